@@ -1,0 +1,83 @@
+//! The line of every field in a file, in twelve bytes each.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use serde_json::Value;
+
+/// A parsed file: the value of each document, and where its parts are.
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub(super) roots: Vec<(Place, Value)>,
+    pub(super) outline: Outline,
+}
+
+/// A tree of documents, fields and list items, laid out flat in the order of the file.
+#[derive(Default)]
+pub(super) struct Outline(Vec<Entry>);
+
+/// A document, field or list item in an [`Outline`].
+#[derive(Clone, Copy)]
+pub(super) struct Place(usize);
+
+struct Entry {
+    /// Stands in for the field's name. A collision can only make a message name a sibling's line.
+    key: u32,
+    line: u32,
+    descendants: u32,
+}
+
+impl Outline {
+    /// Starts a field, or with an empty `key` a document or list item. Whatever is opened before it
+    /// is closed lies inside it.
+    pub(super) fn open(&mut self, key: &str, line: u32) -> Place {
+        self.0.push(Entry { key: hash(key), line, descendants: 0 });
+        Place(self.0.len() - 1)
+    }
+
+    pub(super) fn close(&mut self, place: Place) {
+        self.0[place.0].descendants = u32::try_from(self.0.len() - place.0 - 1).unwrap_or(0);
+    }
+
+    pub(super) fn line(&self, place: Place) -> u32 {
+        self.0[place.0].line
+    }
+
+    /// The fields or items written at `place`. An alias has none: they are written elsewhere.
+    pub(super) fn children(&self, place: Place) -> impl Iterator<Item = Place> {
+        let after = |at: usize| at + 1 + self.0[at].descendants as usize;
+        let inside = move |at: usize| (at < after(place.0)).then_some(Place(at));
+        std::iter::successors(inside(place.0 + 1), move |child| inside(after(child.0)))
+    }
+
+    /// The field named `key`. Of duplicates it is the last, whose value is the one kept.
+    pub(super) fn field(&self, place: Place, key: &str) -> Option<Place> {
+        let key = hash(key);
+        self.children(place).filter(|child| self.0[child.0].key == key).last()
+    }
+
+    /// Follows a path such as `spec.sources[0].name` as far as it exists.
+    pub(super) fn nearest(&self, mut place: Place, mut path: &str) -> Place {
+        while let Some(next) = self.step(place, path) {
+            (place, path) = next;
+        }
+        place
+    }
+
+    fn step<'a>(&self, place: Place, path: &'a str) -> Option<(Place, &'a str)> {
+        if let Some(path) = path.strip_prefix('[') {
+            let (index, rest) = path.split_once(']')?;
+            return Some((self.children(place).nth(index.parse().ok()?)?, rest));
+        }
+        // A key may hold dots itself, as labels do, so the longest one that exists is taken.
+        let path = path.strip_prefix('.').unwrap_or(path);
+        let ends = path.rmatch_indices(['.', '[']).map(|(end, _)| end);
+        std::iter::once(path.len())
+            .chain(ends)
+            .filter(|&end| end > 0)
+            .find_map(|end| Some((self.field(place, &path[..end])?, &path[end..])))
+    }
+}
+
+fn hash(key: &str) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(key) as u32
+}

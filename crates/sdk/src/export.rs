@@ -1,0 +1,59 @@
+//! The macros that make a type a component's export.
+
+use crate::{Aggregate, Result, Transform};
+
+/// Builds an aggregator, which may borrow, from its configuration.
+pub trait AggregateExport {
+    /// Parses `config`.
+    fn load(config: &str) -> Result<impl Aggregate>;
+}
+
+/// Builds a transform, which may borrow, from its configuration.
+pub trait TransformExport {
+    /// Parses `config`.
+    fn load(config: &str) -> Result<impl Transform>;
+}
+
+/// Exports a type that implements [`Aggregate`] and `Deserialize` as the component's aggregator.
+///
+/// A type that borrows from its configuration is written `Name<'_>`.
+#[macro_export]
+macro_rules! export_aggregate {
+    ($plugin:ty) => {
+        $crate::__export!($plugin, AggregateExport, Aggregate, aggregator);
+    };
+}
+
+/// Exports a type that implements [`Transform`] and `Deserialize` as the component's transform.
+///
+/// A type that borrows from its configuration is written `Name<'_>`.
+#[macro_export]
+macro_rules! export_transform {
+    ($plugin:ty) => {
+        $crate::__export!($plugin, TransformExport, Transform, transformer);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    ($plugin:ty, $export:ident, $role:ident, $world:ident) => {
+        const _: () = {
+            struct __TributaryExport;
+
+            impl $crate::__private::$export for __TributaryExport {
+                fn load(config: &str) -> $crate::Result<impl $crate::$role> {
+                    $crate::__private::config::<$plugin>(config)
+                }
+            }
+
+            #[cfg(target_arch = "wasm32")]
+            $crate::__private::$world::export!(
+                __TributaryExport with_types_in $crate::__private::$world
+            );
+
+            // Natively nothing is exported, and without this the plugin would be dead code.
+            let _ = <__TributaryExport as $crate::__private::$export>::load;
+        };
+    };
+}

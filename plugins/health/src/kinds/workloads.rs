@@ -1,0 +1,167 @@
+//! The `apps` kinds, which are healthy once their rollout is complete.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use tributary_sdk::{Conditions, Result};
+
+use super::{CONDITIONS, Child, NO_STATUS, OBSERVED_GENERATION, Rule, waiting};
+use crate::verdict::{Level, Verdict};
+
+pub(super) const DEPLOYMENT: Rule = Rule {
+    fields: &[
+        OBSERVED_GENERATION,
+        CONDITIONS,
+        &["/spec/paused", "/spec/replicas"],
+        &["/status/replicas", "/status/updatedReplicas", "/status/availableReplicas"],
+    ],
+    judge: deployment,
+};
+
+pub(super) const STATEFUL_SET: Rule = Rule {
+    fields: &[
+        OBSERVED_GENERATION,
+        &["/spec/replicas", "/spec/updateStrategy"],
+        &["/status/readyReplicas", "/status/updatedReplicas"],
+        &["/status/currentRevision", "/status/updateRevision"],
+    ],
+    judge: stateful_set,
+};
+
+pub(super) const DAEMON_SET: Rule = Rule {
+    fields: &[
+        OBSERVED_GENERATION,
+        &["/spec/updateStrategy/type", "/status/desiredNumberScheduled"],
+        &["/status/updatedNumberScheduled", "/status/numberAvailable"],
+    ],
+    judge: daemon_set,
+};
+
+pub(super) const REPLICA_SET: Rule = Rule {
+    fields: &[OBSERVED_GENERATION, CONDITIONS, &["/spec/replicas", "/status/availableReplicas"]],
+    judge: replica_set,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    paused: bool,
+    replicas: Option<u32>,
+    update_strategy: Strategy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Strategy {
+    r#type: String,
+    rolling_update: Option<RollingUpdate>,
+}
+
+#[derive(Deserialize)]
+struct RollingUpdate {
+    partition: Option<u32>,
+}
+
+/// The API server leaves out a counter that is zero.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status<'a> {
+    observed_generation: Option<i64>,
+    #[serde(borrow)]
+    conditions: Conditions<'a>,
+    replicas: u32,
+    updated_replicas: u32,
+    ready_replicas: u32,
+    available_replicas: u32,
+    #[serde(borrow)]
+    current_revision: Cow<'a, str>,
+    #[serde(borrow)]
+    update_revision: Cow<'a, str>,
+    desired_number_scheduled: u32,
+    updated_number_scheduled: u32,
+    number_available: u32,
+}
+
+impl Spec {
+    fn wanted(&self) -> u32 {
+        self.replicas.unwrap_or(1)
+    }
+
+    /// Whether Pods are updated only when someone deletes them, so no rollout is under way.
+    fn updates_on_delete(&self) -> bool {
+        self.update_strategy.r#type == "OnDelete"
+    }
+}
+
+fn deployment(child: Child<'_>) -> Result<Verdict<'_>> {
+    let (spec, status): (Spec, Status) = child.parts()?;
+    if spec.paused {
+        let lag = child.lag([status.observed_generation]);
+        return Ok(lag.unwrap_or_else(|| Level::Suspended.because("the rollout is paused")));
+    }
+    let stuck = status.conditions.get("Progressing");
+    let stuck = stuck.filter(|condition| condition.reason == "ProgressDeadlineExceeded");
+    let old = status.replicas.saturating_sub(status.updated_replicas);
+    Ok(unobserved(child, &status, spec.wanted())
+        .or_else(|| {
+            stuck.map(|_| Level::Degraded.because("the rollout passed its progress deadline"))
+        })
+        .or_else(|| shortfall(status.updated_replicas, spec.wanted(), "replicas are updated"))
+        .or_else(|| (old > 0).then(|| waiting(format!("old replicas still running: {old}"))))
+        .or_else(|| {
+            shortfall(status.available_replicas, status.updated_replicas, "replicas are available")
+        })
+        .unwrap_or(Verdict::HEALTHY))
+}
+
+fn stateful_set(child: Child<'_>) -> Result<Verdict<'_>> {
+    let (spec, status): (Spec, Status) = child.parts()?;
+    let rollout = || match spec.update_strategy.rolling_update {
+        _ if spec.updates_on_delete() => None,
+        Some(RollingUpdate { partition }) => {
+            let due = spec.wanted().saturating_sub(partition.unwrap_or(0));
+            shortfall(status.updated_replicas, due, "replicas are updated")
+        }
+        None => (status.current_revision != status.update_revision)
+            .then(|| waiting(format!("revision {} is rolling out", status.update_revision))),
+    };
+    Ok(unobserved(child, &status, spec.wanted())
+        .or_else(|| shortfall(status.ready_replicas, spec.wanted(), "replicas are ready"))
+        .or_else(rollout)
+        .unwrap_or(Verdict::HEALTHY))
+}
+
+fn daemon_set(child: Child<'_>) -> Result<Verdict<'_>> {
+    let (spec, status): (Spec, Status) = child.parts()?;
+    let wanted = status.desired_number_scheduled;
+    let rollout = || {
+        shortfall(status.updated_number_scheduled, wanted, "pods are updated")
+            .or_else(|| shortfall(status.number_available, wanted, "pods are available"))
+    };
+    Ok(unobserved(child, &status, wanted)
+        .or_else(|| if spec.updates_on_delete() { None } else { rollout() })
+        .unwrap_or(Verdict::HEALTHY))
+}
+
+fn replica_set(child: Child<'_>) -> Result<Verdict<'_>> {
+    let (spec, status): (Spec, Status) = child.parts()?;
+    let failure = status.conditions.get("ReplicaFailure").filter(|condition| condition.is_true());
+    Ok(unobserved(child, &status, spec.wanted())
+        .or_else(|| failure.map(|condition| Level::Degraded.citing(condition)))
+        .or_else(|| shortfall(status.available_replicas, spec.wanted(), "replicas are available"))
+        .unwrap_or(Verdict::HEALTHY))
+}
+
+/// These controllers always record the generation, so a status without one is not theirs yet. An
+/// object from a file may have no generation at all: its counters decide then, unless no Pod is
+/// `wanted`, which an empty status would satisfy.
+fn unobserved<'a>(child: Child<'a>, status: &Status, wanted: u32) -> Option<Verdict<'a>> {
+    match status.observed_generation {
+        None if child.generation.is_some() || wanted == 0 => Some(waiting(NO_STATUS)),
+        observed => child.lag([observed]),
+    }
+}
+
+fn shortfall<'a>(have: u32, want: u32, what: &str) -> Option<Verdict<'a>> {
+    (have < want).then(|| waiting(format!("{have} of {want} {what}")))
+}

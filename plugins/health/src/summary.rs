@@ -1,0 +1,143 @@
+//! Folds the children's verdicts into the parent's status.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use serde::Serialize;
+use tributary_sdk::{Condition, ConditionStatus, Freshness, Group};
+
+use crate::child::Judged;
+use crate::verdict::{Level, Verdict};
+
+/// How many children `unhealthy` lists.
+const LISTED: usize = 10;
+/// How many children, and how many unseen groups, the `Ready` message names.
+const NAMED: usize = 3;
+
+/// Nothing in it depends on the order in which groups or children are added.
+#[derive(Default)]
+pub(crate) struct Summary<'a> {
+    healthy: usize,
+    total: usize,
+    /// The worst children so far, with the mildest of them on top.
+    worst: BinaryHeap<Unhealthy<'a>>,
+    /// Why each stale or unknown group cannot be trusted.
+    doubts: BTreeSet<String>,
+    /// A note for each absent group.
+    absences: BTreeSet<String>,
+}
+
+/// Ordered worst first, then by name.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Unhealthy<'a> {
+    status: Reverse<Level>,
+    /// Empty for a missing child with no sibling to take the kind from.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    kind: Cow<'a, str>,
+    name: Cow<'a, str>,
+    cluster: &'a str,
+    message: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Status<'a> {
+    health: Level,
+    healthy: usize,
+    total: usize,
+    unhealthy: Vec<Unhealthy<'a>>,
+    conditions: [Condition<'a>; 1],
+}
+
+impl<'a> Summary<'a> {
+    pub(crate) fn add(&mut self, group: &'a Group, children: Vec<Judged<'a>>) {
+        let source = || format!("source {}{}", group.source, place(&group.cluster));
+        let doubt = match group.freshness {
+            Freshness::Current => None,
+            Freshness::Stale => Some(format!("{} is stale", source())),
+            Freshness::Unknown => Some(format!("{} has not been listed yet", source())),
+            Freshness::Absent => {
+                self.absences
+                    .insert(format!("{} was not seen: its kind is not installed", source()));
+                return;
+            }
+        };
+
+        let kind = children.first().map(|child| child.kind.clone()).unwrap_or_default();
+        for name in &group.missing {
+            let verdict = Level::Missing.because(format!("not found in source {}", group.source));
+            self.count(group, kind.clone(), name.into(), verdict);
+        }
+        for Judged { kind, metadata, health, .. } in children {
+            let verdict = doubt.clone().map_or(health, |doubt| Level::Unknown.because(doubt));
+            self.count(group, kind, metadata.name, verdict);
+        }
+        self.doubts.extend(doubt);
+    }
+
+    fn count(
+        &mut self,
+        group: &'a Group,
+        kind: Cow<'a, str>,
+        name: Cow<'a, str>,
+        verdict: Verdict<'a>,
+    ) {
+        self.total += 1;
+        if verdict.status == Level::Healthy {
+            self.healthy += 1;
+            return;
+        }
+        // Another transform may have written this verdict, with a message of any length.
+        let Verdict { status, message } = verdict.status.because(verdict.message);
+        let cluster = &group.cluster;
+        self.worst.push(Unhealthy { status: Reverse(status), kind, name, cluster, message });
+        if self.worst.len() > LISTED {
+            self.worst.pop();
+        }
+    }
+
+    pub(crate) fn finish(self) -> Status<'a> {
+        let Self { healthy, total, worst, doubts, absences } = self;
+        let unhealthy = worst.into_sorted_vec();
+        let health = match unhealthy.first() {
+            _ if !doubts.is_empty() => Level::Unknown,
+            Some(worst) => worst.status.0,
+            None if total == 0 => Level::Missing,
+            None => Level::Healthy,
+        };
+
+        let mut clauses = vec![match total {
+            0 => "no children found".into(),
+            _ => format!("{healthy} of {total} healthy"),
+        }];
+        clauses.extend(abridge(unhealthy.iter().map(Unhealthy::describe), total - healthy));
+        let unseen = doubts.len() + absences.len();
+        clauses.extend(abridge(doubts.into_iter().chain(absences), unseen));
+
+        let is_ready = match health {
+            Level::Unknown => ConditionStatus::Unknown,
+            health => (health == Level::Healthy).into(),
+        };
+        let ready = Condition::new("Ready", is_ready, format!("{health:?}"));
+        let conditions = [ready.with_message(clauses.join("; "))];
+        Status { health, healthy, total, unhealthy, conditions }
+    }
+}
+
+impl Unhealthy<'_> {
+    fn describe(&self) -> String {
+        let Self { status: Reverse(status), kind, name, cluster, message } = self;
+        let space = if kind.is_empty() { "" } else { " " };
+        let colon = if message.is_empty() { "" } else { ": " };
+        format!("{kind}{space}{name}{} is {status:?}{colon}{message}", place(cluster))
+    }
+}
+
+/// The first few of `count` clauses, then how many were left out.
+fn abridge(clauses: impl Iterator<Item = String>, count: usize) -> impl Iterator<Item = String> {
+    clauses.take(NAMED).chain((count > NAMED).then(|| format!("and {} more", count - NAMED)))
+}
+
+fn place(cluster: &str) -> String {
+    if cluster == "local" { String::new() } else { format!(" in cluster {cluster}") }
+}

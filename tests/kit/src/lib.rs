@@ -1,1 +1,45 @@
-//! Placeholder.
+//! A throwaway Kubernetes control plane, and what tests and `cargo xtask` need around it.
+//!
+//! [`tools`] finds or installs etcd, kube-apiserver and a Rust toolchain for wasm. A
+//! [`ControlPlane`] runs the two servers on loopback, and [`lease`] shares a few of them between a
+//! suite's tests. A test builds its plugins with [`component`], starts an [`Operator`], changes
+//! objects through the [`Client`], and waits for the outcome with [`wait_for`]. Everything blocks,
+//! and every process and temporary folder goes away with its owner, even when that is killed.
+//!
+//! ```no_run
+//! use serde_json::json;
+//! use tributary_testkit::{Operator, lease, wait_for_value};
+//!
+//! # fn main() -> anyhow::Result<()> {
+//! # let (binary, manifests) = (std::path::Path::new("tributary"), "");
+//! let plane = lease();
+//! Operator::install_crds(binary, plane.client())?;
+//! let _operator = Operator::command(binary, &plane.kubeconfig(), plane.name()).start()?;
+//! plane.client().apply_yaml(manifests)?;
+//!
+//! let apps = plane.client().resource("demo.tributary.dev/v1", "App", plane.name());
+//! wait_for_value("the App's health", json!("Healthy"), || {
+//!     Ok(apps.get("shop")?["status"]["health"].clone())
+//! });
+//! # Ok(())
+//! # }
+//! ```
+
+pub mod cargo;
+mod client;
+mod component;
+mod control_plane;
+mod credentials;
+mod crypto;
+mod operator;
+mod pool;
+mod process;
+pub mod tools;
+mod wait;
+
+pub use client::{Client, Error, Resource, parse_yaml};
+pub use component::{component, try_component};
+pub use control_plane::ControlPlane;
+pub use operator::{Operator, OperatorCommand};
+pub use pool::{Lease, lease};
+pub use wait::{try_wait_for, wait_for, wait_for_value};

@@ -1,0 +1,186 @@
+//! One etcd and one kube-apiserver, on loopback.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::Command;
+use std::{fs, iter};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::client::Client;
+use crate::credentials::{self, ADMIN, Credentials};
+use crate::process::{Process, Scratch};
+use crate::tools::Servers;
+use crate::wait::try_wait_for;
+
+const PORT_ATTEMPTS: usize = 5;
+
+/// A real API server with RBAC, and nothing behind it: no kubelet, controllers or garbage
+/// collector. It reads no kubeconfig of the user's, and writes none.
+pub struct ControlPlane {
+    // Dropped in this order: the servers, then their folder.
+    api_server: Option<Process>,
+    _etcd: Process,
+    dir: Scratch,
+    api_server_command: Command,
+    url: String,
+    admin: Client,
+    user: Client,
+}
+
+impl ControlPlane {
+    /// The name of a user who has no rights until a test binds a role to it.
+    pub const USER: &str = credentials::USER;
+
+    /// Starts a control plane, installing its programs if need be, and waits until it is ready.
+    pub fn start() -> Result<Self> {
+        Self::start_with(&Servers::find_or_install()?)
+    }
+
+    /// Like [`start`](Self::start), with the given programs.
+    pub fn start_with(servers: &Servers) -> Result<Self> {
+        // A port can be taken between our look and the server's bind.
+        for _ in 1..PORT_ATTEMPTS {
+            match Self::attempt(servers) {
+                Err(error) if format!("{error:#}").contains("address already in use") => {}
+                outcome => return outcome,
+            }
+        }
+        Self::attempt(servers)
+    }
+
+    fn attempt(servers: &Servers) -> Result<Self> {
+        let dir = Scratch::new("control-plane")?;
+        let (etcd, etcd_url) = start_etcd(servers, &dir)?;
+
+        let port = free_port()?;
+        let url = format!("https://127.0.0.1:{port}");
+        let credentials = Credentials::generate(&dir)?;
+        let mut api_server_command = Command::new(&servers.api_server);
+        api_server_command.env_clear().args(&credentials.flags).args([
+            &format!("--etcd-servers={etcd_url}"),
+            &format!("--secure-port={port}"),
+            &format!("--cert-dir={}", dir.join("certificates").display()),
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.0.0.0/16",
+            // No controller creates the default account that this plugin demands of a Pod.
+            "--disable-admission-plugins=ServiceAccount",
+        ]);
+
+        let mut plane = Self {
+            api_server: None,
+            _etcd: etcd,
+            dir,
+            api_server_command,
+            admin: credentials.client(&url, ADMIN)?,
+            user: credentials.client(&url, Self::USER)?,
+            url,
+        };
+        fs::write(plane.kubeconfig(), credentials.kubeconfig(&plane.url, ADMIN))?;
+        fs::write(plane.user_kubeconfig(), credentials.kubeconfig(&plane.url, Self::USER))?;
+        plane.restart_api_server()?;
+        Ok(plane)
+    }
+
+    /// The API server's address.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// A client with every right.
+    pub fn client(&self) -> &Client {
+        &self.admin
+    }
+
+    /// A kubeconfig with every right.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir.join("kubeconfig")
+    }
+
+    /// A client for [`USER`](Self::USER).
+    pub fn user_client(&self) -> &Client {
+        &self.user
+    }
+
+    /// A kubeconfig for [`USER`](Self::USER).
+    pub fn user_kubeconfig(&self) -> PathBuf {
+        self.dir.join("user-kubeconfig")
+    }
+
+    /// Kills the API server, which cuts every watch. etcd keeps the data.
+    pub fn stop_api_server(&mut self) {
+        self.api_server = None;
+    }
+
+    /// Kills the API server if it runs, starts it on the same port and data, and waits for it.
+    pub fn restart_api_server(&mut self) -> Result<()> {
+        self.stop_api_server();
+        let log = self.dir.join("kube-apiserver.log");
+        let mut server = Process::spawn(&mut self.api_server_command, log)?;
+        await_ready("kube-apiserver", &mut server, |_| {
+            self.admin.request("GET", "/readyz", None)?;
+            // Created in the background, possibly after the server calls itself ready.
+            self.admin.request("GET", "/api/v1/namespaces/default", None)?;
+            Ok(())
+        })?;
+        self.api_server = Some(server);
+        Ok(())
+    }
+}
+
+fn start_etcd(servers: &Servers, dir: &Scratch) -> Result<(Process, String)> {
+    let url = format!("http://127.0.0.1:{}", free_port()?);
+    let peer = format!("http://127.0.0.1:{}", free_port()?);
+    let mut command = Command::new(&servers.etcd);
+    command.env_clear().args([
+        &format!("--data-dir={}", dir.join("etcd").display()),
+        &format!("--listen-client-urls={url}"),
+        &format!("--advertise-client-urls={url}"),
+        &format!("--listen-peer-urls={peer}"),
+        &format!("--initial-advertise-peer-urls={peer}"),
+        &format!("--initial-cluster=default={peer}"),
+        "--unsafe-no-fsync",
+    ]);
+    if cfg!(target_arch = "aarch64") {
+        // etcd 3.4 refuses to start on Arm without it.
+        command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
+    }
+    let mut etcd = Process::spawn(&mut command, dir.join("etcd.log"))?;
+    // Its own log is asked, because an answer on the port could come from someone else's etcd.
+    await_ready("etcd", &mut etcd, |etcd| {
+        ensure!(etcd.log().contains("ready to serve client requests"), "it is still starting");
+        Ok(())
+    })?;
+    Ok((etcd, url))
+}
+
+/// Gives up as soon as the server exits.
+fn await_ready(
+    name: &str,
+    server: &mut Process,
+    ready: impl Fn(&Process) -> Result<()>,
+) -> Result<()> {
+    let outcome = try_wait_for(name, || match server.exit_status()? {
+        Some(status) => Ok(Some(status)),
+        None => ready(server).map(|()| None),
+    });
+    let cause = match outcome {
+        Ok(None) => return Ok(()),
+        Ok(Some(status)) => status.to_string(),
+        Err(timeout) => timeout.to_string(),
+    };
+    bail!("{name} did not start ({cause}). Its log ends:\n{}", server.log_tail())
+}
+
+/// Below the range that systems give to outgoing connections, so that none of those takes the port
+/// while the API server restarts.
+fn free_port() -> Result<u16> {
+    iter::repeat_with(|| fastrand::u16(15_000..30_000))
+        .take(100)
+        .find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
+        .context("cannot listen on 127.0.0.1")
+}

@@ -1,0 +1,56 @@
+//! Where etcd and kube-apiserver come from.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::cache::Slot;
+use super::{conda, envtest, on_path, progress, setting};
+
+const CONDA_KUBERNETES: &str = "1.34.3";
+
+/// The two programs of a control plane.
+#[derive(Clone, Debug)]
+pub struct Servers {
+    /// The `etcd` program.
+    pub etcd: PathBuf,
+    /// The `kube-apiserver` program.
+    pub api_server: PathBuf,
+}
+
+impl Servers {
+    /// Takes them from `KUBEBUILDER_ASSETS`, the PATH, conda-forge, or envtest's release archive:
+    /// the first that has them. What an earlier call installed is used without the network.
+    pub fn find_or_install() -> Result<Self> {
+        if let Some(assets) = setting("KUBEBUILDER_ASSETS") {
+            return Self::in_dir(&assets).context("KUBEBUILDER_ASSETS names the wrong folder");
+        }
+        if let (Some(etcd), Some(api_server)) = (on_path("etcd"), on_path("kube-apiserver")) {
+            return Ok(Self { etcd, api_server });
+        }
+
+        let from_conda = Slot::new(&format!("kubernetes-{CONDA_KUBERNETES}"))?;
+        let from_envtest = Slot::new(&format!("envtest-{}", envtest::VERSION))?;
+        if !from_conda.is_complete() && !from_envtest.is_complete() {
+            let packages = [format!("kubernetes-server={CONDA_KUBERNETES}"), "etcd".to_owned()];
+            if let Err(error) = conda::install(&from_conda, &packages) {
+                progress(format_args!("no control plane from conda-forge: {error:#}"));
+                envtest::install(&from_envtest).context(
+                    "found no etcd and kube-apiserver: put them on the PATH, set \
+                     KUBEBUILDER_ASSETS to their folder, or install micromamba",
+                )?;
+            }
+        }
+        let slot = if from_conda.is_complete() { from_conda } else { from_envtest };
+        Self::in_dir(&slot.dir().join("bin"))
+            .with_context(|| format!("delete {} to install it again", slot.dir().display()))
+    }
+
+    fn in_dir(dir: &Path) -> Result<Self> {
+        let servers = Self { etcd: dir.join("etcd"), api_server: dir.join("kube-apiserver") };
+        for program in [&servers.etcd, &servers.api_server] {
+            ensure!(program.is_file(), "{} is missing", program.display());
+        }
+        Ok(servers)
+    }
+}

@@ -1,2 +1,41 @@
-//! Placeholder.
-fn main() {}
+//! `cargo xtask`: the commands of this checkout.
+//!
+//! Each one gets its tools through the test kit, asks cargo for what it needs built, and stops at
+//! the first failure. CI runs `test` and nothing else, so a local pass means the same as one there.
+
+mod builtins;
+mod demo;
+mod generate;
+mod test;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tributary's development commands.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Watch a parent's status follow its children, on a throwaway control plane.
+    Demo(demo::Options),
+    /// Run every check and every test, as CI does.
+    Test,
+    /// Bring the generated files up to date.
+    Generate(generate::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Demo(options) => demo::run(&options),
+        Task::Test => test::run(),
+        Task::Generate(options) => generate::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

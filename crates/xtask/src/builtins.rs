@@ -1,0 +1,151 @@
+//! Keeps the committed components in step with their sources.
+//!
+//! Two toolchains never build the same bytes, so a check cannot rebuild and compare. Instead
+//! `digests.json` records, for each component, its own digest and one of what it was built from.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tributary_testkit::tools::WASM_TARGET;
+use tributary_testkit::{cargo, try_component};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::generate::{Files, unix_lines};
+use crate::workspace;
+
+const DIGESTS: &str = "plugins/built/digests.json";
+const PACKAGE_PREFIX: &str = "tributary-plugin-";
+
+pub(crate) fn generate(files: &mut Files) -> Result<()> {
+    let root = cargo::workspace();
+    // A record that is missing or unreadable only makes every component stale.
+    let recorded = fs::read(root.join(DIGESTS)).unwrap_or_default();
+    let recorded: Value = serde_json::from_slice(&recorded).unwrap_or_default();
+
+    let mut digests = json!({});
+    for package in workspace::guests()?.into_iter().collect::<BTreeSet<_>>() {
+        let Some(name) = package.strip_prefix(PACKAGE_PREFIX) else { continue };
+        let path = format!("plugins/built/{name}.wasm");
+        let sources = source_digest(&package)?;
+        let record = || {
+            let component = fs::read(root.join(&path)).unwrap_or_default();
+            json!({"component": hex::encode(Sha256::digest(component)), "sources": sources})
+        };
+        if recorded[name] != record() {
+            files.replace(&path, || Ok(fs::read(try_component(&package)?)?))?;
+        }
+        digests[name] = record();
+    }
+    files.text(DIGESTS, &format!("{digests:#}\n"))
+}
+
+fn source_digest(package: &str) -> Result<String> {
+    let root = cargo::workspace();
+    let mut sources = Sources::default();
+    sources.add("wit", &fs::read(root.join("wit/plugin.wit"))?);
+
+    let manifest: toml::Table = fs::read_to_string(root.join("Cargo.toml"))?.parse()?;
+    // `plugin` inherits from `release`.
+    for name in ["plugin", "release"] {
+        let profile = manifest.get("profile").and_then(|profiles| profiles.get(name));
+        sources.add(name, profile.map(ToString::to_string).unwrap_or_default().as_bytes());
+    }
+
+    // Cargo.lock would also name what only tests and host crates add to these dependencies.
+    let tree = cargo::stdout(
+        cargo::command("tree")
+            .args(["--locked", "--package", package, "--target", WASM_TARGET, "--color=never"])
+            .args(["--edges=normal,build", "--prefix=none", "--no-dedupe", "--format={p}|{f}"]),
+    )?;
+    let local = format!(" ({}/", root.display());
+    for line in tree.lines().collect::<BTreeSet<_>>() {
+        let (id, features) = line.rsplit_once('|').context("cannot read `cargo tree`")?;
+        match id.split_once(&local) {
+            Some((id, folder)) => {
+                sources.add(id, features.as_bytes());
+                sources.add_package(&root.join(folder.trim_end_matches(')')))?;
+            }
+            None => sources.add(id, features.as_bytes()),
+        }
+    }
+    Ok(sources.digest())
+}
+
+/// A digest of named texts, the same in every checkout.
+#[derive(Default)]
+struct Sources(Sha256);
+
+impl Sources {
+    fn add(&mut self, name: &str, text: &[u8]) {
+        for part in [name.as_bytes(), &unix_lines(text)] {
+            self.0.update((part.len() as u64).to_le_bytes());
+            self.0.update(part);
+        }
+    }
+
+    fn add_package(&mut self, dir: &Path) -> Result<()> {
+        for entry in WalkDir::new(dir).sort_by_file_name().into_iter().filter_entry(is_source) {
+            let entry = entry?;
+            if entry.path().is_file() {
+                let name = entry.path().strip_prefix(dir)?.to_string_lossy();
+                self.add(&name, &fs::read(entry.path())?);
+            }
+        }
+        Ok(())
+    }
+
+    fn digest(self) -> String {
+        hex::encode(self.0.finalize())
+    }
+}
+
+/// Everything counts but hidden files and what is known to stay out of a library.
+fn is_source(entry: &DirEntry) -> bool {
+    const UNBUILT: [&str; 5] = ["README.md", "benches", "examples", "target", "tests"];
+    let name = entry.file_name().to_string_lossy();
+    match entry.depth() {
+        0 => true,
+        1 if UNBUILT.contains(&&*name) => false,
+        _ => !name.starts_with('.'),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn digest(files: &[(&str, &str)]) -> String {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = dir.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let mut sources = Sources::default();
+        sources.add_package(dir.path()).unwrap();
+        sources.digest()
+    }
+
+    #[test]
+    fn a_digest_ignores_the_checkout_its_line_endings_and_its_tests() {
+        assert_eq!(
+            digest(&[("src/lib.rs", "a\nb\n")]),
+            digest(&[("src/lib.rs", "a\r\nb\r\n"), ("tests/it.rs", ""), ("src/.lib.rs.swp", "")]),
+        );
+    }
+
+    #[test]
+    fn a_digest_changes_with_any_edit_rename_or_new_file() {
+        let digests = BTreeSet::from([
+            digest(&[("src/lib.rs", "a")]),
+            digest(&[("src/lib.rs", "b")]),
+            digest(&[("src/mod.rs", "a")]),
+            digest(&[("src/lib.rs", "a"), ("build.rs", "")]),
+        ]);
+        assert_eq!(digests.len(), 4);
+    }
+}

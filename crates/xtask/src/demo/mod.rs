@@ -1,0 +1,96 @@
+//! `cargo xtask demo`: sets the stage for the [`story`], and clears it.
+//!
+//! There is no signal handler. However this process ends, Ctrl-C included, the kit's watchdogs stop
+//! the servers and remove their folders. So `--keep` runs the demo in a background process that
+//! stays, and ending that one process cleans up.
+
+mod story;
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::{env, thread};
+
+use anyhow::{Result, anyhow, bail};
+use clap::Args;
+use tributary_testkit::tools::Servers;
+use tributary_testkit::{ControlPlane, Operator};
+
+use crate::workspace;
+
+/// Starts the background process's last line.
+const STOP_HINT: &str = "To stop it and remove its files:";
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Leave the control plane and the operator running, and print how to reach them.
+    #[arg(long)]
+    keep: bool,
+    /// Be the background process of `--keep`, with this `tributary` binary.
+    #[arg(long, hide = true)]
+    stay_with: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let servers = Servers::find_or_install()?;
+    // Printing returns errors here: once nobody listens, the demo ends and cleans up.
+    let out = &mut io::stdout();
+    if let Some(binary) = &options.stay_with {
+        let (operator, plane) = perform(&servers, binary, out)?;
+        writeln!(out, "Everything is still running. Try:\n")?;
+        writeln!(out, "  export KUBECONFIG={}", plane.kubeconfig().display())?;
+        writeln!(out, "  kubectl get apps,deployments,aggregations")?;
+        writeln!(out, "  kubectl scale deployment checkout --replicas 5")?;
+        writeln!(out, "  tail {}\n", operator.log_path().display())?;
+        writeln!(out, "{STOP_HINT} kill {}", process::id())?;
+        loop {
+            thread::park();
+        }
+    }
+
+    let binary = workspace::tributary()?;
+    if options.keep {
+        return perform_in_background(&binary, out);
+    }
+    drop(perform(&servers, &binary, out)?);
+    writeln!(out, "Cleaned up. `cargo xtask demo --keep` leaves it running, for kubectl.")?;
+    Ok(())
+}
+
+fn perform(
+    servers: &Servers,
+    binary: &Path,
+    out: &mut impl Write,
+) -> Result<(Operator, ControlPlane)> {
+    writeln!(out, "Starting a throwaway etcd and kube-apiserver on loopback.")?;
+    let plane = ControlPlane::start_with(servers)?;
+    writeln!(out, "Installing the CRDs and starting `tributary serve`.")?;
+    Operator::install_crds(binary, plane.client())?;
+    let operator = Operator::command(binary, &plane.kubeconfig(), "default").start()?;
+    story::tell(plane.client(), out)
+        .map_err(|error| anyhow!("{error:#}\nThe operator's log ends:\n{}", operator.log_tail()))?;
+    Ok((operator, plane))
+}
+
+/// Relays the background process's output. It gets none of our streams, so a pipe from this
+/// command ends when the command does.
+fn perform_in_background(binary: &Path, out: &mut impl Write) -> Result<()> {
+    let (reader, writer) = io::pipe()?;
+    let mut stayer = Command::new(env::current_exe()?)
+        .args(["demo", "--stay-with"])
+        .arg(binary)
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .process_group(0)
+        .spawn()?;
+    for line in BufReader::new(reader).lines() {
+        let line = line?;
+        writeln!(out, "{line}")?;
+        if line.starts_with(STOP_HINT) {
+            return Ok(());
+        }
+    }
+    bail!("the demo failed ({})", stayer.wait()?)
+}

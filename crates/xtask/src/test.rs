@@ -1,0 +1,43 @@
+//! `cargo xtask test`: the cheap checks first, then the tests.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use tributary_testkit::cargo;
+use tributary_testkit::tools::{Servers, WasmToolchain};
+
+use crate::{generate, workspace};
+
+const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+
+pub(crate) fn run() -> Result<()> {
+    let start = Instant::now();
+    let wasm = step("tools", || {
+        Servers::find_or_install()?;
+        WasmToolchain::find_or_install()
+    })?;
+    step("rustfmt", || cargo::run(cargo::command("fmt").args(["--all", "--check"])))?;
+    step("clippy", || {
+        let mut clippy = cargo::command("clippy");
+        cargo::run(clippy.args(["--locked", "--workspace", "--all-targets"]).args(DENY_WARNINGS))
+    })?;
+    step("clippy for wasm", || {
+        let mut clippy = wasm.cargo("clippy");
+        clippy.args(["--package", "tributary-sdk"]);
+        for guest in workspace::guests()? {
+            clippy.args(["--package", &guest]);
+        }
+        cargo::run(clippy.args(DENY_WARNINGS))
+    })?;
+    step("generated files", || generate::run(&generate::Options::CHECK_ALL))?;
+    step("tests", || {
+        cargo::run(cargo::command("test").args(["--locked", "--workspace", "--no-fail-fast"]))
+    })?;
+    eprintln!("==> everything passed in {} s", start.elapsed().as_secs());
+    Ok(())
+}
+
+fn step<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    eprintln!("==> {name}");
+    work().with_context(|| name.to_owned())
+}

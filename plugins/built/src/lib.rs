@@ -4,7 +4,8 @@
 //! result beside this crate's manifest. This crate embeds those files, so installing Tributary
 //! needs no wasm toolchain.
 
-const COMPONENTS: &[(&str, &[u8])] = &[];
+const COMPONENTS: &[(&str, &[u8])] =
+    &[("health", include_bytes!("../health.wasm")), ("prune", include_bytes!("../prune.wasm"))];
 
 /// The component of the built-in plugin called `name`.
 pub fn get(name: &str) -> Option<&'static [u8]> {
@@ -14,4 +15,26 @@ pub fn get(name: &str) -> Option<&'static [u8]> {
 /// The names of the built-in plugins, in alphabetical order.
 pub fn names() -> impl Iterator<Item = &'static str> {
     COMPONENTS.iter().map(|(name, _)| *name)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn every_built_component_is_embedded_under_its_own_name() {
+        let mut built = Vec::new();
+        for entry in fs::read_dir(env!("CARGO_MANIFEST_DIR")).unwrap() {
+            let entry = entry.unwrap();
+            if let Some(name) = entry.file_name().to_str().unwrap().strip_suffix(".wasm") {
+                assert!(get(name) == Some(&fs::read(entry.path()).unwrap()), "{name}");
+                built.push(name.to_owned());
+            }
+        }
+        built.sort();
+        assert_eq!(names().collect::<Vec<_>>(), built);
+        assert_eq!(get("no-such-plugin"), None);
+    }
 }

@@ -5,12 +5,14 @@ use std::net::TcpStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use tributary_testkit::tools::Servers;
-use tributary_testkit::{ControlPlane, Operator, lease, wait_for, wait_for_value};
+use tributary_testkit::tools::{Servers, WasmToolchain};
+use tributary_testkit::{
+    ControlPlane, Operator, cargo, component, lease, wait_for, wait_for_value,
+};
 
 fn crd(group: &str, kind: &str, scope: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
@@ -175,4 +177,18 @@ fn an_operator_gets_its_settings_and_either_signal() {
     wait_for_value("the second start", 1, || Ok(operator.count_log_lines(&line)));
     operator.kill();
     assert_eq!(operator.exit_status().unwrap().unwrap().signal(), Some(9));
+}
+
+#[test]
+fn a_component_keeps_its_function_names_and_no_path_of_this_machine() {
+    let bytes = fs::read(component("tributary-plugin-prune")).unwrap();
+    assert_eq!(bytes[..8], *b"\0asm\x0d\0\x01\0", "a component's preamble");
+    let text = String::from_utf8_lossy(&bytes);
+    assert!(text.contains("tributary_plugin_prune"));
+
+    let toolchain = WasmToolchain::find_or_install().unwrap();
+    let sdk = cargo::workspace().join("crates/sdk");
+    for path in [&sdk, &toolchain.sysroot().join("lib"), Path::new("/registry/src/")] {
+        assert!(!text.contains(path.to_str().unwrap()), "it holds {}", path.display());
+    }
 }

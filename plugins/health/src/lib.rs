@@ -57,3 +57,6 @@ impl Aggregate for Health {
 
 export_transform!(Health);
 export_aggregate!(Health);
+
+#[cfg(test)]
+mod tests;

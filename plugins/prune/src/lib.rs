@@ -34,3 +34,6 @@ impl Transform for Prune {
 }
 
 export_transform!(Prune);
+
+#[cfg(test)]
+mod tests;

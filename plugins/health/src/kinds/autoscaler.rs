@@ -55,23 +55,21 @@ fn v2(child: Child<'_>) -> Result<Verdict<'_>> {
     Ok(judge(child, &child.status()?))
 }
 
+/// The first condition that says anything decides, as it does in Argo CD.
 fn judge<'a>(child: Child<'a>, status: &Status<'a>) -> Verdict<'a> {
-    let conditions = &status.conditions;
-    if let Some(lag) = child.lag([status.observed_generation]) {
-        lag
-    } else if let Some(fault) = conditions.iter().find(|condition| is_fault(condition)) {
-        Level::Degraded.citing(fault)
-    } else if conditions.is_true("AbleToScale") || conditions.is_true("ScalingLimited") {
-        Verdict::HEALTHY
-    } else {
-        waiting("not able to scale yet")
-    }
+    child
+        .lag([status.observed_generation])
+        .or_else(|| status.conditions.iter().find_map(meaning))
+        .unwrap_or_else(|| waiting("not able to scale yet"))
 }
 
-fn is_fault(condition: &Condition) -> bool {
-    matches!(
-        (&*condition.type_, &*condition.reason),
+fn meaning<'a>(condition: &Condition<'a>) -> Option<Verdict<'a>> {
+    match (&*condition.type_, &*condition.reason) {
         ("AbleToScale", "FailedGetScale" | "FailedUpdateScale")
-            | ("ScalingActive", "FailedGetResourceMetric" | "InvalidSelector")
-    )
+        | ("ScalingActive", "FailedGetResourceMetric" | "InvalidSelector") => {
+            Some(Level::Degraded.citing(condition))
+        }
+        ("AbleToScale" | "ScalingLimited", _) if condition.is_true() => Some(Verdict::HEALTHY),
+        _ => None,
+    }
 }

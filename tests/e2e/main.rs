@@ -1,0 +1,7 @@
+//! Tests of the `tributary` binary from outside, as its users meet it.
+//!
+//! A test of `serve` leases a real control plane, changes objects and waits for their statuses.
+//! Whatever needs no server goes through `eval`. Most tests use the probe in `tests/plugins`, which
+//! reports what it was shown and logs each call.
+
+mod support;

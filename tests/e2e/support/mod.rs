@@ -1,0 +1,75 @@
+//! The fixture. [`Make`] builds objects as JSON, and a [`Cluster`] or an [`Eval`] runs them.
+//!
+//! Every method panics on failure, so that a test reads as its scenario.
+
+#![allow(dead_code, unused_imports)]
+
+mod cluster;
+mod crd;
+mod eval;
+mod make;
+
+use serde_json::Value;
+pub(crate) use tributary_testkit::{wait_for, wait_for_value};
+
+pub(crate) use self::cluster::Cluster;
+pub(crate) use self::crd::Crd;
+pub(crate) use self::eval::{Eval, Outcome};
+pub(crate) use self::make::{Make, merged, plugin};
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_tributary");
+pub(crate) const TRIBUTARY: &str = "tributary.dev/v1alpha1";
+
+/// The probe's component.
+pub(crate) fn probe() -> Vec<u8> {
+    component("tributary-test-probe")
+}
+
+/// The component of a workspace package.
+pub(crate) fn component(package: &str) -> Vec<u8> {
+    std::fs::read(tributary_testkit::component(package)).unwrap()
+}
+
+/// An object's condition of the given type, or null.
+pub(crate) fn condition(object: &Value, kind: &str) -> Value {
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == kind).cloned().unwrap_or_default()
+}
+
+/// Whether `actual` has all that `expected` has. Objects may have more keys, and a null stands for
+/// an absent one. Lists must be of one length.
+pub(crate) fn includes(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (Value::Object(_), Value::Object(expected)) => {
+            expected.iter().all(|(key, expected)| includes(&actual[key], expected))
+        }
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len()
+                && actual.iter().zip(expected).all(|(actual, expected)| includes(actual, expected))
+        }
+        _ => actual == expected,
+    }
+}
+
+/// Asserts [`includes`].
+#[track_caller]
+pub(crate) fn assert_includes(actual: &Value, expected: Value) {
+    assert!(includes(actual, &expected), "expected {expected}\n      in {actual}");
+}
+
+/// Asserts that a message has each of `parts`.
+#[track_caller]
+pub(crate) fn assert_mentions(message: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(message.contains(part), "expected {part:?} in:\n{message}");
+    }
+}
+
+/// How often the probe logged a call of `export` for the object `name`.
+fn count_calls(log: &str, export: &str, name: &str) -> usize {
+    let is_call = |line: &&str| {
+        let words: Vec<_> = line.split([' ', '"']).collect();
+        words.windows(2).any(|pair| pair == [export, name])
+    };
+    log.lines().filter(is_call).count()
+}

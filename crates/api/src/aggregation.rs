@@ -1,0 +1,299 @@
+//! The Aggregation: which parents, which children, which plugin, which fields.
+
+use kube::CustomResource;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::MapAccessDeserializer;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+
+use crate::{AggregationStatus, Duration, LabelSelector, Namespace, Pointer};
+
+const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$";
+const KIND: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
+
+/// What to watch, which plugin to call, and what to write.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "tributary.dev",
+    version = "v1alpha1",
+    kind = "Aggregation",
+    status = "AggregationStatus",
+    shortname = "agg",
+    category = "tributary",
+    doc = "Keeps part of each parent's status true to its children.",
+    printcolumn = r#"{"name":"Parent","type":"string","jsonPath":".spec.parent.kind"}"#,
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
+    printcolumn = r#"{"name":"Parents","type":"integer","jsonPath":".status.parents"}"#,
+    printcolumn = r#"{"name":"Failing","type":"integer","jsonPath":".status.failingParents"}"#,
+    printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AggregationSpec {
+    /// The objects whose status is written.
+    pub parent: Parent,
+    /// The objects that the status is computed from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), extend(
+        "x-kubernetes-list-type" = "map",
+        "x-kubernetes-list-map-keys" = ["name"],
+        "x-kubernetes-validations" = [{
+            "rule": "[self.map(s, s.name)].all(names, self.all(s, !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))",
+            "message": "match.via must name an earlier source",
+        }],
+    ))]
+    pub sources: Vec<Source>,
+    /// The aggregator, which computes a parent's status.
+    pub plugin: PluginRef,
+    /// The part of each parent that this Aggregation owns.
+    pub status: Owned,
+    /// Stops the writes, and leaves statuses as they are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspend: bool,
+}
+
+/// The objects whose status is written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Parent {
+    /// The parents' API version, such as `apps/v1`.
+    #[schemars(length(max = 317), pattern(API_VERSION))]
+    pub api_version: String,
+    /// The parents' kind.
+    #[schemars(length(max = 63), pattern(KIND))]
+    pub kind: String,
+    /// The namespaces that hold parents. Default: all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub namespaces: Vec<Namespace>,
+    /// The labels that a parent must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<LabelSelector>,
+    /// What plugins see of a parent, beside its identity and owned fields. Default: what the
+    /// first plugin to read it asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub fields: Option<Vec<Pointer>>,
+    /// Plugins that rewrite a parent before it is cached, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub transforms: Vec<PluginRef>,
+}
+
+/// One kind of children.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Source {
+    /// What plugins, `match.via` and the status call this source.
+    #[schemars(length(max = 63), pattern(r"^[A-Za-z][-A-Za-z0-9_]*$"))]
+    pub name: String,
+    /// The children's API version, such as `apps/v1`.
+    #[schemars(length(max = 317), pattern(API_VERSION))]
+    pub api_version: String,
+    /// The children's kind.
+    #[schemars(length(max = 63), pattern(KIND))]
+    pub kind: String,
+    /// The namespaces that hold children. Default: the parent's, or all with `crossNamespace`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub namespaces: Vec<Namespace>,
+    /// The labels that a child must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<LabelSelector>,
+    /// What plugins see of a child, beside its identity. Default: what the first plugin to read
+    /// it asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub fields: Option<Vec<Pointer>>,
+    /// Plugins that rewrite a child before it is cached, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub transforms: Vec<PluginRef>,
+    /// Which parent a child belongs to.
+    pub r#match: Match,
+    /// Lets a namespaced parent see children in other namespaces.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cross_namespace: bool,
+    /// Tells the plugin which of the parent's keys match no child.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub required: bool,
+    /// Goes on without this source while its kind is not installed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+}
+
+/// Which parent a child belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "has(self.label) == (self.by == 'Label')", "message": "label goes with by: Label, which needs it"},
+    {"rule": "has(self.child) == (self.by == 'Field')", "message": "child goes with by: Field, which needs it"},
+    {"rule": "!has(self.parent) || self.by in ['Field', 'Selector']", "message": "parent goes with by: Field or Selector"},
+    {"rule": "!has(self.via) || self.by != 'Lookup'", "message": "via does not go with by: Lookup"},
+]))]
+pub struct Match {
+    /// The rule.
+    pub by: MatchBy,
+    /// For `Label`: the label whose value is the parent's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 317))]
+    pub label: Option<String>,
+    /// For `Field`: where a child holds its keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child: Option<Pointer>,
+    /// Where a parent holds its keys (`Field`; default `/metadata/name`) or its selector
+    /// (`Selector`; default `/spec/selector`).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Pointer>,
+    /// An earlier source whose matches stand in for the parent, to reach grandchildren.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63))]
+    pub via: Option<String>,
+}
+
+/// The ways in which a child can belong to a parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum MatchBy {
+    /// A value at `child` equals a value at `parent`.
+    Field,
+    /// One of its ownerReferences has the parent's UID.
+    Owner,
+    /// Its label `label` equals the parent's name.
+    Label,
+    /// It has the parent's name.
+    Name,
+    /// Its labels fit the selector at `parent`.
+    Selector,
+    /// Always.
+    All,
+    /// Never: the plugin reads the source through the `cache` import.
+    Lookup,
+}
+
+/// A plugin and its configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "has(self.builtin) != has(self.name)", "message": "set exactly one of builtin and name"},
+]))]
+pub struct PluginRef {
+    /// The name of a built-in plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub builtin: Option<String>,
+    /// The name of a Plugin resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub name: Option<String>,
+    /// Passed to the plugin as it is.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub config: Map<String, Value>,
+}
+
+fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// The part of each parent that an Aggregation owns, and how often it is written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend(
+    "anyOf" = [
+        {"required": ["fields"], "properties": {"fields": {"minItems": 1}}},
+        {"required": ["conditions"], "properties": {"conditions": {"minItems": 1}}},
+    ],
+))]
+pub struct Owned {
+    /// Top-level status fields by name, or `{from, to}` pairs. `["*"]` stands alone and owns the
+    /// whole status. At least one of `fields` and `conditions` must be given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 128))]
+    pub fields: Vec<OwnedField>,
+    /// Entries of `status.conditions`, by type.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 316)))]
+    #[schemars(extend("x-kubernetes-list-type" = "set"))]
+    pub conditions: Vec<String>,
+    /// The least time between two writes to one parent. Default: `1s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_interval: Option<Duration>,
+    /// Owned conditions turn `Unknown` when a parent could not be computed for this long.
+    /// Default: `5m`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown_after: Option<Duration>,
+}
+
+/// One owned field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum OwnedField {
+    /// The top-level status field of this name, from the result's field of the same name.
+    Named(String),
+    /// A part of the result, put elsewhere.
+    Mapped(FieldMapping),
+}
+
+/// Where a part of the plugin's result goes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldMapping {
+    /// A pointer into the result.
+    pub from: Pointer,
+    /// A pointer below `/status`, or to one annotation.
+    pub to: Pointer,
+}
+
+// By hand, because `untagged` would replace the error for a misspelt key with "no variant matched".
+impl<'de> Deserialize<'de> for OwnedField {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = OwnedField;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a field's name, or {from, to}")
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<OwnedField, E> {
+                Ok(OwnedField::Named(name.to_owned()))
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<OwnedField, A::Error> {
+                FieldMapping::deserialize(MapAccessDeserializer::new(map)).map(OwnedField::Mapped)
+            }
+        }
+        deserializer.deserialize_any(Visitor)
+    }
+}
+
+// A structural schema has no unions. Without a `type`, each keyword applies to the values that it
+// fits: `pattern` to names, `properties` to pairs.
+impl JsonSchema for OwnedField {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "OwnedField".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A top-level status field's name, or {from, to}.",
+            "x-kubernetes-preserve-unknown-fields": true,
+            "pattern": "^[^/]+$",
+            "required": ["from", "to"],
+            "properties": {
+                "from": {
+                    "description": "A pointer into the plugin's result; empty for all of it.",
+                    "type": "string",
+                    "maxLength": 1024,
+                    "pattern": "^(/([^/~]|~[01])*)*$",
+                },
+                "to": {
+                    "description": "A pointer below /status, or to one annotation.",
+                    "type": "string",
+                    "maxLength": 1024,
+                    "pattern": "^(/status(/([^/~]|~[01])+)+|/metadata/annotations/([^/~]|~1)+)$",
+                },
+            },
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The stores of one cluster, each shared by all who ask for the same thing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::executor::Executor;
+use crate::reflector::Reflector;
+use crate::selector::Selector;
+use crate::server::Server;
+use crate::shape::Shape;
+use crate::store::Store;
+use crate::view::View;
+
+/// Which objects to cache, and what to keep of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Feed {
+    /// Their kind, and what is kept.
+    pub shape: Arc<Shape>,
+    /// Their namespaces; empty for all. A cluster-scoped kind ignores them.
+    pub namespaces: BTreeSet<String>,
+    /// Their labels.
+    pub selector: Selector,
+}
+
+/// One API server, and the stores that follow it.
+pub struct Cluster {
+    server: Arc<dyn Server>,
+    executor: Arc<dyn Executor>,
+    stores: Mutex<HashMap<StoreKey, Weak<Followed>>>,
+}
+
+type StoreKey = (Arc<Shape>, Option<String>, Selector);
+
+/// A store, and the task that keeps it current for as long as a view holds this.
+pub(crate) struct Followed {
+    pub(crate) store: Arc<Store>,
+    pub(crate) _reflector: Option<AbortOnDropHandle<()>>,
+}
+
+impl Cluster {
+    /// Watches nothing yet.
+    pub fn new(server: Arc<dyn Server>, executor: Arc<dyn Executor>) -> Self {
+        Self { server, executor, stores: Mutex::default() }
+    }
+
+    /// The API server.
+    pub fn server(&self) -> &Arc<dyn Server> {
+        &self.server
+    }
+
+    /// Starts whichever of the feed's stores do not run yet. Each stops with its last view.
+    pub fn view(&self, feed: &Feed) -> View {
+        let mut stores = self.stores.lock();
+        stores.retain(|_, store| store.strong_count() > 0);
+        let namespaces = match feed.namespaces.is_empty() {
+            true => vec![None],
+            false => feed.namespaces.iter().cloned().map(Some).collect(),
+        };
+        let parts = namespaces.into_iter().map(|namespace| {
+            let key = (feed.shape.clone(), namespace.clone(), feed.selector.clone());
+            let shared = stores.entry(key).or_default();
+            let followed = shared.upgrade().unwrap_or_else(|| self.follow(feed, &namespace));
+            *shared = Arc::downgrade(&followed);
+            (namespace, followed)
+        });
+        View::new(parts.collect())
+    }
+
+    fn follow(&self, feed: &Feed, namespace: &Option<String>) -> Arc<Followed> {
+        let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
+        let reflector = Reflector {
+            server: self.server.clone(),
+            executor: self.executor.lane(),
+            store: store.clone(),
+            namespace: namespace.clone(),
+            selector: feed.selector.clone(),
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(reflector.run()));
+        Arc::new(Followed { store, _reflector: Some(task) })
+    }
+}

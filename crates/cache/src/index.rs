@@ -1,0 +1,183 @@
+//! Inverted indexes, so that neither side of a join is ever scanned.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use serde_json::Value;
+
+use crate::entry::{Entry, Key};
+use crate::selector::Selector;
+
+/// The terms under which an entry can be found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Terms {
+    /// Its name.
+    Name,
+    /// Its UID.
+    Uid,
+    /// Its owners' UIDs.
+    Owners,
+    /// The value of one label.
+    Label(String),
+    /// The scalars in one capture, or in the lists that it holds, as text.
+    Values(usize),
+    /// The [facts](crate::Labels::facts) of its labels.
+    Labels,
+    /// The [`Conjunction`] of each selector in one capture.
+    Selectors(usize),
+}
+
+impl Terms {
+    /// The entry's terms, each once.
+    pub fn of(&self, entry: &Entry) -> Vec<String> {
+        let mut terms = match self {
+            Self::Name => vec![entry.key().name().to_owned()],
+            Self::Uid => vec![entry.uid().to_owned()],
+            Self::Owners => entry.facts.owners.iter().map(|uid| uid.to_string()).collect(),
+            Self::Label(key) => entry.labels().get(key).map(str::to_owned).into_iter().collect(),
+            Self::Values(slot) => entry
+                .captured(*slot)
+                .filter_map(|text| serde_json::from_str(text).ok())
+                .flat_map(|value| match value {
+                    Value::Array(values) => values,
+                    value => vec![value],
+                })
+                .filter_map(scalar_text)
+                .collect(),
+            Self::Labels => entry.labels().facts(),
+            Self::Selectors(slot) => entry
+                .selectors(*slot)
+                .flatten()
+                .flat_map(|selector| Conjunction::of(&selector).terms())
+                .collect(),
+        };
+        terms.sort_unstable();
+        terms.dedup();
+        terms
+    }
+}
+
+fn scalar_text(value: Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text).filter(|text| !text.is_empty()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+impl Entry {
+    /// The label selectors in one capture. An empty one selects nothing, and is left out.
+    pub fn selectors(&self, slot: usize) -> impl Iterator<Item = Result<Selector, String>> {
+        self.captured(slot)
+            .map(|text| match serde_json::from_str(text).map_err(|error| error.to_string())? {
+                Value::String(text) => text.parse(),
+                json => Selector::from_json(&json),
+            })
+            .filter(|selector| !selector.as_ref().is_ok_and(Selector::is_empty))
+    }
+}
+
+/// Facts that must all hold, spelled as terms that [`Index::satisfied_by`] can search.
+///
+/// It may be weaker than the selector that it was made from, so what it finds is tested again.
+#[derive(Debug, Default)]
+pub struct Conjunction(Vec<Vec<String>>);
+
+impl Conjunction {
+    /// Each value of an `In` multiplies the terms. A requirement that would pass this is left out.
+    const MAX_TERMS: usize = 256;
+    /// Bounds the depth of a search.
+    const MAX_FACTS: usize = 8;
+
+    /// What a selector needs of an object's labels.
+    pub fn of(selector: &Selector) -> Self {
+        Self(selector.choices().collect())
+    }
+
+    /// Needs one more fact.
+    pub fn and(mut self, fact: String) -> Self {
+        self.0.insert(0, vec![fact]);
+        self
+    }
+
+    /// One term for each way to satisfy it: the facts in order, each ended by a NUL.
+    pub fn terms(&self) -> Vec<String> {
+        let mut ways: Vec<Vec<&str>> = vec![Vec::new()];
+        for choice in self.0.iter().take(Self::MAX_FACTS) {
+            if ways.len() == 1 || ways.len() * choice.len() <= Self::MAX_TERMS {
+                ways = ways
+                    .iter()
+                    .flat_map(|way| choice.iter().map(|fact| [way, &[fact.as_str()][..]].concat()))
+                    .collect();
+            }
+        }
+        let spell = |mut facts: Vec<&str>| {
+            facts.sort_unstable();
+            facts.dedup();
+            facts.into_iter().flat_map(|fact| [fact, "\0"]).collect()
+        };
+        ways.into_iter().map(spell).collect()
+    }
+}
+
+/// From terms to the keys that have them.
+#[derive(Debug)]
+pub struct Index<V>(BTreeMap<Box<str>, BTreeMap<Key, V>>);
+
+impl<V> Default for Index<V> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<V> Index<V> {
+    /// Files a key under a term.
+    pub fn insert(&mut self, term: String, key: Key, value: V) {
+        self.0.entry(term.into()).or_default().insert(key, value);
+    }
+
+    /// Undoes [`insert`](Self::insert).
+    pub fn remove(&mut self, term: &str, key: &Key) {
+        if let Some(keys) = self.0.get_mut(term) {
+            keys.remove(key);
+            if keys.is_empty() {
+                self.0.remove(term);
+            }
+        }
+    }
+
+    pub(crate) fn get(&self, term: &str) -> Option<&BTreeMap<Key, V>> {
+        self.0.get(term)
+    }
+
+    /// The keys under each [`Conjunction`] term that these facts satisfy.
+    ///
+    /// Sorted terms form a trie of facts, and the search enters only branches that exist. So a
+    /// label that every selector shares costs nothing, where an index by label would find them all.
+    pub fn satisfied_by(&self, mut facts: Vec<String>) -> Vec<&BTreeMap<Key, V>> {
+        facts.sort_unstable();
+        let mut found = Vec::new();
+        let mut branches = vec![(String::new(), facts.as_slice())];
+        while let Some((prefix, rest)) = branches.pop() {
+            let mut from_here =
+                self.0.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+            if from_here.next().is_some_and(|(term, _)| term.starts_with(&prefix)) {
+                found.extend(self.get(&prefix));
+                let longer = |(at, fact)| (format!("{prefix}{fact}\0"), &rest[at + 1..]);
+                branches.extend(rest.iter().enumerate().map(longer));
+            }
+        }
+        found
+    }
+}
+
+/// The values in one namespace, or all of them, in order.
+pub(crate) fn within<'a, V>(
+    map: &'a BTreeMap<Key, V>,
+    namespace: Option<&'a str>,
+) -> impl Iterator<Item = &'a V> {
+    let start = namespace.map_or(Bound::Unbounded, |name| Bound::Included(Key::new(name, "")));
+    map.range((start, Bound::Unbounded))
+        .take_while(move |(key, _)| namespace.is_none() || key.namespace() == namespace)
+        .map(|(_, value)| value)
+}

@@ -1,0 +1,254 @@
+//! Keeps one store equal to one collection on a server, by listing and watching.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::backoff::Backoff;
+use crate::executor::Executor;
+use crate::scan::Malformed;
+use crate::selector::Selector;
+use crate::server::{ApiError, Collection, Page, Server};
+use crate::store::{Listing, Phase, Slot, Store};
+use crate::wire::{Lines, ListMeta, WatchEvent};
+
+const PAGE_SIZE: u32 = 500;
+const MAX_DELAY: Duration = Duration::from_secs(30);
+/// How often, at the least, a kind that is not installed is looked for.
+const MAX_DELAY_WHILE_ABSENT: Duration = Duration::from_secs(5);
+const MAX_TRANSFORM_DELAY: Duration = Duration::from_secs(300);
+/// A watch counts as healthy once it has delivered an event or lasted this long.
+const PROBATION: Duration = Duration::from_secs(1);
+
+pub(crate) struct Reflector {
+    pub(crate) server: Arc<dyn Server>,
+    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) namespace: Option<String>,
+    pub(crate) selector: Selector,
+}
+
+/// What to do next.
+enum Step {
+    List,
+    Watch(Collection),
+    /// Make sure that the server still has the history that the store has seen.
+    Resume(Collection),
+}
+
+struct Failure {
+    /// What could not be done, as in "list pods".
+    action: String,
+    error: ApiError,
+    then: Step,
+}
+
+impl Reflector {
+    pub(crate) async fn run(self) {
+        tokio::join!(self.follow(), self.retry_transforms());
+    }
+
+    async fn follow(&self) {
+        let (mut step, mut backoff) = (Step::List, Backoff::default());
+        loop {
+            let outcome = match step {
+                Step::List => self.list(&mut backoff).await,
+                Step::Watch(collection) => self.watch(collection, &mut backoff).await,
+                Step::Resume(collection) => self.resume(collection).await,
+            };
+            step = match outcome {
+                Ok(next) => next,
+                Err(failure) => self.recover(failure, &mut backoff).await,
+            };
+        }
+    }
+
+    async fn recover(&self, failure: Failure, backoff: &mut Backoff) -> Step {
+        let Failure { action, error, then } = failure;
+        let message = format!("cannot {action}: {error}");
+        // An expired version or token is routine, unless it comes again and again.
+        if error.code() == Some(410) && backoff.failures() == 0 {
+            tracing::debug!("{message}");
+            self.store.set_phase(Phase::Syncing);
+        } else {
+            tracing::warn!("{message}");
+            self.store.set_phase(Phase::Failing(message.into()));
+        }
+        sleep(backoff.next(MAX_DELAY).max(error.retry_after())).await;
+        then
+    }
+
+    async fn list(&self, backoff: &mut Backoff) -> Result<Step, Failure> {
+        self.store.begin_relist();
+        let kind = self.store.shape().kind();
+        let relist = |action| move |error| Failure { action, error, then: Step::List };
+        let found = self.server.discover(kind).await.map_err(relist(format!("discover {kind}")))?;
+        let Some(resource) = found else {
+            if *self.store.read().phase() != Phase::Absent {
+                self.store.publish(None, Listing::default());
+            }
+            sleep(backoff.next(MAX_DELAY_WHILE_ABSENT)).await;
+            return Ok(Step::List);
+        };
+        if *self.store.read().phase() == Phase::Absent {
+            *backoff = Backoff::default();
+            self.store.set_phase(Phase::Syncing);
+        }
+        let collection = Collection {
+            namespace: self.namespace.clone().filter(|_| resource.namespaced),
+            selector: self.selector.clone(),
+            resource: Arc::new(resource),
+        };
+        let listing =
+            self.read_pages(&collection).await.map_err(relist(format!("list {collection}")))?;
+        self.store.publish(Some(collection.resource.clone()), listing);
+        Ok(Step::Watch(collection))
+    }
+
+    /// Holds one page of bytes at a time, and shares unchanged entries with the store.
+    async fn read_pages(&self, collection: &Collection) -> Result<Listing, ApiError> {
+        let (mut listing, mut token) = (Listing::default(), None::<String>);
+        loop {
+            let page = Page { limit: PAGE_SIZE, after: token.as_deref() };
+            let bytes = self.server.list(collection, page).await?;
+            let store = self.store.clone();
+            let project = move || {
+                let mut drafts = Vec::new();
+                let meta = ListMeta::from_page(&bytes, |cursor| {
+                    store.shape().draft_at(cursor).map(|draft| drafts.push(draft))
+                })?;
+                Ok::<_, Malformed>((meta, drafts))
+            };
+            let (meta, drafts) = self.executor.run(project).await?;
+            for draft in drafts {
+                let version = draft.version.clone();
+                let entry = self.store.finish(draft, &*self.executor).await;
+                listing.slots.insert(entry.key().clone(), Slot { version, entry });
+            }
+            if token.is_none() {
+                listing.version = meta.version();
+            }
+            token = meta.next_page();
+            if token.is_none() {
+                return Ok(listing);
+            }
+        }
+    }
+
+    async fn watch(&self, collection: Collection, backoff: &mut Backoff) -> Result<Step, Failure> {
+        match self.read_events(&collection, backoff).await {
+            Ok(()) => Ok(Step::Resume(collection)),
+            Err(error) => Err(Failure::in_watch(collection, error)),
+        }
+    }
+
+    async fn read_events(&self, of: &Collection, backoff: &mut Backoff) -> Result<(), ApiError> {
+        let (watermark, _) = self.store.versions();
+        let mut chunks = self.server.watch(of, &watermark).await?;
+        // After a failure the watch must prove itself, or one that always breaks at once would
+        // make the store look healthy again and again.
+        if *self.store.read().phase() == Phase::Syncing {
+            self.store.set_phase(Phase::Current);
+        }
+        let mut probation = Some(Instant::now() + PROBATION);
+        let mut pass = |probation: &mut Option<Instant>| {
+            if probation.take().is_some() {
+                *backoff = Backoff::default();
+                self.store.set_phase(Phase::Current);
+            }
+        };
+        let mut lines = Lines::default();
+        loop {
+            let next = match probation {
+                Some(end) => timeout_at(end, chunks.next()).await,
+                None => Ok(chunks.next().await),
+            };
+            let Ok(next) = next else {
+                pass(&mut probation);
+                continue;
+            };
+            let Some(mut chunk) = next.transpose()? else { break };
+            while let Some(line) = lines.next(&mut chunk)? {
+                self.apply(WatchEvent::parse(&line, self.store.shape())?).await?;
+                pass(&mut probation);
+            }
+        }
+        match (lines.is_cut(), probation) {
+            (true, _) => Err(ApiError::Transport("the stream was cut in an event".to_owned())),
+            (_, Some(_)) => Err(ApiError::Transport("the stream was closed at once".to_owned())),
+            (false, None) => Ok(()),
+        }
+    }
+
+    /// The next event waits for this one's transform, so a delete cannot overtake it.
+    async fn apply(&self, event: WatchEvent) -> Result<(), ApiError> {
+        match event {
+            WatchEvent::Put(draft) => {
+                let (key, version) = (draft.key().clone(), draft.version.clone());
+                let entry = self.store.finish(draft, &*self.executor).await;
+                self.store.observe(&key, version, Some(entry));
+            }
+            WatchEvent::Delete(draft) => self.store.observe(&draft.facts.key, draft.version, None),
+            WatchEvent::Bookmark(version) => self.store.bookmark(&version),
+            WatchEvent::Error(status) => return Err(ApiError::Status(status)),
+        }
+        Ok(())
+    }
+
+    /// A watch from a version that the server has not reached just stays silent, which is what
+    /// follows when etcd is restored. So ask the server where it stands.
+    ///
+    /// It is a consistent list of one object. `NotOlderThan` would ask the watch cache instead,
+    /// which lags for a quiet resource and then answers 504 although nothing is wrong.
+    async fn resume(&self, collection: Collection) -> Result<Step, Failure> {
+        let (_, highest) = self.store.versions();
+        let unfiltered = Collection { selector: Selector::default(), ..collection.clone() };
+        let probe = async {
+            let page = self.server.list(&unfiltered, Page { limit: 1, after: None }).await?;
+            Ok(ListMeta::from_page(&page, |cursor| cursor.value().map(drop))?.version())
+        };
+        match probe.await {
+            Ok(now) if now.is_older_than(&highest) => {
+                tracing::warn!("{collection} went back from version {highest} to {now}");
+                self.store.set_phase(Phase::Syncing);
+                Ok(Step::List)
+            }
+            Ok(_) => Ok(Step::Watch(collection)),
+            Err(error) => Err(Failure {
+                action: format!("list {collection}"),
+                ..Failure::in_watch(collection, error)
+            }),
+        }
+    }
+
+    async fn retry_transforms(&self) {
+        loop {
+            self.store.failed.notified().await;
+            let mut backoff = Backoff::default();
+            loop {
+                sleep(backoff.next(MAX_TRANSFORM_DELAY)).await;
+                if !self.store.retry_failed(&*self.executor).await {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+impl Failure {
+    fn in_watch(collection: Collection, error: ApiError) -> Self {
+        let cannot_resume = match &error {
+            ApiError::Status(status) => {
+                matches!(status.code, 404 | 410) || status.message.contains("Too large resource")
+            }
+            // The same line would come again.
+            ApiError::Malformed(_) => true,
+            ApiError::Transport(_) => false,
+        };
+        let action = format!("watch {collection}");
+        let then = if cannot_resume { Step::List } else { Step::Resume(collection) };
+        Self { action, error, then }
+    }
+}

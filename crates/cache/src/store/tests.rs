@@ -1,0 +1,1 @@
+//! The store under races between events and responses.

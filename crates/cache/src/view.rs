@@ -1,0 +1,82 @@
+//! The stores that together hold one feed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::cluster::{Feed, Followed};
+use crate::server::Resource;
+use crate::shape::Draft;
+use crate::store::{Event, Listing, Phase, Slot, Store, Subscription};
+
+/// One store for all namespaces, or one for each that a feed lists. It keeps them running.
+#[derive(Clone)]
+pub struct View(Arc<BTreeMap<Option<String>, Arc<Followed>>>);
+
+impl View {
+    pub(crate) fn new(parts: BTreeMap<Option<String>, Arc<Followed>>) -> Self {
+        Self(Arc::new(parts))
+    }
+
+    /// A view of objects that no server holds, or of an absent kind if there is no `resource`.
+    /// Transforms run on the calling thread.
+    pub fn fixed(feed: &Feed, resource: Option<Resource>, drafts: Vec<Draft>) -> Self {
+        let mut listing = Listing::default();
+        for draft in drafts {
+            let in_scope = |name| feed.namespaces.is_empty() || feed.namespaces.contains(name);
+            if draft.key().namespace().is_none_or(in_scope) && feed.selector.matches(draft.labels())
+            {
+                let version = draft.version.clone();
+                let entry = feed.shape.finish(draft, None);
+                listing.slots.insert(entry.key().clone(), Slot { version, entry });
+            }
+        }
+        let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
+        store.set_phase(Phase::Current);
+        store.publish(resource.map(Arc::new), listing);
+        Self::new([(None, Arc::new(Followed { store, _reflector: None }))].into())
+    }
+
+    /// The stores that can hold objects of a namespace, or any object for `None`.
+    pub fn stores(&self, namespace: Option<&str>) -> Vec<&Arc<Store>> {
+        let mut parts = self.0.iter().map(|(scope, followed)| (scope, &followed.store));
+        let Some((scope, first)) = parts.clone().next() else { return Vec::new() };
+        // Until discovery has spoken, the kind may be cluster-scoped. Then every store of the
+        // view holds the same objects, and the first stands for all.
+        if scope.is_none() || !first.read().resource().is_some_and(|found| found.namespaced) {
+            return vec![first];
+        }
+        match namespace {
+            None => parts.map(|(_, store)| store).collect(),
+            Some(_) => {
+                let part = parts.find(|(scope, _)| scope.as_deref() == namespace);
+                part.map(|(_, store)| store).into_iter().collect()
+            }
+        }
+    }
+
+    /// The phase of the store that is worst off.
+    pub fn phase(&self) -> Phase {
+        let phases = self.stores(None).into_iter().map(|store| store.read().phase().clone());
+        let worst = phases.max_by_key(|phase| match phase {
+            Phase::Current => 0,
+            Phase::Absent => 1,
+            Phase::Syncing => 2,
+            Phase::Failing(_) => 3,
+        });
+        worst.unwrap_or(Phase::Current)
+    }
+
+    /// How many objects no transform has left out.
+    pub fn count(&self) -> usize {
+        self.stores(None).iter().map(|store| store.read().count()).sum()
+    }
+
+    /// Calls `listener` for the events of every store, until the result is dropped.
+    pub fn subscribe(
+        &self,
+        listener: impl Fn(&Event) + Send + Sync + 'static,
+    ) -> Vec<Subscription> {
+        let listener = Arc::new(listener);
+        self.0.values().map(|followed| followed.store.subscribe(listener.clone())).collect()
+    }
+}

@@ -80,7 +80,7 @@ impl Entry {
 /// Facts that must all hold, spelled as terms that [`Index::satisfied_by`] can search.
 ///
 /// It may be weaker than the selector that it was made from, so what it finds is tested again.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Conjunction(Vec<Vec<String>>);
 
 impl Conjunction {

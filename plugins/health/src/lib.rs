@@ -26,6 +26,8 @@ use crate::summary::Summary;
 struct Health {
     #[serde(default)]
     statusless: Statusless,
+    /// The condition's type, for a parent on which `Ready` is taken or means something else.
+    condition: Option<String>,
 }
 
 impl Transform for Health {
@@ -40,6 +42,9 @@ impl Transform for Health {
 
 impl Aggregate for Health {
     fn check(&self, subject: &Subject) -> Result<Needs> {
+        if self.condition.as_deref() == Some("") {
+            return Err("condition is empty; name a type, such as PodsHealthy".into());
+        }
         if subject.is_parent() {
             return Ok(Needs::identity());
         }
@@ -51,7 +56,7 @@ impl Aggregate for Health {
         for group in input.groups() {
             summary.add(group, Judged::from_group(group, &self.statusless)?);
         }
-        Output::status(&summary.finish())
+        Output::status(&summary.finish(self.condition.as_deref().unwrap_or("Ready")))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::verdict::{Level, Verdict};
 
 /// How many children `unhealthy` lists.
 const LISTED: usize = 10;
-/// How many children, and how many unseen groups, the `Ready` message names.
+/// How many children, and how many unseen groups, the condition's message names.
 const NAMED: usize = 3;
 
 /// Nothing in it depends on the order in which groups or children are added.
@@ -96,7 +96,7 @@ impl<'a> Summary<'a> {
         }
     }
 
-    pub(crate) fn finish(self) -> Status<'a> {
+    pub(crate) fn finish(self, condition_type: &'a str) -> Status<'a> {
         let Self { healthy, total, worst, doubts, absences } = self;
         let unhealthy = worst.into_sorted_vec();
         let health = match unhealthy.first() {
@@ -118,7 +118,7 @@ impl<'a> Summary<'a> {
             Level::Unknown => ConditionStatus::Unknown,
             health => (health == Level::Healthy).into(),
         };
-        let ready = Condition::new("Ready", is_ready, format!("{health:?}"));
+        let ready = Condition::new(condition_type, is_ready, format!("{health:?}"));
         let conditions = [ready.with_message(clauses.join("; "))];
         Status { health, healthy, total, unhealthy, conditions }
     }

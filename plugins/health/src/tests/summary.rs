@@ -164,3 +164,18 @@ fn nothing_is_asked_of_the_parent_and_no_data_of_a_secret() {
         Needs::fields(["/metadata/deletionTimestamp", "/health"])
     );
 }
+
+#[test]
+fn the_condition_can_have_another_type_but_not_an_empty_one() {
+    let renamed = plugin(r#"{"condition": "PodsHealthy"}"#);
+    let status = super::summarise(&renamed, [group("s", [reduced("a", "Healthy")])]);
+    assert_eq!(
+        status["conditions"],
+        json!([{
+            "type": "PodsHealthy", "status": "True", "reason": "Healthy", "message": "1 of 1 healthy",
+        }])
+    );
+
+    let refusal = Aggregate::check(&plugin(r#"{"condition": ""}"#), &Subject::parent("v1", "Node"));
+    assert!(refusal.unwrap_err().to_string().starts_with("condition is empty"));
+}

@@ -1,1 +1,29 @@
-//! Placeholder.
+//! Computes a parent's status, and the patch that writes it. It does no I/O, so the operator and
+//! `tributary eval` share all of it.
+//!
+//! An Aggregation's spec is validated into [`Rules`]. Checked against its [`Plugin`]s, which also
+//! say what they read, the rules become a [`Plan`]: what to cache, and how children join parents.
+//! An [`Engine`] is a plan over live or fixed stores. It finds the parents that a child's change
+//! touches, and turns a [`Parent`] into the values that it should hold. The parent then plans the
+//! [`Write`] that puts them there, if one is needed.
+//!
+//! This crate is a part of the `tributary` binary, and has no stable API of its own.
+
+mod engine;
+mod failure;
+mod groups;
+mod imports;
+mod join;
+mod plan;
+mod plugin;
+mod plugin_spec;
+mod rules;
+mod status;
+
+pub use engine::{Computed, Engine};
+pub use failure::{Failure, Invalid, Reason};
+pub use plan::{Plan, PlanError};
+pub use plugin::{Builtins, Plugin, Sandboxed};
+pub use plugin_spec::{Location, PluginRules, read_component};
+pub use rules::{Claim, PluginName, Rules};
+pub use status::{Owned, Parent, Write};

@@ -1,0 +1,100 @@
+//! Why a spec cannot be used, and why a parent cannot be brought up to date.
+
+use std::fmt;
+
+/// A field of one of our resources that cannot work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {cause}")]
+pub struct Invalid {
+    /// Such as `spec.sources[0].match.by`.
+    pub path: String,
+    /// What is wrong, and what would be right.
+    pub cause: String,
+}
+
+impl Invalid {
+    pub(crate) fn new(path: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self { path: path.into(), cause: cause.into() }
+    }
+}
+
+/// Places an error at a field.
+pub(crate) trait At<T> {
+    fn at(self, path: impl Into<String>) -> Result<T, Invalid>;
+}
+
+impl<T> At<T> for Result<T, String> {
+    fn at(self, path: impl Into<String>) -> Result<T, Invalid> {
+        self.map_err(|cause| Invalid::new(path, cause))
+    }
+}
+
+/// A kind of trouble. Its name is the `reason` in conditions and Events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The Aggregation's spec cannot work.
+    InvalidSpec,
+    /// A plugin that it names is not there.
+    PluginUnavailable,
+    /// A plugin's `check` said no.
+    ConfigRejected,
+    /// A store is being listed.
+    Syncing,
+    /// A store cannot be listed or watched.
+    WatchFailed,
+    /// The server does not know a kind.
+    KindNotInstalled,
+    /// A transform failed on the parent, or on one of its children.
+    TransformFailed,
+    /// The aggregator failed.
+    PluginFailed,
+    /// The aggregator's result cannot be written.
+    InvalidResult,
+    /// The parent holds something that cannot be read or written to.
+    InvalidParent,
+    /// The server did not take the write.
+    WriteFailed,
+    /// An older Aggregation owns the same part of this parent.
+    Conflict,
+    /// Someone else keeps overwriting what is owned.
+    Contested,
+}
+
+impl Reason {
+    /// Whether it lies with the Aggregation or its stores, and so with no parent in particular.
+    pub fn is_shared(self) -> bool {
+        use Reason::*;
+        matches!(
+            self,
+            InvalidSpec
+                | PluginUnavailable
+                | ConfigRejected
+                | Syncing
+                | WatchFailed
+                | KindNotInstalled
+        )
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// Why a parent does not have the status that it should.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// The kind of trouble.
+    pub reason: Reason,
+    /// The cause, with the plugin and the object concerned.
+    pub message: String,
+}
+
+impl Failure {
+    /// Puts the two together.
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}

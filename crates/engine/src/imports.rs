@@ -1,0 +1,169 @@
+//! What an aggregator may ask during a call, and the record of what each parent has asked.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tributary_cache::{Conjunction, Entry, Index, Key, Selector, Terms};
+use tributary_sandbox::{Answer, Filter, Group, Imports};
+
+use crate::engine::Engine;
+use crate::failure::Failure;
+use crate::groups::LOCAL;
+
+/// Reads are remembered outside the plugin's memory, so they have limits of their own.
+const MAX_READS: usize = 10_000;
+const MAX_FILTER_BYTES: usize = 4096;
+
+/// One question to the `cache` import.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Read {
+    source: usize,
+    namespace: Option<String>,
+    name: Option<String>,
+    labels: Selector,
+}
+
+impl Read {
+    fn covers(&self, source: usize, entry: &Entry) -> bool {
+        let key = entry.key();
+        self.source == source
+            && self.namespace.as_deref().zip(key.namespace()).is_none_or(|(ours, its)| ours == its)
+            && self.name.as_deref().is_none_or(|name| name == key.name())
+            && self.labels.matches(entry.labels())
+    }
+
+    fn terms(&self) -> Vec<String> {
+        let mut needs = Conjunction::of(&self.labels).and(fact("source", self.source));
+        if let Some(name) = &self.name {
+            needs = needs.and(fact("name", name));
+        }
+        let Some(namespace) = &self.namespace else { return needs.terms() };
+        // An object of a cluster-scoped kind has the empty namespace, and is seen from any.
+        let within = |namespace| needs.clone().and(fact("in", namespace)).terms();
+        [namespace.as_str(), ""].into_iter().flat_map(within).collect()
+    }
+}
+
+/// A fact about an object that no label can spell.
+fn fact(what: &str, value: impl std::fmt::Display) -> String {
+    format!(" {what} {value}")
+}
+
+/// Every parent's reads, indexed so that an object's change finds its readers.
+#[derive(Default)]
+pub(crate) struct Reads {
+    by_parent: BTreeMap<Key, HashSet<Read>>,
+    index: Index<()>,
+}
+
+impl Reads {
+    fn add(&mut self, parent: &Key, read: Read) {
+        read.terms().into_iter().for_each(|term| self.index.insert(term, parent.clone(), ()));
+        self.by_parent.entry(parent.clone()).or_default().insert(read);
+    }
+
+    pub(crate) fn forget(&mut self, parent: &Key) {
+        for read in self.by_parent.remove(parent).unwrap_or_default() {
+            read.terms().iter().for_each(|term| self.index.remove(term, parent));
+        }
+    }
+
+    /// The parents whose last call read this object, or would have found it.
+    pub(crate) fn readers(&self, source: usize, entry: &Entry) -> Vec<Key> {
+        if self.by_parent.is_empty() {
+            return Vec::new();
+        }
+        let key = entry.key();
+        let mut facts = entry.labels().facts();
+        let namespace = key.namespace().unwrap_or_default();
+        facts.extend([fact("source", source), fact("name", key.name()), fact("in", namespace)]);
+        let has_read = |parent: &&Key| {
+            let mut reads = self.by_parent.get(*parent).into_iter().flatten();
+            reads.any(|read| read.covers(source, entry))
+        };
+        let candidates = self.index.satisfied_by(facts).into_iter().flat_map(BTreeMap::keys);
+        candidates.filter(has_read).cloned().collect()
+    }
+}
+
+/// The imports of one call for one parent.
+pub(crate) struct CallImports {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) parent: Key,
+    /// Set when a read could not be answered in full. The call's result is then void, whatever the
+    /// plugin made of the error.
+    pub(crate) partial: Mutex<Option<Failure>>,
+}
+
+impl CallImports {
+    fn validate(&self, source: &str, filter: &Filter) -> Result<Read, String> {
+        let parts = [&filter.cluster, &filter.namespace, &filter.name, &filter.labels];
+        if source.len() + parts.into_iter().flatten().map(String::len).sum::<usize>()
+            > MAX_FILTER_BYTES
+        {
+            return Err(format!("a filter may hold at most {MAX_FILTER_BYTES} bytes"));
+        }
+        let sources = &self.engine.plan.rules.sources;
+        let at = sources.iter().position(|declared| declared.name == source);
+        let at = at.ok_or_else(|| format!("the Aggregation declares no source {source:?}"))?;
+        let asked = filter.namespace.as_deref().filter(|namespace| !namespace.is_empty());
+        let namespace = match (sources[at].scope_for(&self.parent), asked) {
+            (Some(own), Some(asked)) if own != asked => {
+                return Err(format!(
+                    "a parent in namespace {own} may not read namespace {asked:?}, unless source \
+                     {source} sets crossNamespace"
+                ));
+            }
+            (own, asked) => own.or(asked),
+        };
+        Ok(Read {
+            source: at,
+            namespace: namespace.map(str::to_owned),
+            name: filter.name.clone(),
+            labels: filter.labels.as_deref().unwrap_or_default().parse()?,
+        })
+    }
+
+    fn answer(&self, read: &Read) -> Result<Group, Failure> {
+        let namespace = read.namespace.as_deref();
+        let found = self.engine.gather(read.source, namespace, |store| {
+            let mut entries = match (&read.name, namespace) {
+                (Some(name), Some(namespace)) => {
+                    let keys = [Key::new(namespace, name), Key::new("", name)];
+                    keys.iter().filter_map(|key| store.get(key)).collect()
+                }
+                (Some(name), None) => store.find(&Terms::Name, name, None),
+                (None, _) => store.select(&read.labels, namespace),
+            };
+            entries.retain(|entry| read.covers(read.source, entry));
+            entries
+        })?;
+        found.into_group(&self.engine.plan.rules.sources[read.source])
+    }
+}
+
+impl Imports for CallImports {
+    fn read(&self, source: &str, filter: &Filter) -> Result<Vec<Group>, String> {
+        let read = self.validate(source, filter)?;
+        if filter.cluster.as_deref().is_some_and(|cluster| cluster != LOCAL) {
+            return Ok(Vec::new());
+        }
+        // Recorded before it is answered, so that no change can fall between the two.
+        let mut reads = self.engine.reads.lock();
+        if reads.by_parent.get(&self.parent).is_some_and(|made| made.len() >= MAX_READS) {
+            return Err(format!("a call may make at most {MAX_READS} different reads"));
+        }
+        reads.add(&self.parent, read.clone());
+        drop(reads);
+
+        self.answer(&read)
+            .map(|group| vec![group])
+            .map_err(|failure| self.partial.lock().get_or_insert(failure).message.clone())
+    }
+
+    fn query(&self, endpoint: &str, _: &str) -> Answer {
+        let endpoint = &endpoint[..endpoint.floor_char_boundary(256)];
+        Answer::Failed(format!("the Aggregation declares no Prometheus endpoint {endpoint:?}"))
+    }
+}

@@ -1,0 +1,146 @@
+//! Rules that their plugins have accepted, turned into what to cache and how to join it.
+
+use std::sync::Arc;
+
+use tributary_cache::{Feed, Pointer, Shape, Transform};
+use tributary_sandbox::{Export, Subject};
+
+use crate::failure::{At, Failure, Invalid, Reason};
+use crate::join::{Captures, Join};
+use crate::plugin::{Configured, Plugin};
+use crate::rules::{PluginName, PluginUse, Rules, Scope};
+use crate::status::Layout;
+
+/// Finds a plugin, or says why it is not to be had.
+type Resolve<'a> = &'a dyn Fn(&PluginName) -> Result<Arc<dyn Plugin>, String>;
+
+/// Why rules cannot be put to work.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{invalid}")]
+pub struct PlanError {
+    /// `PluginUnavailable`, `ConfigRejected` or `InvalidSpec`.
+    pub reason: Reason,
+    /// The field concerned, and the cause.
+    pub invalid: Invalid,
+}
+
+impl From<PlanError> for Failure {
+    fn from(error: PlanError) -> Self {
+        Self::new(error.reason, error.to_string())
+    }
+}
+
+/// Everything about an Aggregation that does not depend on objects.
+pub struct Plan {
+    pub(crate) rules: Rules,
+    pub(crate) aggregator: Result<Configured, Failure>,
+    pub(crate) layout: Layout,
+    pub(crate) parents: Feed,
+    /// In the order of the rules' sources.
+    pub(crate) sources: Vec<(Feed, Join)>,
+}
+
+impl Plan {
+    /// Finds the plugins, and calls their `check` for everything that they will see. It blocks.
+    pub fn new(rules: Rules, resolve: Resolve) -> Result<Self, PlanError> {
+        let aggregator = configure(&rules.aggregator, resolve)?;
+        let mut parent_captures = Captures::default();
+        let layout = Layout::new(&rules.ownership, &mut parent_captures);
+        let mut captures: Vec<Captures> = Vec::new();
+        let mut joins = Vec::new();
+        for source in &rules.sources {
+            let mut lower = Captures::default();
+            let upper = source.via.map_or(&mut parent_captures, |via| &mut captures[via]);
+            joins.push(Join::new(&source.matching, upper, &mut lower));
+            captures.push(lower);
+        }
+
+        let checked_feed = |scope: &Scope, source: Option<&String>, captures| {
+            let subject = Subject {
+                source: source.cloned(),
+                api_version: scope.kind.api_version.clone(),
+                kind: scope.kind.kind.clone(),
+            };
+            let (mut needs, mut transforms) = (Vec::new(), Vec::<Arc<dyn Transform>>::new());
+            for used in &scope.transforms {
+                let transform = configure(used, resolve)?;
+                needs.push(check(&transform, used, Export::Transform, &subject)?);
+                transforms.push(Arc::new(transform));
+            }
+            needs.push(check(&aggregator, &rules.aggregator, Export::Aggregate, &subject)?);
+            let fields = scope.fields.clone().unwrap_or(needs.swap_remove(0));
+            feed(scope, fields, captures, transforms)
+        };
+        let parents = checked_feed(&rules.parent, None, parent_captures)?;
+        let mut sources = Vec::new();
+        for ((source, captures), join) in rules.sources.iter().zip(captures).zip(joins) {
+            sources.push((checked_feed(&source.scope, Some(&source.name), captures)?, join));
+        }
+        Ok(Self { aggregator: Ok(aggregator), layout, parents, sources, rules })
+    }
+
+    /// A plan that follows the parents alone and computes none, for rules that cannot be put to
+    /// work. It is there to turn their conditions `Unknown` when the time comes.
+    pub fn blocked(mut rules: Rules, why: Failure) -> Result<Self, PlanError> {
+        rules.sources.clear();
+        let mut captures = Captures::default();
+        let layout = Layout::new(&rules.ownership, &mut captures);
+        let parents = feed(&rules.parent, Vec::new(), captures, Vec::new())?;
+        Ok(Self { aggregator: Err(why), layout, parents, sources: Vec::new(), rules })
+    }
+
+    /// The rules that it was made from.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+}
+
+fn configure(used: &PluginUse, resolve: Resolve) -> Result<Configured, PlanError> {
+    let plugin = resolve(&used.name).at(&used.path);
+    let plugin =
+        plugin.map_err(|invalid| PlanError { reason: Reason::PluginUnavailable, invalid })?;
+    Ok(Configured { name: used.name.to_string(), config: used.config.clone(), plugin })
+}
+
+/// Returns the fields that the plugin reads.
+fn check(
+    configured: &Configured,
+    used: &PluginUse,
+    export: Export,
+    subject: &Subject,
+) -> Result<Vec<Pointer>, PlanError> {
+    let Configured { name, config, plugin } = configured;
+    let rejected = |path: String, cause: String| PlanError {
+        reason: Reason::ConfigRejected,
+        invalid: Invalid::new(path, cause),
+    };
+    let call = plugin.check(export, config, subject);
+    let refused = matches!(call.result, Err(tributary_sandbox::CallError::Returned(_)));
+    let needs = configured.report(None, call).map_err(|cause| match refused {
+        true => rejected(
+            format!("{}.config", used.path),
+            format!("plugin {name} rejects it, for {}: {cause}", subject.kind),
+        ),
+        false => rejected(used.path.clone(), format!("plugin {name} cannot be used: {cause}")),
+    })?;
+    let Some(fields) = needs.fields else { return Ok(vec![Pointer::default()]) };
+    fields.iter().map(|field| field.parse()).collect::<Result<_, String>>().map_err(|cause| {
+        rejected(used.path.clone(), format!("plugin {name} asks for a malformed field: {cause}"))
+    })
+}
+
+fn feed(
+    scope: &Scope,
+    fields: Vec<Pointer>,
+    captures: Captures,
+    transforms: Vec<Arc<dyn Transform>>,
+) -> Result<Feed, PlanError> {
+    let shape = Shape::new(scope.kind.clone(), fields, captures.0, transforms)
+        .at(format!("{}.fields", scope.path))
+        .map_err(|invalid| PlanError { reason: Reason::InvalidSpec, invalid })?;
+    Ok(Feed {
+        shape: Arc::new(shape),
+        namespaces: scope.namespaces.clone(),
+        selector: scope.selector.clone(),
+    })
+}

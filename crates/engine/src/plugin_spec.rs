@@ -1,0 +1,110 @@
+//! A Plugin resource's spec, validated, and the component that it admits.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use tributary_api::{PluginSource, PluginSpec, Size};
+use tributary_sandbox::{Limits, MAX_COMPONENT_SIZE, Sandbox, digest};
+
+use crate::failure::{At, Invalid};
+use crate::plugin::Sandboxed;
+
+/// Where a component's bytes are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In a file, relative to a folder that the caller knows.
+    File(PathBuf),
+    /// In a ConfigMap's `binaryData`.
+    ConfigMap {
+        /// The ConfigMap's name.
+        name: String,
+        /// The entry's key.
+        key: String,
+    },
+}
+
+/// A Plugin's spec that makes sense.
+#[derive(Clone, Debug)]
+pub struct PluginRules {
+    /// Where the component is.
+    pub location: Location,
+    digest: Option<String>,
+    limits: Limits,
+}
+
+impl PluginRules {
+    /// Validates a spec.
+    pub fn new(spec: &PluginSpec) -> Result<Self, Invalid> {
+        let location = match spec.source.clone() {
+            PluginSource { file: Some(file), config_map: None } => Location::File(file.into()),
+            PluginSource { file: None, config_map: Some(entry) } => Location::ConfigMap {
+                name: entry.name,
+                key: entry.key.unwrap_or_else(|| "plugin.wasm".to_owned()),
+            },
+            _ => return Err(Invalid::new("spec.source", "set exactly one of configMap and file")),
+        };
+        let digest = spec.sha256.as_deref().map(parse_digest).transpose().at("spec.sha256")?;
+
+        let (given, default) = (spec.limits.clone().unwrap_or_default(), Limits::default());
+        let size = |size: Option<Size>| size.map(|size| size.parse());
+        let timeout = given.timeout.map(|timeout| timeout.parse());
+        let limits = Limits {
+            timeout: limit("timeout", timeout, default.timeout, (Limits::MAX.timeout, "1m"))?,
+            memory: limit(
+                "memory",
+                size(given.memory),
+                default.memory,
+                (Limits::MAX.memory, "4Gi"),
+            )?,
+            output: limit(
+                "output",
+                size(given.output),
+                default.output,
+                (Limits::MAX.output, "64Mi"),
+            )?,
+        };
+        Ok(Self { location, digest, limits })
+    }
+
+    /// Checks the bytes against `sha256`, and compiles them. It blocks.
+    pub fn load(&self, sandbox: &Sandbox, bytes: &[u8]) -> Result<Sandboxed, String> {
+        if let Some(expected) = &self.digest
+            && *expected != digest(bytes)
+        {
+            return Err(format!(
+                "the component's digest is {}, but spec.sha256 asks for {expected}",
+                digest(bytes)
+            ));
+        }
+        let component = sandbox.load(bytes).map_err(|error| error.to_string())?;
+        Ok(Sandboxed { component, limits: self.limits })
+    }
+}
+
+/// Reads a component, but no more of one than it takes to see that it is too large.
+pub fn read_component(source: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_COMPONENT_SIZE + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn parse_digest(text: &str) -> Result<String, String> {
+    let hex = text.strip_prefix("sha256:").unwrap_or(text);
+    match hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        true => Ok(format!("sha256:{}", hex.to_ascii_lowercase())),
+        false => Err(format!("{text:?} is not a SHA-256: expected 64 hexadecimal digits")),
+    }
+}
+
+fn limit<T: Ord + Default>(
+    name: &str,
+    given: Option<Result<T, String>>,
+    default: T,
+    (max, max_text): (T, &str),
+) -> Result<T, Invalid> {
+    let path = format!("spec.limits.{name}");
+    match given.unwrap_or(Ok(default)).at(&path)? {
+        value if value > T::default() && value <= max => Ok(value),
+        _ => Err(Invalid::new(path, format!("it must be above zero and at most {max_text}"))),
+    }
+}

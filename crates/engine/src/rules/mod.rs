@@ -1,0 +1,152 @@
+//! An Aggregation's spec, validated. Nothing here needs a plugin or a server.
+
+mod matching;
+mod scope;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value;
+use tributary_api::{AggregationSpec, PluginRef};
+use tributary_cache::{Entry, Kind, Selector};
+
+pub(crate) use self::matching::{Matching, SourceRules};
+pub(crate) use self::scope::Scope;
+use crate::failure::{At, Invalid};
+use crate::plugin::no_such_builtin;
+use crate::status::Ownership;
+
+/// An Aggregation's spec that makes sense.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub(crate) parent: Scope,
+    pub(crate) sources: Vec<SourceRules>,
+    pub(crate) aggregator: PluginUse,
+    pub(crate) ownership: Ownership,
+    /// The least time between two writes to one parent.
+    pub min_interval: Duration,
+    /// How long a parent may go uncomputed before its conditions turn `Unknown`.
+    pub unknown_after: Duration,
+}
+
+impl Rules {
+    /// Validates a spec. It checks all that the schema does, since files have met no schema.
+    pub fn new(spec: &AggregationSpec) -> Result<Self, Invalid> {
+        let parent = Scope::of_parent(&spec.parent)?;
+        if spec.sources.len() > 32 {
+            return Err(Invalid::new("spec.sources", "there may be at most 32 sources"));
+        }
+        let mut sources = Vec::new();
+        for source in &spec.sources {
+            sources.push(SourceRules::new(source, &parent, &sources)?);
+        }
+        let duration = |given: &Option<tributary_api::Duration>, default| {
+            given.as_ref().map_or(Ok(Duration::from_secs(default)), |text| text.parse())
+        };
+        Ok(Self {
+            parent,
+            sources,
+            aggregator: PluginUse::new(&spec.plugin, "spec.plugin".to_owned())?,
+            ownership: Ownership::new(&spec.status)?,
+            min_interval: duration(&spec.status.min_interval, 1).at("spec.status.minInterval")?,
+            unknown_after: duration(&spec.status.unknown_after, 300)
+                .at("spec.status.unknownAfter")?,
+        })
+    }
+
+    /// The parents' kind.
+    pub fn parent_kind(&self) -> &Kind {
+        &self.parent.kind
+    }
+
+    /// The sources' kinds, in order.
+    pub fn source_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.sources.iter().map(|source| &source.scope.kind)
+    }
+
+    /// Every plugin that is used, some perhaps twice.
+    pub fn plugins(&self) -> impl Iterator<Item = &PluginName> {
+        let scopes = self.sources.iter().map(|source| &source.scope).chain([&self.parent]);
+        let transforms = scopes.flat_map(|scope| &scope.transforms);
+        transforms.chain([&self.aggregator]).map(|used| &used.name)
+    }
+
+    /// What an Aggregation with these rules lays claim to.
+    pub fn claim(&self, aggregation: &str) -> Claim {
+        Claim {
+            aggregation: aggregation.to_owned(),
+            kind: self.parent.kind.clone(),
+            namespaces: self.parent.namespaces.clone(),
+            selector: self.parent.selector.clone(),
+            ownership: self.ownership.clone(),
+        }
+    }
+}
+
+/// The parents that an Aggregation selects, and the part of them that it owns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// The Aggregation's name.
+    pub aggregation: String,
+    kind: Kind,
+    namespaces: BTreeSet<String>,
+    selector: Selector,
+    ownership: Ownership,
+}
+
+impl Claim {
+    /// A part that both would own, on a parent that both select.
+    pub fn overlap(&self, rules: &Rules) -> Option<String> {
+        let other = &rules.parent.kind;
+        let same_kind = (self.kind.group(), &self.kind.kind) == (other.group(), &other.kind);
+        same_kind.then(|| rules.ownership.overlap(&self.ownership)).flatten()
+    }
+
+    /// Whether it selects this object, which is of its kind.
+    pub fn selects(&self, parent: &Entry) -> bool {
+        let in_scope = |name| self.namespaces.is_empty() || self.namespaces.contains(name);
+        parent.key().namespace().is_none_or(in_scope) && self.selector.matches(parent.labels())
+    }
+}
+
+/// How an Aggregation names a plugin.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PluginName {
+    /// One that the binary embeds.
+    Builtin(String),
+    /// A Plugin resource.
+    Resource(String),
+}
+
+impl fmt::Display for PluginName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Builtin(name) | Self::Resource(name)) = self;
+        f.write_str(name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PluginUse {
+    pub(crate) name: PluginName,
+    /// JSON, with sorted keys, so that equal configurations share a store.
+    pub(crate) config: String,
+    /// Where the spec has it.
+    pub(crate) path: String,
+}
+
+impl PluginUse {
+    fn new(spec: &PluginRef, path: String) -> Result<Self, Invalid> {
+        let name = match (&spec.builtin, &spec.name) {
+            (Some(name), None) if tributary_builtins::get(name).is_none() => {
+                return Err(Invalid::new(format!("{path}.builtin"), no_such_builtin(name)));
+            }
+            (Some(name), None) => PluginName::Builtin(name.clone()),
+            (None, Some(name)) => PluginName::Resource(name.clone()),
+            _ => return Err(Invalid::new(path, "set exactly one of builtin and name")),
+        };
+        Ok(Self { name, config: Value::Object(spec.config.clone()).to_string(), path })
+    }
+}

@@ -1,0 +1,17 @@
+//! The owned part of a parent: what it is, what it holds, and how it is written.
+
+mod conditions;
+mod json;
+mod owned;
+mod ownership;
+mod parent;
+mod patch;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use owned::Owned;
+pub(crate) use ownership::Ownership;
+pub(crate) use parent::Layout;
+pub use parent::Parent;
+pub use write::Write;

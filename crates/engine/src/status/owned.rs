@@ -1,0 +1,123 @@
+//! The values of what is owned: those that a parent holds, or those that it should.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::conditions;
+use super::json::{Path, differences, same_or_both_absent};
+use super::ownership::{CONDITIONS, Ownership};
+use crate::failure::Failure;
+
+/// The value of each owned field and condition, in the order of the spec; `None` where absent.
+#[derive(Clone, Debug, Default)]
+pub struct Owned {
+    pub(super) fields: Vec<Option<Value>>,
+    pub(super) conditions: Vec<Option<Value>>,
+}
+
+// Absent and null must not hash alike, as they would through `Option`.
+impl Serialize for Owned {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.values().map(Option::as_slice))
+    }
+}
+
+impl Owned {
+    /// Takes the owned parts out of a plugin's result. The rest of it is ignored.
+    pub(crate) fn from_result(ownership: &Ownership, result: &str) -> Result<Self, String> {
+        let result: Value = serde_json::from_str(result)
+            .map_err(|error| format!("the result is not a JSON object: {error}"))?;
+        if !result.is_object() {
+            return Err("the result is not a JSON object".to_owned());
+        }
+        let fields = ownership.fields.iter().map(|field| match field.from.get(&result) {
+            Some(Value::Null) if field.is_annotation() => None,
+            Some(value) if field.is_annotation() && !value.is_string() => {
+                Some(value.to_string().into())
+            }
+            value => value.cloned(),
+        });
+        let mut listed = match &result["conditions"] {
+            Value::Array(listed) => listed.clone(),
+            Value::Null => Vec::new(),
+            _ if ownership.conditions.is_empty() => Vec::new(),
+            _ => return Err("the result's `conditions` is not a list".to_owned()),
+        };
+        if !ownership.conditions.is_empty() {
+            let is_foreign = |name: &str| !ownership.conditions.iter().any(|ours| ours == name);
+            listed.retain(|condition| !conditions::type_of(condition).is_some_and(is_foreign));
+            conditions::accept(&mut listed)?;
+        }
+        let mut owned = Self::new(ownership, fields.collect(), &listed);
+        if let Some(list) = owned.whole_list(ownership) {
+            conditions::accept(list)?;
+        }
+        Ok(owned)
+    }
+
+    pub(super) fn new(ownership: &Ownership, fields: Vec<Option<Value>>, listed: &[Value]) -> Self {
+        let find = |name: &String| conditions::find(listed, name).cloned();
+        Self { fields, conditions: ownership.conditions.iter().map(find).collect() }
+    }
+
+    /// These values with every condition `Unknown`, or `None` if no condition is owned.
+    pub(super) fn unknown(&self, ownership: &Ownership, why: &Failure) -> Option<Self> {
+        let mut owned = self.clone();
+        for (condition, name) in owned.conditions.iter_mut().zip(&ownership.conditions) {
+            condition.get_or_insert_with(|| json!({"type": name}));
+        }
+        let mut all = owned.all_conditions(ownership);
+        all.retain(|condition| condition.is_object());
+        for condition in &mut all {
+            condition["status"] = "Unknown".into();
+            condition["reason"] = why.reason.to_string().into();
+            condition["message"] = conditions::cut(&why.message).into();
+            conditions::unstamp(condition);
+        }
+        (!all.is_empty()).then_some(owned)
+    }
+
+    /// The owned conditions, whether they are owned by type or as part of a field.
+    pub(super) fn all_conditions(&mut self, ownership: &Ownership) -> Vec<&mut Value> {
+        match ownership.conditions.is_empty() {
+            true => self.whole_list(ownership).into_iter().flatten().collect(),
+            false => self.conditions.iter_mut().flatten().collect(),
+        }
+    }
+
+    /// `status.conditions`, where a field owns all of it.
+    fn whole_list(&mut self, ownership: &Ownership) -> Option<&mut Vec<Value>> {
+        ownership.fields.iter().zip(&mut self.fields).find_map(|(field, value)| {
+            field.conditions_within()?.get_mut(value.as_mut()?)?.as_array_mut()
+        })
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &Option<Value>> {
+        self.fields.iter().chain(&self.conditions)
+    }
+
+    pub(super) fn same(&self, other: &Self) -> bool {
+        self.values().zip(other.values()).all(|(a, b)| same_or_both_absent(a.as_ref(), b.as_ref()))
+    }
+
+    /// Describes what a server made of these values, the host's own stamps aside.
+    pub(super) fn differences(mut self, mut kept: Self, ownership: &Ownership) -> Vec<String> {
+        for side in [&mut self, &mut kept] {
+            side.all_conditions(ownership).into_iter().for_each(conditions::unstamp);
+        }
+        let mut found = Vec::new();
+        for ((at, sent), kept) in ownership.places().zip(self.values()).zip(kept.values()) {
+            let [sent, kept] = [sent, kept].map(|value| value.as_ref().unwrap_or(&Value::Null));
+            differences(&at, sent, kept, &mut found);
+        }
+        found
+    }
+}
+
+impl Ownership {
+    /// Where each of [`Owned::values`] is, with a condition under its type.
+    pub(super) fn places(&self) -> impl Iterator<Item = Path> {
+        let conditions = self.conditions.iter().map(|name| Path::new(CONDITIONS).child(name));
+        self.fields.iter().map(|field| field.to.clone()).chain(conditions)
+    }
+}

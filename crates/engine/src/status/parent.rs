@@ -1,0 +1,163 @@
+//! One parent, split into what is owned and the rest.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tributary_cache::{Capture, Entry};
+
+use super::conditions;
+use super::json::{Path, hash};
+use super::owned::Owned;
+use super::ownership::{CONDITIONS, Ownership};
+use crate::failure::{Failure, Reason};
+use crate::groups::shown;
+use crate::join::Captures;
+use crate::plan::Plan;
+
+/// Which capture of a parent's entry holds what.
+pub(crate) struct Layout {
+    generation: usize,
+    fields: Vec<usize>,
+    /// The whole list, since a write must `test` it with the server's own bytes.
+    conditions: Option<usize>,
+    containers: Vec<(Path, usize)>,
+}
+
+impl Layout {
+    pub(crate) fn new(ownership: &Ownership, captures: &mut Captures) -> Self {
+        let list = (!ownership.conditions.is_empty()).then(|| Path::new(CONDITIONS));
+        let fields = ownership.fields.iter().map(|field| &field.to);
+        let containers = fields.clone().chain(&list).flat_map(Path::containers);
+        let containers = containers
+            .map(|at| (at.clone(), captures.add(Capture::Presence(at.pointer()))))
+            .collect();
+        let mut value = |at: &Path| captures.add(Capture::Value(at.pointer()));
+        Self {
+            generation: value(&Path::new(["metadata", "generation"])),
+            fields: fields.map(&mut value).collect(),
+            conditions: list.as_ref().map(value),
+            containers,
+        }
+    }
+}
+
+/// A parent at one version.
+pub struct Parent {
+    pub(super) plan: Arc<Plan>,
+    entry: Arc<Entry>,
+    /// What it holds of what is owned. This is the server's, whatever a transform did.
+    pub(super) owned: Owned,
+    /// What its transforms left.
+    body: Result<Value, Failure>,
+    /// The hash of all else that its result depends on, but for the generation.
+    rest: blake3::Hash,
+}
+
+impl Parent {
+    pub(crate) fn new(plan: Arc<Plan>, entry: Arc<Entry>) -> Self {
+        let (ownership, layout) = (&plan.rules.ownership, &plan.layout);
+        let value = |slot| serde_json::from_str::<Value>(entry.captured(slot).next()?).ok();
+        let list = layout.conditions.and_then(value).unwrap_or_default();
+        let fields = layout.fields.iter().copied().map(value).collect();
+        let owned = Owned::new(ownership, fields, list.as_array().map_or(&[], Vec::as_slice));
+
+        let body = shown(&entry, plan.rules.parent_kind()).and_then(|json| {
+            serde_json::from_str::<Value>(json).map_err(|error| {
+                Failure::new(Reason::InvalidParent, format!("the parent cannot be read: {error}"))
+            })
+        });
+        let direct = plan.sources.iter().zip(&plan.rules.sources).filter(|it| it.1.via.is_none());
+        let keys = Vec::from_iter(direct.map(|((_, join), _)| join.upper_keys(&entry)));
+        let foreign =
+            body.clone().map(|body| without_owned(body, ownership)).map_err(|it| it.message);
+        Self { rest: hash(&(entry.uid(), foreign, keys)), plan, entry, owned, body }
+    }
+
+    /// The cache's entry.
+    pub fn entry(&self) -> &Arc<Entry> {
+        &self.entry
+    }
+
+    /// Equal for two versions of a parent only if the aggregator cannot tell them apart.
+    pub fn fingerprint(&self) -> blake3::Hash {
+        hash(&(self.rest.as_bytes(), self.generation(), &self.owned))
+    }
+
+    /// Whether the other differs from this one in nothing that the aggregator sees, apart from what
+    /// is owned and, if our own write raises it, the generation.
+    pub fn differs_only_in_owned(&self, other: &Self, write_raises_generation: bool) -> bool {
+        self.rest == other.rest
+            && (write_raises_generation || self.generation() == other.generation())
+    }
+
+    /// Each owned place, as a JSON Pointer with a condition under its type, and its value's hash.
+    pub fn owned_hashes(&self) -> Vec<(String, blake3::Hash)> {
+        let hashes = self.owned.values().map(|value| hash(&value.as_slice()));
+        self.ownership().places().map(|at| at.to_string()).zip(hashes).collect()
+    }
+
+    /// What it should hold when nobody can tell its true status, or `None` if that changes nothing.
+    pub fn unknown(&self, why: &Failure) -> Option<Owned> {
+        self.owned.unknown(self.ownership(), why)
+    }
+
+    /// The JSON that the aggregator gets: what the transforms left, and what is owned.
+    pub(crate) fn shown(&self) -> Result<String, Failure> {
+        let mut body = self.body.clone()?;
+        for (field, value) in self.ownership().fields.iter().zip(&self.owned.fields) {
+            if let Some(value) = value {
+                *field.to.make(&mut body) = value.clone();
+            }
+        }
+        for condition in self.owned.conditions.iter().flatten() {
+            let slot = Path::new(CONDITIONS).make(&mut body);
+            let mut list = slot.as_array_mut().map(std::mem::take).unwrap_or_default();
+            match list.iter_mut().find(|other| other["type"] == condition["type"]) {
+                Some(other) => *other = condition.clone(),
+                None => list.push(condition.clone()),
+            }
+            *slot = list.into();
+        }
+        Ok(body.to_string())
+    }
+
+    pub(super) fn ownership(&self) -> &Ownership {
+        &self.plan.rules.ownership
+    }
+
+    pub(super) fn generation(&self) -> Option<i64> {
+        self.captured(self.plan.layout.generation)?.parse().ok()
+    }
+
+    /// The server's bytes for `status.conditions`.
+    pub(super) fn conditions_text(&self) -> Option<&str> {
+        self.captured(self.plan.layout.conditions?)
+    }
+
+    /// What stands where an owned field needs an object: `{}` for any object.
+    pub(super) fn container(&self, path: &Path) -> Option<&str> {
+        let (_, slot) = self.plan.layout.containers.iter().find(|(at, _)| at == path)?;
+        self.captured(*slot)
+    }
+
+    fn captured(&self, slot: usize) -> Option<&str> {
+        self.entry.captured(slot).next().filter(|text| *text != "null")
+    }
+}
+
+/// Strips all that a write of ours can change, containers that it may have created included.
+fn without_owned(mut body: Value, ownership: &Ownership) -> Value {
+    let list = Path::new(CONDITIONS);
+    if !ownership.conditions.is_empty() {
+        let is_ours = |name: &str| ownership.conditions.iter().any(|ours| ours == name);
+        if let Some(Value::Array(entries)) = list.get_mut(&mut body) {
+            entries.retain(|entry| !conditions::type_of(entry).is_some_and(is_ours));
+        }
+        if list.get(&body).and_then(|entries| entries.get(0)).is_none() {
+            list.clear(&mut body);
+        }
+    }
+    ownership.fields.iter().for_each(|field| field.to.clear(&mut body));
+    Path::new(["metadata", "generation"]).clear(&mut body);
+    body
+}

@@ -1,0 +1,118 @@
+//! Builds the JSON Patch of a write.
+//!
+//! The patch is right whether or not the cached parent is current. It sets or removes every owned
+//! value whole, and each thing that it takes from the cache is guarded by a `test`.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::conditions;
+use super::json::Path;
+use super::ownership::CONDITIONS;
+use super::parent::Parent;
+
+pub(super) struct Patch<'a> {
+    parent: &'a Parent,
+    operations: Vec<String>,
+    /// Containers that the parent lacks, once their absence has been tested.
+    tested: Vec<Path>,
+    created: Vec<Path>,
+}
+
+impl<'a> Patch<'a> {
+    /// Only a `test` guards the UID: the server ignores a wrong one in a `replace` or an apply.
+    pub(super) fn new(parent: &'a Parent) -> Self {
+        let mut patch =
+            Self { parent, operations: Vec::new(), tested: Vec::new(), created: Vec::new() };
+        let uid = Some(parent.entry().uid()).filter(|uid| !uid.is_empty());
+        patch.push("test", &Path::new(["metadata", "uid"]), Value::from(uid));
+        patch
+    }
+
+    pub(super) fn set(&mut self, path: &Path, value: &Value) -> Result<(), String> {
+        self.create_containers(path)?;
+        self.push("add", path, value);
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, path: &Path) -> Result<(), String> {
+        match self.missing_containers(path)?.first() {
+            Some(container) => self.test_absent(container),
+            // A `remove` alone fails if the field is not there, which the cache cannot know.
+            None => {
+                self.push("add", path, "0");
+                let path = Value::from(path.to_string());
+                self.operations.push(format!(r#"{{"op":"remove","path":{path}}}"#));
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the list, if it is still the cached one, leaving others' entries byte for byte.
+    pub(super) fn set_conditions(&mut self, wanted: &[Option<Value>]) -> Result<(), String> {
+        let (parent, path) = (self.parent, Path::new(CONDITIONS));
+        let stored = parent.conditions_text();
+        if stored.is_none() && wanted.iter().all(Option::is_none) {
+            let missing = self.missing_containers(&path)?;
+            self.test_absent(missing.first().unwrap_or(&path));
+            return Ok(());
+        }
+        let entries: Vec<&RawValue> = serde_json::from_str(stored.unwrap_or("[]"))
+            .map_err(|_| format!("{path} is not a list"))?;
+
+        let names = &parent.ownership().conditions;
+        let mut unplaced: Vec<_> = wanted.iter().map(Option::as_ref).collect();
+        let mut list = Vec::new();
+        for entry in entries {
+            let parsed = serde_json::from_str(entry.get()).unwrap_or_default();
+            match names.iter().position(|name| conditions::type_of(&parsed) == Some(name)) {
+                Some(at) => list.extend(unplaced[at].take().map(Value::to_string)),
+                None => list.push(entry.get().to_owned()),
+            }
+        }
+        list.extend(unplaced.into_iter().flatten().map(Value::to_string));
+
+        self.create_containers(&path)?;
+        self.push("test", &path, stored.unwrap_or("null"));
+        self.push("add", &path, format_args!("[{}]", list.join(",")));
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> String {
+        format!("[{}]", self.operations.join(","))
+    }
+
+    fn create_containers(&mut self, path: &Path) -> Result<(), String> {
+        for container in self.missing_containers(path)? {
+            self.test_absent(&container);
+            self.push("add", &container, "{}");
+            self.created.push(container);
+        }
+        Ok(())
+    }
+
+    fn missing_containers(&self, path: &Path) -> Result<Vec<Path>, String> {
+        let mut missing = Vec::new();
+        for container in path.containers().filter(|container| !self.created.contains(container)) {
+            match self.parent.container(&container) {
+                Some("{}") => {}
+                Some(_) => return Err(format!("{container} is not an object")),
+                None => missing.push(container),
+            }
+        }
+        Ok(missing)
+    }
+
+    fn test_absent(&mut self, path: &Path) {
+        if !self.tested.contains(path) {
+            self.push("test", path, "null");
+            self.tested.push(path.clone());
+        }
+    }
+
+    /// `value` prints as JSON.
+    fn push(&mut self, op: &str, path: &Path, value: impl std::fmt::Display) {
+        let path = Value::from(path.to_string());
+        self.operations.push(format!(r#"{{"op":"{op}","path":{path},"value":{value}}}"#));
+    }
+}

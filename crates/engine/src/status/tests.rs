@@ -1,0 +1,1 @@
+//! Objects in, patch out.

@@ -1,0 +1,112 @@
+//! Decides whether a parent needs a write, and reads what came of one.
+
+use jiff::Timestamp;
+use tributary_cache::{Endpoint, Resource};
+
+use super::conditions;
+use super::json::hash;
+use super::owned::Owned;
+use super::parent::Parent;
+use super::patch::Patch;
+use crate::failure::{Failure, Reason};
+
+/// One request that brings a parent closer to what it should hold.
+#[derive(Debug)]
+pub struct Write {
+    /// The JSON Patch.
+    pub patch: String,
+    /// Whether the write itself raises the parent's generation.
+    pub raises_generation: bool,
+    /// Equal for two writes of the same values, made at whatever time.
+    pub intent: blake3::Hash,
+    endpoint: Endpoint,
+    sent: Owned,
+}
+
+impl Parent {
+    /// The order in which to write. An annotation can raise the generation, which the conditions
+    /// then observe.
+    pub const ENDPOINTS: [Endpoint; 2] = [Endpoint::Object, Endpoint::Status];
+
+    /// Plans the write to one endpoint, or `None` if the parent holds that part already.
+    pub fn write(
+        &self,
+        wanted: &Owned,
+        resource: &Resource,
+        endpoint: Endpoint,
+        now: Timestamp,
+    ) -> Result<Option<Write>, Failure> {
+        let ownership = self.ownership();
+        // With no subresource each write raises the generation, so a stamp could never catch up.
+        let generation = self.generation().filter(|_| resource.status_subresource);
+        let mut stored = self.part(&self.owned, resource, endpoint);
+        let mut sent = self.part(wanted, resource, endpoint);
+        let intent = hash(&(&sent, generation));
+        let before =
+            Vec::from_iter(stored.all_conditions(ownership).into_iter().map(|it| it.clone()));
+        for condition in sent.all_conditions(ownership) {
+            conditions::stamp(condition, &before, generation, now);
+        }
+        if sent.same(&stored) {
+            return Ok(None);
+        }
+        let patch = self.patch(&sent, resource, endpoint).map_err(|cause| {
+            Failure::new(Reason::InvalidParent, format!("the parent's {cause}"))
+        })?;
+        // Alone among the built-in kinds, a Deployment counts its annotations as part of its spec.
+        let is_deployment = resource.kind.group() == "apps" && resource.kind.kind == "Deployment";
+        let raises_generation =
+            endpoint == Endpoint::Object && (is_deployment || !resource.status_subresource);
+        Ok(Some(Write { patch, raises_generation, intent, endpoint, sent }))
+    }
+
+    /// The hash of what it holds at one endpoint.
+    pub fn held(&self, resource: &Resource, endpoint: Endpoint) -> blake3::Hash {
+        hash(&self.part(&self.owned, resource, endpoint))
+    }
+
+    /// Describes what the server did to a write, of which this parent is the outcome.
+    pub fn alterations(&self, write: Write, resource: &Resource) -> Vec<String> {
+        let kept = self.part(&self.owned, resource, write.endpoint);
+        write.sent.differences(kept, self.ownership())
+    }
+
+    fn patch(
+        &self,
+        sent: &Owned,
+        resource: &Resource,
+        endpoint: Endpoint,
+    ) -> Result<String, String> {
+        let mut patch = Patch::new(self);
+        for (field, value) in self.ownership().fields.iter().zip(&sent.fields) {
+            match value {
+                _ if endpoint_of(field.is_annotation(), resource) != endpoint => {}
+                Some(value) => patch.set(&field.to, value)?,
+                None => patch.remove(&field.to)?,
+            }
+        }
+        if !sent.conditions.is_empty() && endpoint_of(false, resource) == endpoint {
+            patch.set_conditions(&sent.conditions)?;
+        }
+        Ok(patch.finish())
+    }
+
+    /// The values that go through one endpoint, with the others absent.
+    fn part(&self, owned: &Owned, resource: &Resource, endpoint: Endpoint) -> Owned {
+        let keep = |value: &Option<_>, is_annotation| {
+            value.as_ref().filter(|_| endpoint_of(is_annotation, resource) == endpoint).cloned()
+        };
+        let fields = owned.fields.iter().zip(&self.ownership().fields);
+        Owned {
+            fields: fields.map(|(value, field)| keep(value, field.is_annotation())).collect(),
+            conditions: owned.conditions.iter().map(|value| keep(value, false)).collect(),
+        }
+    }
+}
+
+fn endpoint_of(is_annotation: bool, resource: &Resource) -> Endpoint {
+    match resource.status_subresource && !is_annotation {
+        true => Endpoint::Status,
+        false => Endpoint::Object,
+    }
+}

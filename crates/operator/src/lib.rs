@@ -1,1 +1,100 @@
-//! Placeholder.
+//! The operator: keeps every Aggregation at work, and reports on it.
+//!
+//! Each Plugin and each Aggregation has a task of its own. A Plugin's task loads the component and
+//! offers it. An Aggregation's task checks its spec against those plugins, opens its stores, and
+//! hands the resulting engine to a runner. The runner queues a parent whenever something that it
+//! depends on changes, and gives each parent one pass at a time: compute, compare, write, and put
+//! the response back into the cache.
+//!
+//! This crate is a part of the `tributary` binary, and has no stable API of its own.
+
+mod aggregation;
+mod events;
+mod plugin;
+mod readiness;
+mod resources;
+mod runner;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use jiff::Timestamp;
+use tributary_api::{Aggregation, Plugin};
+use tributary_cache::{Cluster, Executor, Remote, Threads, Timeouts};
+use tributary_engine::Builtins;
+use tributary_sandbox::Sandbox;
+
+use crate::aggregation::{Aggregations, Claims};
+use crate::plugin::{Offers, Plugins};
+use crate::resources::Resources;
+use crate::runner::Surroundings;
+
+/// How long writes in flight may take to finish, well within a Pod's grace period.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
+
+/// What the operator needs to know.
+pub struct Options {
+    /// How to reach the cluster. Its default namespace is the operator's own.
+    pub cluster: kube::Config,
+    /// How long the API server's silence is borne.
+    pub timeouts: Timeouts,
+    /// The folder that a Plugin's `file` is in.
+    pub plugin_dir: Option<PathBuf>,
+    /// Where compiled components are kept.
+    pub cache_dir: Option<PathBuf>,
+}
+
+/// Runs the operator until `shutdown` completes.
+pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let Options { cluster: config, timeouts, plugin_dir, cache_dir } = options;
+    let slots = (4 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(8, 64);
+    let executor: Arc<dyn Executor> = Arc::new(Threads::new(slots));
+    let sandbox = Sandbox::new(slots as u32, cache_dir).map_err(anyhow::Error::from);
+    let sandbox = Arc::new(sandbox.context("cannot start the sandbox")?);
+
+    tracing::info!(server = %config.cluster_url, namespace = config.default_namespace, "starting");
+    let server = Remote::new(config.clone(), timeouts).context("cannot make a client")?;
+    let client = kube::Client::try_from(config).context("cannot make a client")?;
+    let cluster = Arc::new(Cluster::new(Arc::new(server), executor.clone()));
+    let (alerts, publishing) = events::publisher(client.clone(), timeouts.request);
+
+    let offers = Offers::default();
+    let plugins = Arc::new(Plugins {
+        resources: Resources::watch::<Plugin>(&cluster, &executor)?,
+        offers: offers.clone(),
+        sandbox: sandbox.clone(),
+        client,
+        timeouts,
+        folder: plugin_dir,
+    });
+    let aggregations = Arc::new(Aggregations {
+        resources: Resources::watch::<Aggregation>(&cluster, &executor)?,
+        builtins: Builtins::new(sandbox),
+        offers,
+        claims: Claims::default(),
+        surroundings: Surroundings {
+            server: cluster.server().clone(),
+            executor,
+            clock: Arc::new(Timestamp::now),
+            alerts,
+        },
+        cluster,
+    });
+
+    let stop = tokio_util::sync::CancellationToken::new();
+    let stopping = async {
+        shutdown.await;
+        tracing::info!("stopping");
+        stop.cancel();
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
+        tracing::warn!("some requests did not finish in time");
+    };
+    tokio::select! {
+        _ = futures::future::join(plugins.run(&stop), aggregations.run(&stop)) => {}
+        () = publishing => {}
+        () = stopping => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,271 @@
+//! One Aggregation's life.
+//!
+//! A new spec or component becomes a candidate: it is checked, and its stores are filled, while the
+//! old runner goes on. Then the old runner ends its passes, and only then does the new one start.
+//! So no status mixes the two, and a candidate that is broken replaces nothing.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
+use tributary_api::AggregationSpec;
+use tributary_cache::{Backoff, Event, Executor, Subscription};
+use tributary_engine::{Engine, Failure, Plan, Plugin, PluginName, Reason, Rules};
+
+use super::Aggregations;
+use super::status::{Reporter, Situation};
+use crate::plugin::Offer;
+use crate::resources::{Object, Signal};
+use crate::runner::Runner;
+
+/// A `check` can miss its deadline by bad luck, so a rejection is not final.
+const MAX_CHECK_DELAY: Duration = Duration::from_secs(300);
+
+pub(super) struct Controller {
+    shared: Arc<Aggregations>,
+    signal: Signal,
+    executor: Arc<dyn Executor>,
+    /// Rung when the status may have changed.
+    progress: Arc<Notify>,
+    /// The generation and plugins that `goal` was made from.
+    attempted: Option<(i64, Vec<Option<OfferIdentity>>)>,
+    goal: Goal,
+    active: Option<Active>,
+    recheck: (Backoff, Option<Instant>),
+}
+
+type OfferIdentity = Option<Result<String, String>>;
+
+/// What has come of the newest spec.
+enum Goal {
+    Suspended,
+    /// A Plugin has not finished its first attempt to load.
+    AwaitingPlugins,
+    Stalled(Failure),
+    Candidate(Work),
+    Applied,
+}
+
+/// An engine whose stores ring `progress`.
+struct Work {
+    engine: Arc<Engine>,
+    generation: i64,
+    _subscriptions: Vec<Subscription>,
+}
+
+struct Active {
+    work: Work,
+    runner: Runner,
+    /// Set if this runner is only there to turn conditions `Unknown`.
+    blocked: Option<Failure>,
+}
+
+impl Controller {
+    pub(super) fn new(shared: Arc<Aggregations>, signal: Signal) -> Self {
+        Self {
+            executor: shared.surroundings.executor.lane(),
+            shared,
+            signal,
+            progress: Arc::default(),
+            attempted: None,
+            goal: Goal::AwaitingPlugins,
+            active: None,
+            recheck: Default::default(),
+        }
+    }
+
+    pub(super) async fn run(mut self) {
+        let (mut offers, mut claims) =
+            (self.shared.offers.subscribe(), self.shared.claims.subscribe());
+        let mut reporter = Reporter::new();
+        while let Some(object) = self.shared.resources.get(&self.signal) {
+            self.prepare(&object).await;
+            self.promote(&object).await;
+            if let Some(Active { work, runner, .. }) = &self.active {
+                runner.set_rivals(self.shared.claims.rivals(&object.uid, work.engine.rules()));
+            }
+            reporter.report(&self.shared.resources, &object, self.situation()).await;
+
+            let recheck = self.recheck.1;
+            tokio::select! {
+                alive = self.signal.changed() => if !alive { break },
+                _ = offers.changed() => {}
+                _ = claims.changed() => {}
+                () = reporter.due(&self.progress) => {}
+                () = sleep_until(recheck.unwrap_or_else(Instant::now)), if recheck.is_some() => {
+                    (self.attempted, self.recheck.1) = (None, None);
+                }
+            }
+        }
+        if let Some(active) = self.active {
+            active.runner.stop().await;
+        }
+    }
+
+    /// Makes a new goal, if the spec or a plugin has changed.
+    async fn prepare(&mut self, object: &Object) {
+        let Some(offers) = self.shared.offers.borrow().clone() else { return };
+        let lost_a_plugin = |active: &Active| {
+            active.blocked.is_none()
+                && offered(active.work.engine.rules(), &offers).any(|it| it.is_none())
+        };
+        if self.active.as_ref().is_some_and(lost_a_plugin) {
+            self.stop(object).await;
+            self.attempted = None;
+        }
+
+        let spec = object.spec::<AggregationSpec>();
+        let suspended = spec.as_ref().is_ok_and(|spec| spec.suspend);
+        let rules = spec.and_then(|spec| Rules::new(&spec).map_err(|invalid| invalid.to_string()));
+        let plugins = rules.iter().flat_map(|rules| offered(rules, &offers));
+        let plugins = Vec::from_iter(plugins.map(|offer| offer.map(Offer::identity)));
+        let loading = plugins.contains(&Some(None));
+        let attempt = Some((object.generation(), plugins));
+        if self.attempted == attempt {
+            return;
+        }
+        (self.attempted, self.recheck.1) = (attempt, None);
+        self.goal = match rules {
+            _ if suspended => {
+                self.stop(object).await;
+                Goal::Suspended
+            }
+            Err(cause) => Goal::Stalled(Failure::new(Reason::InvalidSpec, cause)),
+            Ok(_) if loading => Goal::AwaitingPlugins,
+            Ok(rules) => match self.plan(rules.clone(), offers).await {
+                Ok(plan) => Goal::Candidate(self.open(plan, object)),
+                Err(failure) => {
+                    self.block(rules, &failure, object).await;
+                    Goal::Stalled(failure)
+                }
+            },
+        };
+        match &self.goal {
+            Goal::Stalled(failure) => {
+                tracing::warn!(aggregation = self.signal.name(), "cannot be applied: {failure}");
+                let retry = failure.reason == Reason::ConfigRejected;
+                self.recheck.1 =
+                    retry.then(|| Instant::now() + self.recheck.0.next(MAX_CHECK_DELAY));
+            }
+            _ => self.recheck = Default::default(),
+        }
+    }
+
+    async fn plan(&self, rules: Rules, offers: BTreeMap<String, Offer>) -> Result<Plan, Failure> {
+        let shared = self.shared.clone();
+        let resolve = move |name: &PluginName| match name {
+            PluginName::Builtin(name) => shared.builtins.get(name),
+            PluginName::Resource(name) => match offers.get(name).and_then(|it| it.plugin.clone()) {
+                Some(Ok(plugin)) => Ok(Arc::new(plugin) as Arc<dyn Plugin>),
+                Some(Err(cause)) => Err(format!("Plugin {name} cannot be loaded: {cause}")),
+                None => Err(format!("there is no Plugin named {name}")),
+            },
+        };
+        Ok(self.executor.run(move || Plan::new(rules, &resolve)).await?)
+    }
+
+    fn open(&self, plan: Plan, object: &Object) -> Work {
+        let Ok(engine) =
+            Engine::new(plan, |feed| Ok::<_, Infallible>(self.shared.cluster.view(feed)));
+        let views = engine.sources().map(|(_, view)| view).chain([engine.parents()]);
+        let subscriptions = views.flat_map(|view| {
+            let progress = self.progress.clone();
+            view.subscribe(move |event| match event {
+                Event::Changed { old: Some(_), new: Some(_) } => {}
+                _ => progress.notify_one(),
+            })
+        });
+        let _subscriptions = subscriptions.collect();
+        Work { engine: Arc::new(engine), generation: object.generation(), _subscriptions }
+    }
+
+    /// With no good runner to go on, starts one that lets the conditions turn `Unknown`.
+    async fn block(&mut self, rules: Rules, why: &Failure, object: &Object) {
+        let stays = |active: &Active| match &active.blocked {
+            Some(known) => known == why && active.work.generation == object.generation(),
+            None => true,
+        };
+        if !self.active.as_ref().is_some_and(stays)
+            && let Ok(plan) = Plan::blocked(rules, why.clone())
+        {
+            self.start(self.open(plan, object), Some(why.clone()), object).await;
+        }
+    }
+
+    /// Puts the candidate to work, unless the active runner can compute and it cannot.
+    async fn promote(&mut self, object: &Object) {
+        let is_able = |work: &Work| work.engine.trouble(None).is_none();
+        let must_wait =
+            |candidate| !is_able(candidate) && self.active.iter().any(|it| is_able(&it.work));
+        if matches!(&self.goal, Goal::Candidate(work) if !must_wait(work))
+            && let Goal::Candidate(work) = std::mem::replace(&mut self.goal, Goal::Applied)
+        {
+            tracing::info!(
+                aggregation = self.signal.name(),
+                generation = work.generation,
+                "applied"
+            );
+            self.start(work, None, object).await;
+        }
+    }
+
+    async fn start(&mut self, work: Work, blocked: Option<Failure>, object: &Object) {
+        if let Some(old) = self.active.take() {
+            old.runner.stop().await;
+        }
+        let (name, rules) = (self.signal.name(), work.engine.rules());
+        self.shared.claims.set_running(&object.uid, Some(rules.claim(name)));
+        let runner = Runner::start(
+            name,
+            work.engine.clone(),
+            self.shared.claims.rivals(&object.uid, rules),
+            &self.shared.surroundings,
+            self.progress.clone(),
+        );
+        self.active = Some(Active { work, runner, blocked });
+    }
+
+    async fn stop(&mut self, object: &Object) {
+        if let Some(active) = self.active.take() {
+            active.runner.stop().await;
+            self.shared.claims.set_running(&object.uid, None);
+        }
+    }
+
+    fn situation(&self) -> Situation<'_> {
+        let active = self.active.as_ref().filter(|active| active.blocked.is_none());
+        let running = active.map(|active| &*active.work.engine);
+        let (engine, trouble) = match &self.goal {
+            Goal::Suspended => (None, None),
+            Goal::AwaitingPlugins => {
+                (running, Some(Failure::new(Reason::Syncing, "a plugin is being loaded")))
+            }
+            Goal::Stalled(failure) => (running, Some(failure.clone())),
+            Goal::Candidate(Work { engine, .. }) => {
+                let starting = || Failure::new(Reason::Syncing, "the new generation is starting");
+                (Some(&**engine), Some(engine.trouble(None).unwrap_or_else(starting)))
+            }
+            Goal::Applied => (running, running.and_then(|engine| engine.trouble(None))),
+        };
+        Situation {
+            suspended: matches!(self.goal, Goal::Suspended),
+            trouble,
+            engine,
+            applied: active.map(|active| (active.work.generation, active.runner.report())),
+        }
+    }
+}
+
+/// The offer of each Plugin resource that the rules name, or `None` where there is no such Plugin.
+fn offered<'a>(
+    rules: &'a Rules,
+    offers: &'a BTreeMap<String, Offer>,
+) -> impl Iterator<Item = Option<&'a Offer>> {
+    rules.plugins().filter_map(|name| match name {
+        PluginName::Resource(name) => Some(offers.get(name)),
+        PluginName::Builtin(_) => None,
+    })
+}

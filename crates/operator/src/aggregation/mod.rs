@@ -1,0 +1,34 @@
+//! Puts each Aggregation to work, and replaces that work when its spec or its plugins change.
+
+mod claims;
+mod controller;
+mod status;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tributary_cache::Cluster;
+use tributary_engine::Builtins;
+
+pub(crate) use self::claims::Claims;
+use self::controller::Controller;
+use crate::plugin::Offers;
+use crate::resources::Resources;
+use crate::runner::Surroundings;
+
+/// What the tasks of all Aggregations share.
+pub(crate) struct Aggregations {
+    pub(crate) resources: Resources,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) builtins: Builtins,
+    pub(crate) offers: Offers,
+    pub(crate) claims: Claims,
+    pub(crate) surroundings: Surroundings,
+}
+
+impl Aggregations {
+    pub(crate) async fn run(self: Arc<Self>, stop: &CancellationToken) {
+        let start = |signal| Controller::new(self.clone(), signal).run();
+        self.resources.supervise(stop, |entries| self.claims.survey(entries), start).await;
+    }
+}

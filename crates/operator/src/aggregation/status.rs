@@ -1,0 +1,163 @@
+//! An Aggregation's own status: what it says, and when it is written.
+
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until, timeout_at};
+use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
+use tributary_cache::{Backoff, Key, Phase, View};
+use tributary_engine::{Engine, Failure, Reason};
+
+use crate::readiness::{Readiness, State, brief};
+use crate::resources::{Object, Resources};
+use crate::runner::Report;
+
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+/// A list that ends within this time goes unmentioned, so that a restart changes no object.
+const QUIET_SYNC: Duration = Duration::from_secs(30);
+
+/// All that an Aggregation's status is made from.
+pub(super) struct Situation<'a> {
+    pub(super) suspended: bool,
+    /// Why the newest generation is not at work on every parent.
+    pub(super) trouble: Option<Failure>,
+    /// The engine whose stores are reported.
+    pub(super) engine: Option<&'a Engine>,
+    /// The generation at work, and how its parents fare.
+    pub(super) applied: Option<(i64, Report)>,
+}
+
+/// Writes the status when it has changed, but not too often.
+pub(super) struct Reporter {
+    next_write: Instant,
+    /// When to look again although nothing has happened.
+    next_look: Option<Instant>,
+    syncing_since: Option<Instant>,
+    backoff: Backoff,
+}
+
+impl Reporter {
+    pub(super) fn new() -> Self {
+        let backoff = Backoff::default();
+        Self { next_write: Instant::now(), next_look: None, syncing_since: None, backoff }
+    }
+
+    /// Waits until another look is worth while.
+    pub(super) async fn due(&self, progress: &Notify) {
+        let earliest = Instant::now() + BETWEEN_LOOKS;
+        match self.next_look {
+            Some(deadline) => drop(timeout_at(deadline, progress.notified()).await),
+            None => progress.notified().await,
+        }
+        sleep_until(earliest).await;
+    }
+
+    pub(super) async fn report(
+        &mut self,
+        resources: &Resources,
+        object: &Object,
+        of: Situation<'_>,
+    ) {
+        let (now, stored) = (Instant::now(), object.status::<AggregationStatus>());
+        let readiness = of.readiness();
+        let is_syncing = readiness.reason == Reason::Syncing.to_string();
+        self.syncing_since = is_syncing.then(|| self.syncing_since.unwrap_or(now));
+        let is_known = stored.observed_generation == Some(object.generation());
+        let quiet_until = self.syncing_since.filter(|_| is_known).map(|since| since + QUIET_SYNC);
+
+        self.next_look =
+            Some(quiet_until.unwrap_or(now).max(self.next_write)).filter(|at| *at > now);
+        if self.next_look.is_some() {
+            return;
+        }
+        match resources
+            .set_status(object, &of.status(&readiness, &stored, object.generation()))
+            .await
+        {
+            Ok(false) => {}
+            Ok(true) => {
+                self.backoff = Backoff::default();
+                self.next_write = Instant::now() + BETWEEN_WRITES;
+            }
+            Err(error) => {
+                tracing::warn!(aggregation = %object.key, "{error:#}");
+                self.next_write = Instant::now() + self.backoff.next(Duration::from_secs(30));
+                self.next_look = Some(self.next_write);
+            }
+        }
+    }
+}
+
+impl Situation<'_> {
+    fn readiness(&self) -> Readiness {
+        let parents = self.engine.map_or(0, |engine| engine.parents().count());
+        match (&self.trouble, self.applied.as_ref().map(|(_, report)| report)) {
+            _ if self.suspended => State::Suspended.because("Suspended", "spec.suspend is set"),
+            (Some(Failure { reason, message }), _) => {
+                use Reason::{ConfigRejected, InvalidSpec, PluginUnavailable};
+                let stalled = matches!(reason, InvalidSpec | PluginUnavailable | ConfigRejected);
+                if stalled { State::Stalled } else { State::Reconciling }.because(reason, message)
+            }
+            (None, None | Some(Report { started: false, .. })) => {
+                State::Reconciling.because(Reason::Syncing, "the parents are being computed")
+            }
+            (None, Some(Report { failing, errors, .. })) => match errors.first() {
+                Some((key, failure)) => State::Reconciling.because(
+                    "ParentsFailing",
+                    format!("{failing} of {parents} failing; {key}: {failure}"),
+                ),
+                None if parents == 1 => State::Ready.because("Running", "following 1 parent"),
+                None => State::Ready.because("Running", format!("following {parents} parents")),
+            },
+        }
+    }
+
+    fn status(
+        self,
+        ready: &Readiness,
+        stored: &AggregationStatus,
+        generation: i64,
+    ) -> AggregationStatus {
+        let (applied_generation, report) = self.applied.unzip();
+        let mut conditions = ready.conditions(&stored.conditions, generation);
+        if let Some((key, failure)) = report.as_ref().and_then(|report| report.contested.as_ref()) {
+            let contested = State::Reconciling.because(failure.reason, format!("{key}: {failure}"));
+            conditions.push(contested.condition("Contested", true, &stored.conditions, generation));
+        }
+        let entry = |key: &Key, reason: String, message: &str| ParentReport {
+            parent: key.to_string(),
+            reason,
+            message: brief(message),
+        };
+        let errors = report.iter().flat_map(|report| &report.errors);
+        let warnings = report.iter().flat_map(|report| &report.warnings);
+        let sources = self.engine.into_iter().flat_map(Engine::sources);
+        AggregationStatus {
+            observed_generation: Some(generation),
+            applied_generation,
+            conditions,
+            parent: self.engine.map(|engine| watch_status(None, engine.parents())),
+            sources: sources.map(|(name, view)| watch_status(Some(name), view)).collect(),
+            parents: self.engine.map(|engine| engine.parents().count() as i64),
+            failing_parents: report.as_ref().map(|report| report.failing as i64),
+            errors: errors
+                .map(|(key, it)| entry(key, it.reason.to_string(), &it.message))
+                .collect(),
+            warnings: warnings
+                .map(|(key, text)| entry(key, "ResultAltered".into(), text))
+                .collect(),
+        }
+    }
+}
+
+fn watch_status(name: Option<&str>, view: &View) -> WatchStatus {
+    let (state, message) = match view.phase() {
+        Phase::Current => ("Current", None),
+        Phase::Syncing => ("Syncing", None),
+        Phase::Absent => ("Absent", Some("the kind is not installed".to_owned())),
+        Phase::Failing(cause) => ("Failing", Some(brief(&cause))),
+    };
+    let (name, objects) = (name.map(str::to_owned), view.count() as i64);
+    WatchStatus { name, state: state.to_owned(), objects, message }
+}

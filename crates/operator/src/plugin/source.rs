@@ -1,0 +1,133 @@
+//! A component's bytes, as they are now and after each change.
+
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use futures::stream::{self, BoxStream, Stream, StreamExt};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::runtime::{WatchStreamExt, watcher};
+use tributary_engine::{Location, PluginRules, read_component};
+
+use super::Plugins;
+
+/// Polling sees what file notifications miss: network volumes, and the swapped link of a mount.
+const POLL: Duration = Duration::from_secs(1);
+
+type Fetched = Result<Vec<u8>, String>;
+
+/// Yields a Plugin's bytes, or why they cannot be had, whenever that changes.
+pub(super) struct Source(BoxStream<'static, Result<(PluginRules, Vec<u8>), String>>);
+
+impl Source {
+    pub(super) fn new(rules: Result<PluginRules, String>, plugins: &Plugins) -> Self {
+        let rules = match rules {
+            Ok(rules) => rules,
+            Err(cause) => return Self(stream::iter([Err(cause)]).boxed()),
+        };
+        let fetches = match rules.location.clone() {
+            Location::File(path) => file(plugins.folder.clone(), path).boxed(),
+            Location::ConfigMap { name, key } => config_map(plugins, name, key).boxed(),
+        };
+        let mut last = None;
+        let changes = fetches.filter(move |fetched| {
+            let summary = fetched.as_deref().map(blake3::hash).map_err(String::clone);
+            std::future::ready(last.replace(summary) != last)
+        });
+        Self(changes.map(move |fetched| fetched.map(|bytes| (rules.clone(), bytes))).boxed())
+    }
+
+    /// Nothing is lost if this future is dropped.
+    pub(super) async fn next(&mut self) -> Result<(PluginRules, Vec<u8>), String> {
+        match self.0.next().await {
+            Some(fetched) => fetched,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// Changes when a file does.
+type Stamp = (PathBuf, u64, Option<SystemTime>);
+
+fn file(folder: Option<PathBuf>, path: PathBuf) -> impl Stream<Item = Fetched> {
+    stream::unfold((None::<Stamp>, Duration::ZERO), move |(mut seen, mut pause)| {
+        let (folder, path) = (folder.clone(), path.clone());
+        async move {
+            loop {
+                tokio::time::sleep(std::mem::replace(&mut pause, POLL)).await;
+                let (folder, path, known) = (folder.clone(), path.clone(), seen.take());
+                let look = move || read_if_changed(folder.as_deref(), &path, known);
+                match tokio::task::spawn_blocking(look).await.ok()? {
+                    Ok((stamp, None)) => seen = Some(stamp),
+                    Ok((stamp, Some(bytes))) => return Some((Ok(bytes), (Some(stamp), pause))),
+                    Err(cause) => return Some((Err(cause), (None, pause))),
+                }
+            }
+        }
+    })
+}
+
+fn read_if_changed(
+    folder: Option<&Path>,
+    path: &Path,
+    known: Option<Stamp>,
+) -> Result<(Stamp, Option<Vec<u8>>), String> {
+    let folder = folder.ok_or("a `file` source needs the operator to run with --plugin-dir")?;
+    let outside = || format!("{} is outside --plugin-dir; give a path inside it", path.display());
+    let unreadable = |error| format!("cannot read {} in --plugin-dir: {error}", path.display());
+    if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        return Err(outside());
+    }
+    let real = folder.join(path).canonicalize().map_err(unreadable)?;
+    if !real.starts_with(folder.canonicalize().map_err(unreadable)?) {
+        return Err(outside());
+    }
+    let metadata = fs::metadata(&real).map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err(format!("{} in --plugin-dir is not a file", path.display()));
+    }
+    let stamp = (real, metadata.len(), metadata.modified().ok());
+    if known.as_ref() == Some(&stamp) {
+        return Ok((stamp, None));
+    }
+    let bytes = File::open(&stamp.0).and_then(read_component).map_err(unreadable)?;
+    Ok((stamp, Some(bytes)))
+}
+
+fn config_map(plugins: &Plugins, name: String, key: String) -> impl Stream<Item = Fetched> + use<> {
+    let api = kube::Api::<ConfigMap>::default_namespaced(plugins.client.clone());
+    let what = format!("ConfigMap {}/{name}", plugins.client.default_namespace());
+    // The API server's schema has checked the name, so it cannot extend the selector.
+    let config = watcher::Config::default()
+        .fields(&format!("metadata.name={name}"))
+        .timeout(plugins.timeouts.watch.as_secs().clamp(1, 290) as u32);
+    let (mut listed, mut answered) = (None, false);
+    watcher(api, config).default_backoff().filter_map(move |event| {
+        let found = match event {
+            Ok(watcher::Event::Init) => listed.take().and(None),
+            Ok(watcher::Event::InitApply(found)) => listed.replace(found).and(None),
+            Ok(watcher::Event::InitDone) => Some(Ok(listed.take())),
+            Ok(watcher::Event::Apply(found)) => Some(Ok(Some(found))),
+            Ok(watcher::Event::Delete(_)) => Some(Ok(None)),
+            // A watch that resumes says nothing, so an error reported now would never be taken back.
+            Err(error) if answered => {
+                tracing::warn!("cannot watch {what}: {error}");
+                None
+            }
+            Err(error) => Some(Err(format!("cannot read {what}: {error}"))),
+        };
+        answered |= matches!(found, Some(Ok(_)));
+        std::future::ready(found.map(|found| entry(found?, &what, &key)))
+    })
+}
+
+fn entry(config_map: Option<ConfigMap>, what: &str, key: &str) -> Fetched {
+    let config_map = config_map.ok_or_else(|| format!("{what} does not exist"))?;
+    let mut entries = config_map.binary_data.unwrap_or_default();
+    entries.remove(key).map(|bytes| bytes.0).ok_or_else(|| {
+        format!(
+            "{what} has no binaryData under the key {key:?}; create it with \
+             `kubectl create configmap --from-file={key}=FILE`"
+        )
+    })
+}

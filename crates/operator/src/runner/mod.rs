@@ -1,0 +1,184 @@
+//! One engine at work: store events wake parents, and each woken parent gets a pass.
+//!
+//! Nothing here knows of a network, a thread or a wall clock but through [`Surroundings`], so the
+//! simulation runs this very code.
+
+mod contest;
+mod memory;
+mod pass;
+mod queue;
+mod report;
+#[cfg(test)]
+mod simulation;
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, mpsc};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tributary_cache::{Event, Executor, Key, Kind, Phase, Server, Subscription};
+use tributary_engine::{Claim, Engine, Failure};
+
+use self::pass::Pass;
+use self::queue::{Job, Queue, Wake};
+use self::report::Ledger;
+pub(crate) use self::report::Report;
+
+/// How many parents of one Aggregation may be in a pass at once.
+const PASSES: usize = 16;
+
+/// The world outside a runner.
+#[derive(Clone)]
+pub(crate) struct Surroundings {
+    pub(crate) server: Arc<dyn Server>,
+    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    pub(crate) alerts: mpsc::Sender<Alert>,
+}
+
+/// A failure that the parent's owner should hear of.
+pub(crate) struct Alert {
+    pub(crate) aggregation: String,
+    pub(crate) kind: Kind,
+    pub(crate) key: Key,
+    pub(crate) uid: String,
+    pub(crate) failure: Failure,
+}
+
+/// Keeps an engine's parents up to date. Dropping it abandons the passes under way.
+pub(crate) struct Runner {
+    shared: Arc<Shared>,
+    stop: CancellationToken,
+    task: AbortOnDropHandle<()>,
+    _subscriptions: Vec<Subscription>,
+}
+
+struct Shared {
+    name: String,
+    engine: Arc<Engine>,
+    outside: Surroundings,
+    queue: Queue,
+    rivals: Mutex<Vec<Claim>>,
+    ledger: Mutex<Ledger>,
+    /// Rung when the report may have changed.
+    progress: Arc<Notify>,
+}
+
+impl Runner {
+    /// Computes every parent, and from then on each one that a change touches. A parent that one
+    /// of the `rivals` selects is left to that one.
+    pub(crate) fn start(
+        name: &str,
+        engine: Arc<Engine>,
+        rivals: Vec<Claim>,
+        outside: &Surroundings,
+        progress: Arc<Notify>,
+    ) -> Self {
+        let shared = Arc::new(Shared {
+            name: name.to_owned(),
+            engine: engine.clone(),
+            outside: Surroundings { executor: outside.executor.lane(), ..outside.clone() },
+            queue: Queue::default(),
+            rivals: Mutex::new(rivals),
+            ledger: Mutex::default(),
+            progress,
+        });
+        // Subscribe before the first look, so that no change falls between the two.
+        let listener = shared.clone();
+        let mut subscriptions = engine.parents().subscribe(move |it| listener.on_parent(it));
+        for (at, (_, view)) in engine.sources().enumerate() {
+            let listener = shared.clone();
+            subscriptions.extend(view.subscribe(move |it| listener.on_source(at, it)));
+        }
+        for store in engine.parents().stores(None) {
+            let parents = store.read().all(None);
+            shared.queue.wake(parents.iter().map(|parent| parent.key().clone()), Wake::Inputs);
+        }
+        let stop = CancellationToken::new();
+        let task = AbortOnDropHandle::new(tokio::spawn(shared.clone().work(stop.clone())));
+        Self { shared, stop, task, _subscriptions: subscriptions }
+    }
+
+    /// Starts no more passes, and waits for those under way.
+    pub(crate) async fn stop(self) {
+        self.stop.cancel();
+        let _ = self.task.await;
+    }
+
+    pub(crate) fn set_rivals(&self, rivals: Vec<Claim>) {
+        let before = std::mem::replace(&mut *self.shared.rivals.lock(), rivals.clone());
+        if before != rivals {
+            self.shared.queue.wake_all(Wake::Parent);
+        }
+    }
+
+    pub(crate) fn report(&self) -> Report {
+        let Shared { engine, queue, ledger, .. } = &*self.shared;
+        ledger.lock().report(|| engine.trouble(None).is_none() && queue.all_attempted())
+    }
+}
+
+impl Shared {
+    fn on_parent(&self, event: &Event) {
+        match event {
+            Event::Changed { old: Some(old), new: Some(new) } if old.uid() == new.uid() => {
+                self.queue.wake([new.key().clone()], Wake::Parent);
+            }
+            Event::Changed { old, new } => {
+                old.iter().chain(new).take(1).for_each(|parent| self.queue.renew(parent.key()));
+            }
+            // A relist can undo a write of ours and still change no entry, if the response to that
+            // write never entered the store.
+            Event::Relisted | Event::Phase { .. } => self.queue.wake_all(Wake::Parent),
+        }
+    }
+
+    fn on_source(&self, at: usize, event: &Event) {
+        match event {
+            Event::Changed { old, new } => {
+                let parents = old.iter().chain(new).flat_map(|it| self.engine.parents_of(at, it));
+                self.queue.wake(Vec::from_iter(parents), Wake::Inputs);
+            }
+            Event::Relisted => {}
+            Event::Phase { old: Phase::Absent, .. } | Event::Phase { new: Phase::Absent, .. } => {
+                self.queue.wake_all(Wake::Inputs);
+            }
+            Event::Phase { .. } => self.queue.wake_all(Wake::Parent),
+        }
+    }
+
+    async fn work(self: Arc<Self>, stop: CancellationToken) {
+        let mut passes = FuturesUnordered::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => break,
+                Some(()) = passes.next() => {}
+                job = self.queue.next(), if passes.len() < PASSES => passes.push(self.pass(job, &stop)),
+            }
+        }
+        passes.count().await;
+    }
+
+    async fn pass(&self, Job { key, mut memory }: Job, stop: &CancellationToken) {
+        let memory = match Pass::begin(self, &key, &mut memory, stop) {
+            Some(pass) => {
+                pass.run().await;
+                Some(memory)
+            }
+            None => {
+                self.engine.forget(&key);
+                None
+            }
+        };
+        let changed = self.ledger.lock().record(&key, memory.as_deref());
+        self.queue.finish(key, memory);
+        if changed {
+            self.progress.notify_one();
+        }
+    }
+}

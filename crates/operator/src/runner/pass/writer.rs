@@ -1,0 +1,125 @@
+//! The requests of a pass, and what their responses teach the cache.
+
+use std::sync::Arc;
+
+use tributary_cache::{ApiError, Content, Endpoint};
+use tributary_engine::{Failure, Owned, Parent, Reason, Write};
+
+use super::{Pass, Setback};
+use crate::runner::memory::Altered;
+
+impl Pass<'_> {
+    /// Makes the parent hold `wanted`. It relies on the parent holding our own last write.
+    pub(super) async fn write(&mut self, wanted: &Owned) -> Result<(), Setback> {
+        for endpoint in Parent::ENDPOINTS {
+            let now = (self.shared.outside.clock)();
+            let Some(write) = self.parent.write(wanted, &self.resource, endpoint, now)? else {
+                self.memory.altered.retain(|altered| altered.endpoint != endpoint);
+                continue;
+            };
+            let held = self.parent.held(&self.resource, endpoint);
+            let is_futile = |known: &Altered| {
+                (known.endpoint, known.intent, known.kept) == (endpoint, write.intent, held)
+            };
+            if self.memory.altered.iter().any(is_futile) {
+                continue;
+            }
+            if let Some((place, delay)) = self.memory.contest.before_write(&self.parent) {
+                return Err(Setback::Contested(place, delay));
+            }
+            let before = self.parent.clone();
+            self.patch(endpoint, write.patch.clone()).await?;
+            let only_ours = before.differs_only_in_owned(&self.parent, write.raises_generation);
+            self.remember(wanted, write, endpoint);
+            if !only_ours {
+                // The response carries someone else's change, which `wanted` knows nothing of.
+                self.memory.seen = None;
+                self.shared.queue.wake([self.key.clone()], crate::runner::Wake::Parent);
+                break;
+            }
+            self.memory.seen = self.memory.seen.and(Some(self.parent.fingerprint()));
+        }
+        self.memory.contest.settle(&self.parent);
+        Ok(())
+    }
+
+    /// Replaces the parent with the server's, if the store cannot be trusted about it.
+    pub(super) async fn read_live_if_needed(&mut self) -> Result<(), Setback> {
+        if !self.memory.read_live {
+            return Ok(());
+        }
+        match self.shared.outside.server.get(&self.resource, self.key).await {
+            Ok(response) => self.take(&response).await,
+            Err(error) => Err(self.setback(&format!("get {}", self.resource), error)),
+        }
+    }
+
+    async fn patch(&mut self, endpoint: Endpoint, patch: String) -> Result<(), Setback> {
+        let outcome =
+            self.shared.outside.server.patch(&self.resource, self.key, endpoint, patch).await;
+        let was_refused =
+            outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500)));
+        if !was_refused {
+            self.memory.pause(self.shared.engine.rules().min_interval);
+        }
+        match outcome {
+            Ok(response) => self.take(&response).await,
+            Err(error) => {
+                let subresource = if endpoint == Endpoint::Status { "/status" } else { "" };
+                let setback = self.setback(&format!("patch {}{subresource}", self.resource), error);
+                self.memory.read_live |= !was_refused || matches!(setback, Setback::Raced(_));
+                Err(setback)
+            }
+        }
+    }
+
+    /// Puts a response into the store, and goes on from it.
+    async fn take(&mut self, response: &[u8]) -> Result<(), Setback> {
+        self.memory.read_live = true;
+        let taken =
+            self.store.write_back(self.ticket, response, &*self.shared.outside.executor).await;
+        let (entry, held) = taken.map_err(|error| self.setback("read the parent", error.into()))?;
+        let uid = self.parent.entry().uid();
+        let entry =
+            entry.filter(|entry| entry.uid() == uid && *entry.content() != Content::Omitted);
+        let gone = || Failure::new(Reason::WriteFailed, "the parent was replaced or deselected");
+        self.parent =
+            Arc::new(self.shared.engine.parent(entry.ok_or_else(|| Setback::Raced(gone()))?));
+        self.memory.read_live = !held;
+        Ok(())
+    }
+
+    /// Notes whether the server kept a write as it was sent.
+    fn remember(&mut self, wanted: &Owned, write: Write, endpoint: Endpoint) {
+        let known =
+            self.memory.altered.extract_if(.., |altered| altered.endpoint == endpoint).last();
+        let now = (self.shared.outside.clock)();
+        if let Ok(None) = self.parent.write(wanted, &self.resource, endpoint, now) {
+            return;
+        }
+        let (intent, kept) = (write.intent, self.parent.held(&self.resource, endpoint));
+        let mut alterations = self.parent.alterations(write, &self.resource);
+        alterations.truncate(5);
+        let warning = (!alterations.is_empty()).then(|| {
+            format!("{} by the API server; check the kind's schema", alterations.join(", "))
+        });
+        if let Some(text) = &warning
+            && known.is_none_or(|known| known.warning != warning)
+        {
+            tracing::warn!(aggregation = self.shared.name, parent = %self.key, "{text}");
+        }
+        self.memory.altered.push(Altered { endpoint, intent, kept, ticket: self.ticket, warning });
+    }
+
+    fn setback(&self, action: &str, error: ApiError) -> Setback {
+        let failure = Failure::new(Reason::WriteFailed, format!("cannot {action}: {error}"));
+        match &error {
+            // A failed `test` is a 422 that names no field.
+            ApiError::Status(status) if status.code == 422 && !status.has_causes => {
+                Setback::Raced(failure)
+            }
+            ApiError::Status(status) if matches!(status.code, 404 | 409) => Setback::Raced(failure),
+            _ => Setback::Failed(failure, error.retry_after()),
+        }
+    }
+}

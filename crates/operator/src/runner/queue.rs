@@ -1,0 +1,146 @@
+//! Which parent is due next.
+//!
+//! A parent has one slot, so the queue is as bounded as the store, any number of wakes merge into
+//! one pass, and no parent is in two passes at once. A wake during a pass earns another pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+use tributary_cache::Key;
+
+use super::memory::Memory;
+
+/// Why a parent is woken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Wake {
+    /// The parent or its circumstances may have changed. A look at it will tell.
+    Parent,
+    /// Something that its result depends on has changed.
+    Inputs,
+}
+
+/// A parent's turn. It ends with [`Queue::finish`].
+pub(super) struct Job {
+    pub(super) key: Key,
+    pub(super) memory: Box<Memory>,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    state: Mutex<State>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    slots: BTreeMap<Key, Slot>,
+    due: BTreeSet<(Instant, Key)>,
+}
+
+struct Slot {
+    /// `None` while a pass has it.
+    memory: Option<Box<Memory>>,
+    /// The strongest wake since the last pass began, and when the first came.
+    woken: Option<(Wake, Instant)>,
+    /// The parent came or went during the pass, whose memory is then of no use.
+    renewed: bool,
+    /// Its place in `State::due`.
+    due: Option<Instant>,
+}
+
+impl Queue {
+    pub(super) fn wake(&self, keys: impl IntoIterator<Item = Key>, wake: Wake) {
+        let (mut state, now) = (self.state.lock(), Instant::now());
+        for key in keys {
+            self.update(&mut state, key, |slot| slot.wake(wake, now));
+        }
+    }
+
+    pub(super) fn wake_all(&self, wake: Wake) {
+        let keys = Vec::from_iter(self.state.lock().slots.keys().cloned());
+        self.wake(keys, wake);
+    }
+
+    /// Wakes a parent that has come or gone. It inherits no interval, backoff or memo.
+    pub(super) fn renew(&self, key: &Key) {
+        self.update(&mut self.state.lock(), key.clone(), |slot| {
+            match &mut slot.memory {
+                Some(memory) => **memory = Memory::default(),
+                None => slot.renewed = true,
+            }
+            slot.wake(Wake::Inputs, Instant::now());
+        });
+    }
+
+    /// Waits for the parent that has been due longest. Nothing is lost if this future is dropped.
+    pub(super) async fn next(&self) -> Job {
+        loop {
+            match self.pop() {
+                Ok(job) => return job,
+                Err(Some(soonest)) => drop(timeout_at(soonest, self.changed.notified()).await),
+                Err(None) => self.changed.notified().await,
+            }
+        }
+    }
+
+    /// Ends a turn. Without a memory, the parent is gone.
+    pub(super) fn finish(&self, key: Key, memory: Option<Box<Memory>>) {
+        let mut state = self.state.lock();
+        if memory.is_none() && state.slots.get(&key).is_some_and(|slot| slot.woken.is_none()) {
+            state.slots.remove(&key);
+            return;
+        }
+        self.update(&mut state, key, |slot| {
+            let renewed = std::mem::take(&mut slot.renewed);
+            slot.memory = Some(memory.filter(|_| !renewed).unwrap_or_default());
+        });
+    }
+
+    /// Whether every parent has been computed at least once, well or not.
+    pub(super) fn all_attempted(&self) -> bool {
+        let attempted = |slot: &Slot| slot.memory.as_ref().is_some_and(|memory| memory.attempted);
+        self.state.lock().slots.values().all(attempted)
+    }
+
+    /// Without a job, tells when the next one is due.
+    fn pop(&self) -> Result<Job, Option<Instant>> {
+        let mut state = self.state.lock();
+        let key = match state.due.first() {
+            Some((at, key)) if *at <= Instant::now() => key.clone(),
+            soonest => return Err(soonest.map(|(at, _)| *at)),
+        };
+        let memory = self.update(&mut state, key.clone(), |slot| {
+            let mut memory = slot.memory.take().unwrap_or_default();
+            memory.stale |= slot.woken.take().is_some_and(|(wake, _)| wake == Wake::Inputs);
+            memory
+        });
+        Ok(Job { key, memory })
+    }
+
+    /// Changes a slot, and then its place among those that are due.
+    fn update<T>(&self, state: &mut State, key: Key, change: impl FnOnce(&mut Slot) -> T) -> T {
+        let fresh =
+            || Slot { memory: Some(Box::default()), woken: None, renewed: false, due: None };
+        let slot = state.slots.entry(key.clone()).or_insert_with(fresh);
+        let result = change(slot);
+        let due = slot.memory.as_ref().and_then(|memory| memory.due(slot.woken.map(|(_, at)| at)));
+        if due != slot.due {
+            if let Some(at) = std::mem::replace(&mut slot.due, due) {
+                state.due.remove(&(at, key.clone()));
+            }
+            if let Some(at) = due {
+                state.due.insert((at, key));
+                self.changed.notify_one();
+            }
+        }
+        result
+    }
+}
+
+impl Slot {
+    fn wake(&mut self, wake: Wake, now: Instant) {
+        self.woken = Some(self.woken.map_or((wake, now), |(before, at)| (before.max(wake), at)));
+    }
+}

@@ -106,6 +106,10 @@ impl Entry {
         &self.content
     }
 
+    pub(crate) fn has_failed(&self) -> bool {
+        matches!(self.content, Content::Failed { .. })
+    }
+
     /// Whether a reader could tell the two apart.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
         self.facts != other.facts || self.content != other.content

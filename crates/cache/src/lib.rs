@@ -19,11 +19,14 @@ mod pointer;
 mod projection;
 mod reflector;
 mod remote;
+mod retry;
 mod scan;
 mod selector;
 mod server;
 mod shape;
 mod store;
+#[cfg(test)]
+mod tests;
 mod version;
 mod view;
 mod wire;

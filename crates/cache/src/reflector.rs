@@ -1,13 +1,15 @@
 //! Keeps one store equal to one collection on a server, by listing and watching.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::backoff::Backoff;
 use crate::executor::Executor;
+use crate::retry::retry_transforms;
 use crate::scan::Malformed;
 use crate::selector::Selector;
 use crate::server::{ApiError, Collection, Page, Server};
@@ -18,8 +20,7 @@ const PAGE_SIZE: u32 = 500;
 const MAX_DELAY: Duration = Duration::from_secs(30);
 /// How often, at the least, a kind that is not installed is looked for.
 const MAX_DELAY_WHILE_ABSENT: Duration = Duration::from_secs(5);
-const MAX_TRANSFORM_DELAY: Duration = Duration::from_secs(300);
-/// A watch counts as healthy once it has delivered an event or lasted this long.
+/// A watch counts as healthy once it has brought a new version or lasted this long.
 const PROBATION: Duration = Duration::from_secs(1);
 
 pub(crate) struct Reflector {
@@ -46,8 +47,17 @@ struct Failure {
 }
 
 impl Reflector {
+    /// Never returns. If a panic ended it, the store would freeze and still look current.
     pub(crate) async fn run(self) {
-        tokio::join!(self.follow(), self.retry_transforms());
+        loop {
+            let retries = retry_transforms(&self.store, &*self.executor);
+            _ = AssertUnwindSafe(futures::future::join(self.follow(), retries))
+                .catch_unwind()
+                .await;
+            self.store.set_phase(Phase::Failing("the cache panicked; see the log".into()));
+            sleep(MAX_DELAY).await;
+            self.store.failed.notify_one();
+        }
     }
 
     async fn follow(&self) {
@@ -172,7 +182,9 @@ impl Reflector {
             let Some(mut chunk) = next.transpose()? else { break };
             while let Some(line) = lines.next(&mut chunk)? {
                 self.apply(WatchEvent::parse(&line, self.store.shape())?).await?;
-                pass(&mut probation);
+                if probation.is_some() && self.store.versions().0 != watermark {
+                    pass(&mut probation);
+                }
             }
         }
         match (lines.is_cut(), probation) {
@@ -220,19 +232,6 @@ impl Reflector {
                 action: format!("list {collection}"),
                 ..Failure::in_watch(collection, error)
             }),
-        }
-    }
-
-    async fn retry_transforms(&self) {
-        loop {
-            self.store.failed.notified().await;
-            let mut backoff = Backoff::default();
-            loop {
-                sleep(backoff.next(MAX_TRANSFORM_DELAY)).await;
-                if !self.store.retry_failed(&*self.executor).await {
-                    break;
-                }
-            }
         }
     }
 }

@@ -38,6 +38,10 @@ impl Selector {
             values: Option<BTreeSet<String>>,
         }
 
+        // Serde would read a list as the fields of a struct, in order.
+        if json.is_array() {
+            return Err("not a label selector or a map of labels: it is a list".to_owned());
+        }
         let Structured { match_labels, match_expressions } = match Option::deserialize(json) {
             Ok(match_labels) => Structured { match_labels, match_expressions: None },
             Err(_) => Structured::deserialize(json)

@@ -38,19 +38,20 @@ impl View {
 
     /// The stores that can hold objects of a namespace, or any object for `None`.
     pub fn stores(&self, namespace: Option<&str>) -> Vec<&Arc<Store>> {
-        let mut parts = self.0.iter().map(|(scope, followed)| (scope, &followed.store));
-        let Some((scope, first)) = parts.clone().next() else { return Vec::new() };
-        // Until discovery has spoken, the kind may be cluster-scoped. Then every store of the
-        // view holds the same objects, and the first stands for all.
-        if scope.is_none() || !first.read().resource().is_some_and(|found| found.namespaced) {
+        let all = || self.0.values().map(|followed| &followed.store);
+        let Some(first) = all().next() else { return Vec::new() };
+        if self.0.contains_key(&None) {
             return vec![first];
         }
-        match namespace {
-            None => parts.map(|(_, store)| store).collect(),
-            Some(_) => {
-                let part = parts.find(|(scope, _)| scope.as_deref() == namespace);
-                part.map(|(_, store)| store).into_iter().collect()
-            }
+        let namespaced = all().find_map(|store| Some(store.read().resource()?.namespaced));
+        let own = |namespace: &str| self.0.get(&Some(namespace.to_owned())).map(|own| &own.store);
+        match (namespaced, namespace) {
+            // Every store holds the same objects, and the first stands for all.
+            (Some(false), _) => vec![first],
+            (_, None) => all().collect(),
+            (Some(true), Some(namespace)) => own(namespace).into_iter().collect(),
+            // A list may be published before the caller reads, so this is right for either scope.
+            (None, Some(namespace)) => vec![own(namespace).unwrap_or(first)],
         }
     }
 

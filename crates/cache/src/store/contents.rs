@@ -31,7 +31,17 @@ pub(super) struct Contents {
 
 impl Contents {
     /// Sets or removes one object. There is an event only if a reader could tell.
-    pub(super) fn set(&mut self, key: &Key, slot: Option<Slot>) -> Option<Event> {
+    pub(super) fn set(&mut self, key: &Key, mut slot: Option<Slot>) -> Option<Event> {
+        // An event, a response, a relist and a retry can each bring a result for the same input.
+        // Transforms are pure, so if any of them succeeded, a failure was bad luck.
+        if let Some(Slot { entry, .. }) = &mut slot
+            && entry.has_failed()
+            && let Some(Slot { entry: held, .. }) = self.slots.get(key)
+            && held.input == entry.input
+            && !held.has_failed()
+        {
+            *entry = Arc::new(Entry { content: held.content.clone(), ..Entry::clone(entry) });
+        }
         let new = slot.as_ref().map(|slot| slot.entry.clone());
         let old = match slot {
             Some(slot) => self.slots.insert(key.clone(), slot),

@@ -5,8 +5,6 @@
 
 mod contents;
 mod reader;
-#[cfg(test)]
-mod tests;
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -40,6 +38,9 @@ pub enum Phase {
 }
 
 /// What a store tells its listeners, after the change and outside its lock.
+///
+/// An event and a response that race may be told in either order, so a listener that needs the
+/// present reads the store.
 #[derive(Debug)]
 pub enum Event {
     /// An object came, went, or changed in more than its version.
@@ -233,25 +234,26 @@ impl Store {
         executor.run(move || shape.finish(draft, previous.as_ref())).await
     }
 
-    /// Transforms each failed entry again, since a deadline can be missed by bad luck. Tells
-    /// whether any is left.
-    pub(crate) async fn retry_failed(&self, executor: &dyn Executor) -> bool {
-        let keys = self.state.lock().contents.failed.clone();
-        for key in keys {
-            let Some(failed) = self.read().get(&key) else { continue };
-            let Content::Failed { input, .. } = failed.content.clone() else { continue };
-            let (shape, for_job) = (self.shape.clone(), key.clone());
-            let content = executor.run(move || shape.transform(&for_job, input)).await;
-            self.update(|state| match state.contents.slots.get(&key) {
-                Some(slot) if Arc::ptr_eq(&slot.entry, &failed) => {
-                    let entry = Arc::new(Entry { content, ..Entry::clone(&failed) });
-                    let slot = Slot { version: slot.version.clone(), entry };
-                    ((), state.contents.set(&key, Some(slot)))
-                }
-                _ => ((), None),
-            });
-        }
-        !self.state.lock().contents.failed.is_empty()
+    /// The entries whose transform failed, each with the hash of its input.
+    pub(crate) fn failures(&self) -> Vec<(Key, blake3::Hash)> {
+        let Contents { failed, slots, .. } = &self.state.lock().contents;
+        failed.iter().map(|key| (key.clone(), slots[key].entry.input)).collect()
+    }
+
+    /// Transforms a failed entry again. The result is dropped if the entry is replaced meanwhile.
+    pub(crate) async fn retry(&self, key: &Key, executor: &dyn Executor) {
+        let Some(failed) = self.read().get(key) else { return };
+        let Content::Failed { input, .. } = failed.content.clone() else { return };
+        let (shape, for_job) = (self.shape.clone(), key.clone());
+        let content = executor.run(move || shape.transform(&for_job, input)).await;
+        self.update(|state| match state.contents.slots.get(key) {
+            Some(slot) if Arc::ptr_eq(&slot.entry, &failed) => {
+                let entry = Arc::new(Entry { content, ..Entry::clone(&failed) });
+                let slot = Slot { version: slot.version.clone(), entry };
+                ((), state.contents.set(key, Some(slot)))
+            }
+            _ => ((), None),
+        });
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> (T, Option<Event>)) -> T {
@@ -263,7 +265,7 @@ impl Store {
     fn tell(&self, events: &[Event]) {
         for event in events {
             if let Event::Changed { new: Some(entry), .. } = event
-                && matches!(entry.content, Content::Failed { .. })
+                && entry.has_failed()
             {
                 self.failed.notify_one();
             }
@@ -281,7 +283,8 @@ impl State {
     }
 
     fn advance(&mut self, version: &Version) {
-        if !version.is_older_than(&self.watermark) {
+        // A watch from no version would start at the present, and miss the deletes before it.
+        if !version.as_str().is_empty() && !version.is_older_than(&self.watermark) {
             self.watermark = version.clone();
             self.departed.retain(|_, left| version.is_older_than(left));
         }

@@ -1,1 +1,0 @@
-//! The store under races between events and responses.

@@ -1,0 +1,13 @@
+//! Properties of the parsers and indexes, and promises that take a whole store to show.
+
+mod indexes;
+mod projection;
+mod races;
+mod reference;
+mod rig;
+mod script;
+mod selectors;
+mod transforms;
+mod views;
+mod watches;
+mod wire;

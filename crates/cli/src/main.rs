@@ -1,2 +1,59 @@
-//! Placeholder.
-fn main() {}
+//! The `tributary` command.
+//!
+//! `serve` hands a cluster to the operator. `eval` reads manifests through [`input`] and runs the
+//! same engine on them. Results go to standard output and all else to standard error.
+
+mod console;
+mod eval;
+mod input;
+mod serve;
+mod yaml;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Keeps a parent's status true to its children, through WebAssembly plugins.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+enum Command {
+    /// Run the operator
+    Serve(serve::Args),
+    /// Compute statuses from files, with no cluster
+    Eval(eval::Args),
+    /// Print the CustomResourceDefinitions
+    #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
+    Crds,
+}
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 on success, 1 when a plugin failed, 2 for bad usage or input.";
+
+/// Marks an error as the user's to mend, for exit code 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadInput(String);
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Serve(args) => serve::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Crds => crds(),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    console::say(format_args!("error: {error:#}"));
+    ExitCode::from(if error.is::<BadInput>() || error.is::<input::Error>() { 2 } else { 1 })
+}
+
+fn crds() -> anyhow::Result<()> {
+    let crds =
+        tributary_api::crds().iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+    console::print(&yaml::documents(&crds)?)
+}
+
+/// Where compiled components are kept.
+fn cache_dir() -> Option<PathBuf> {
+    let given = std::env::var_os("TRIBUTARY_CACHE_DIR").filter(|path| !path.is_empty());
+    given.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("tributary")))
+}

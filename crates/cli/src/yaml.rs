@@ -4,6 +4,11 @@ use anyhow::Context;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+/// Several documents, with `---` between them.
+pub(crate) fn documents<'a>(values: impl IntoIterator<Item = &'a Value>) -> anyhow::Result<String> {
+    Ok(values.into_iter().map(to_string).collect::<anyhow::Result<Vec<_>>>()?.join("---\n"))
+}
+
 /// Writes `value` as one document in block style, with no line folded. kubectl and
 /// [`crate::input`] read back the same value, in which `1.0` and `1` are one number.
 pub(crate) fn to_string(value: &Value) -> anyhow::Result<String> {

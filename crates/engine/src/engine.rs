@@ -39,12 +39,16 @@ pub struct Computed {
 
 impl Engine {
     /// Opens a view for the parents and for each source.
-    pub fn new<E>(plan: Plan, mut open: impl FnMut(&Feed) -> Result<View, E>) -> Result<Self, E> {
+    pub fn new<E>(
+        plan: impl Into<Arc<Plan>>,
+        mut open: impl FnMut(&Feed) -> Result<View, E>,
+    ) -> Result<Self, E> {
+        let plan = plan.into();
         Ok(Self {
             parents: open(&plan.parents)?,
             sources: plan.sources.iter().map(|(feed, _)| open(feed)).collect::<Result<_, _>>()?,
             reads: Mutex::default(),
-            plan: Arc::new(plan),
+            plan,
         })
     }
 

@@ -25,5 +25,5 @@ pub use failure::{Failure, Invalid, Reason};
 pub use plan::{Plan, PlanError};
 pub use plugin::{Builtins, Plugin, Sandboxed};
 pub use plugin_spec::{Location, PluginRules, read_component};
-pub use rules::{Claim, PluginName, Rules};
+pub use rules::{Claim, PluginName, Rules, check_namespace};
 pub use status::{Owned, Parent, Write};

@@ -15,7 +15,8 @@ use tributary_cache::{Entry, Kind, Selector};
 
 pub(crate) use self::matching::{Matching, SourceRules};
 pub(crate) use self::scope::Scope;
-use crate::failure::{At, Invalid};
+pub use self::scope::check_namespace;
+use crate::failure::{At, Failure, Invalid, Reason};
 use crate::plugin::no_such_builtin;
 use crate::status::Ownership;
 
@@ -67,6 +68,12 @@ impl Rules {
         self.sources.iter().map(|source| &source.scope.kind)
     }
 
+    /// Whether the parents can be computed while this kind is not installed.
+    pub fn can_do_without(&self, kind: &Kind) -> bool {
+        self.parent.kind != *kind
+            && self.sources.iter().all(|it| it.optional || it.scope.kind != *kind)
+    }
+
     /// Every plugin that is used, some perhaps twice.
     pub fn plugins(&self) -> impl Iterator<Item = &PluginName> {
         let scopes = self.sources.iter().map(|source| &source.scope).chain([&self.parent]);
@@ -103,6 +110,13 @@ impl Claim {
         let other = &rules.parent.kind;
         let same_kind = (self.kind.group(), &self.kind.kind) == (other.group(), &other.kind);
         same_kind.then(|| rules.ownership.overlap(&self.ownership)).flatten()
+    }
+
+    /// Why a younger Aggregation with these rules must leave this parent alone, if it must.
+    pub fn conflict(&self, rules: &Rules, parent: &Entry) -> Option<Failure> {
+        let part = self.selects(parent).then(|| self.overlap(rules))??;
+        let message = format!("the older Aggregation {} owns {part}", self.aggregation);
+        Some(Failure::new(Reason::Conflict, message))
     }
 
     /// Whether it selects this object, which is of its kind.

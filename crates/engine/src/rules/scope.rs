@@ -50,8 +50,7 @@ impl Scope {
             format!("{kind:?} is not a kind such as Deployment"),
         )?;
         for (at, api::Namespace(name)) in spec.namespaces.iter().enumerate() {
-            let cause = format!("{name:?} is not a namespace's name; leave the list out for all");
-            check(is_label(name), &format!("namespaces[{at}]"), cause)?;
+            check_namespace(name).at(format!("{path}.namespaces[{at}]"))?;
         }
 
         let selector = Selector::from_json(&serde_json::json!(spec.selector));
@@ -74,6 +73,13 @@ impl Scope {
             path,
         })
     }
+}
+
+/// Checks the syntax of a namespace's name.
+pub fn check_namespace(name: &str) -> Result<(), String> {
+    let cause =
+        || format!("{name:?} is not a namespace's name: lower-case letters, digits and `-`");
+    is_label(name).then_some(()).ok_or_else(cause)
 }
 
 fn is_api_version(text: &str) -> bool {

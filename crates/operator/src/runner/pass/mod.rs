@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{Content, Key, Resource, Store, Ticket};
-use tributary_engine::{Failure, Parent, Reason};
+use tributary_engine::{Failure, Parent};
 
 use super::memory::Memory;
 use super::{Alert, Shared};
@@ -173,10 +173,8 @@ impl<'a> Pass<'a> {
 
     /// An older Aggregation's claim to this parent.
     fn conflict(&self) -> Option<Failure> {
-        let rivals = self.shared.rivals.lock();
-        let rival = rivals.iter().find(|rival| rival.selects(self.parent.entry()))?;
-        let (part, name) = (rival.overlap(self.shared.engine.rules())?, &rival.aggregation);
-        Some(Failure::new(Reason::Conflict, format!("the older Aggregation {name} owns {part}")))
+        let (rules, parent) = (self.shared.engine.rules(), self.parent.entry());
+        self.shared.rivals.lock().iter().find_map(|rival| rival.conflict(rules, parent))
     }
 
     fn report(&mut self, failure: Failure) {

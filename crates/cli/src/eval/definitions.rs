@@ -1,0 +1,163 @@
+//! The Aggregations and Plugins of the input, validated, loaded and checked against each other.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::Arc;
+
+use anyhow::Context;
+use k8s_openapi::ByteString;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tributary_api::{AggregationSpec, GROUP};
+use tributary_engine::{
+    Builtins, Invalid, Location, Plan, Plugin, PluginName, PluginRules, Rules, read_component,
+};
+use tributary_sandbox::Sandbox;
+
+use crate::input::{self, Document, suggest};
+use crate::{BadInput, cache_dir, console};
+
+const KINDS: [&str; 2] = ["Aggregation", "Plugin"];
+
+pub(super) struct Aggregation {
+    pub(super) name: String,
+    pub(super) plan: Arc<Plan>,
+}
+
+/// The outline of any of our resources, so that a misspelt `spec` is caught too.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[expect(dead_code, reason = "the fields are named to be accepted")]
+struct Manifest<Spec> {
+    api_version: IgnoredAny,
+    kind: IgnoredAny,
+    metadata: IgnoredAny,
+    spec: Spec,
+    status: Option<IgnoredAny>,
+}
+
+/// Every Aggregation, oldest first, which is the order in which they own a field.
+pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggregation>> {
+    documents.iter().try_for_each(check_type)?;
+    let mut specs = Vec::new();
+    for (name, (document, spec)) in named::<AggregationSpec>(documents, "Aggregation")? {
+        if spec.suspend {
+            console::say(format_args!("note: Aggregation {name} is suspended, but is evaluated"));
+        }
+        specs.push((name, document, Rules::new(&spec).map_err(locate(document))?));
+    }
+    if specs.is_empty() {
+        let hint = format!("add a manifest with apiVersion {GROUP}/v1alpha1 and kind Aggregation");
+        return Err(BadInput(format!("the input has no Aggregation; {hint}")).into());
+    }
+    // One that has never been applied would be the youngest.
+    specs.sort_by_key(|(_, document, _)| {
+        let created = document.value["metadata"]["creationTimestamp"].as_str();
+        (created.is_none(), created)
+    });
+
+    let sandbox = Sandbox::new(1, cache_dir()).map_err(anyhow::Error::from);
+    let sandbox = Arc::new(sandbox.context("cannot start the sandbox")?);
+    let mut plugins = BTreeMap::new();
+    for (name, (document, spec)) in named(documents, "Plugin")? {
+        let rules = PluginRules::new(&spec).map_err(locate(document))?;
+        let wanted = PluginName::Resource(name.to_owned());
+        let is_used = specs.iter().any(|(.., rules)| rules.plugins().any(|used| *used == wanted));
+        let plugin = is_used.then(|| load(&sandbox, &rules, document, documents));
+        plugins.insert(name, plugin.transpose()?);
+    }
+
+    let builtins = Builtins::new(sandbox);
+    let resolve = |name: &PluginName| match name {
+        PluginName::Builtin(name) => builtins.get(name),
+        PluginName::Resource(name) => plugins.get(&**name).cloned().flatten().ok_or_else(|| {
+            let hint = did_you_mean(name, plugins.keys().copied());
+            format!("the input has no Plugin named {name}{hint}")
+        }),
+    };
+    let plan = |(name, document, rules): (&str, _, _)| {
+        let plan = Plan::new(rules, &resolve).map_err(|error| locate(document)(error.invalid))?;
+        Ok(Aggregation { name: name.to_owned(), plan: Arc::new(plan) })
+    };
+    specs.into_iter().map(plan).collect()
+}
+
+/// A near miss of one of our types must not pass for an unrelated object.
+fn check_type(document: &Document) -> Result<(), input::Error> {
+    let (api_version, kind) = (document.api_version(), document.kind());
+    let expected = format!("{GROUP}/v1alpha1");
+    let group = api_version.split('/').next().unwrap_or_default();
+    let is_meant =
+        group == GROUP || KINDS.contains(&kind) && group.to_lowercase().starts_with("tribut");
+    match (is_meant, api_version == expected, KINDS.contains(&kind)) {
+        (true, false, _) => Err(document.error_at("apiVersion", format!("expected {expected}"))),
+        (true, _, false) => {
+            let hint = did_you_mean(kind, KINDS);
+            Err(document.error_at("kind", format!("{GROUP} has no kind {kind}{hint}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Our resources of one kind, by name.
+fn named<'a, Spec: DeserializeOwned + PartialEq>(
+    documents: &'a [Document],
+    kind: &str,
+) -> Result<BTreeMap<&'a str, (&'a Document, Spec)>, input::Error> {
+    let mut found = BTreeMap::<_, (&Document, Spec)>::new();
+    let is_ours =
+        |it: &&Document| it.kind() == kind && it.api_version().split('/').next() == Some(GROUP);
+    for document in documents.iter().filter(is_ours) {
+        let Manifest { spec, .. } = document.parse::<Manifest<Spec>>()?;
+        let name =
+            document.name().ok_or_else(|| document.error_at("metadata.name", "it is missing"))?;
+        if let Some((other, _)) = found.get(name).filter(|(_, known)| *known != spec) {
+            let cause = format!("a different {kind} at {} has this name too", other.origin());
+            return Err(document.error_at("metadata.name", cause));
+        }
+        found.insert(name, (document, spec));
+    }
+    Ok(found)
+}
+
+fn load(
+    sandbox: &Sandbox,
+    rules: &PluginRules,
+    document: &Document,
+    documents: &[Document],
+) -> Result<Arc<dyn Plugin>, input::Error> {
+    let (field, what, bytes) = match &rules.location {
+        Location::File(path) => {
+            let path = document.folder().join(path);
+            let bytes = File::open(&path).and_then(read_component);
+            let bytes = bytes.map_err(|error| format!("cannot read it: {error}"));
+            ("spec.source.file", path.display().to_string(), bytes)
+        }
+        Location::ConfigMap { name, key } => {
+            ("spec.source.configMap", format!("ConfigMap {name}"), entry(documents, name, key))
+        }
+    };
+    match bytes.and_then(|bytes| rules.load(sandbox, &bytes)) {
+        Ok(plugin) => Ok(Arc::new(plugin)),
+        Err(cause) => Err(document.error_at(field, format!("{what}: {cause}"))),
+    }
+}
+
+fn entry(documents: &[Document], name: &str, key: &str) -> Result<Vec<u8>, String> {
+    let is_it = |it: &&Document| {
+        (it.api_version(), it.kind(), it.name()) == ("v1", "ConfigMap", Some(name))
+    };
+    let config_map = documents.iter().rfind(is_it).ok_or("it is not in the input")?;
+    let text = config_map.value["binaryData"].get(key);
+    let text = text.ok_or_else(|| format!("it has no binaryData under the key {key:?}"))?;
+    let bytes = ByteString::deserialize(text).map_err(|_| format!("{key:?} is not base64"))?;
+    Ok(bytes.0)
+}
+
+fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
+    |invalid| document.error_at(&invalid.path, invalid.cause)
+}
+
+fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    suggest(word, candidates).map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
+}

@@ -1,0 +1,123 @@
+//! Runs the Aggregations until none has anything left to change.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::bail;
+use jiff::Timestamp;
+use tributary_cache::{Content, Entry, Feed, Resource};
+use tributary_engine::{Claim, Engine, Failure, Parent, Rules};
+
+use super::definitions::Aggregation;
+use super::world::World;
+use crate::console;
+
+/// Each run lifts a change by one level, where parents are children too.
+const MAX_RUNS: usize = 64;
+
+/// What one Aggregation made of one parent.
+pub(super) struct Outcome {
+    pub(super) aggregation: String,
+    pub(super) parent: String,
+    /// When the plugin asked to be called again.
+    pub(super) result: Result<Option<Duration>, Failure>,
+}
+
+pub(super) fn all(
+    aggregations: &[Aggregation],
+    world: &mut World,
+    now: Timestamp,
+) -> anyhow::Result<Vec<Outcome>> {
+    let rules = |at: usize| aggregations[at].plan.rules();
+    let feeds = |from, to| rules(to).source_kinds().any(|kind| kind == rules(from).parent_kind());
+    let claims = Vec::from_iter(aggregations.iter().map(|it| it.plan.rules().claim(&it.name)));
+
+    let mut outcomes = Vec::from_iter(aggregations.iter().map(|_| Vec::new()));
+    let mut runs = vec![0; aggregations.len()];
+    let mut pending = Vec::from_iter(0..aggregations.len());
+    while !pending.is_empty() {
+        // Children go first, so that no condition passes through a status that it never had.
+        let is_fed = |at| pending.iter().any(|&other| other != at && feeds(other, at));
+        let at = pending.remove(pending.iter().position(|&at| !is_fed(at)).unwrap_or(0));
+        runs[at] += 1;
+        if runs[at] > MAX_RUNS {
+            bail!(
+                "Aggregation {} feeds on its own results and never settles",
+                aggregations[at].name
+            );
+        }
+        let changed;
+        (outcomes[at], changed) = run(&aggregations[at], &claims[..at], world, now)?;
+        for other in (0..aggregations.len()).filter(|_| changed) {
+            let shares_parents =
+                other != at && rules(other).parent_kind() == rules(at).parent_kind();
+            if (feeds(at, other) || shares_parents) && !pending.contains(&other) {
+                pending.push(other);
+            }
+        }
+    }
+    for (aggregation, _) in aggregations.iter().zip(&outcomes).filter(|(_, found)| found.is_empty())
+    {
+        let (name, kind) = (&aggregation.name, aggregation.plan.rules().parent_kind());
+        console::say(format_args!(
+            "note: Aggregation {name} has no matching parent: the input has no {kind} that its \
+             namespaces and selector admit"
+        ));
+    }
+    Ok(outcomes.into_iter().flatten().collect())
+}
+
+/// Computes each parent once, and tells whether any changed.
+fn run(
+    aggregation: &Aggregation,
+    older: &[Claim],
+    world: &mut World,
+    now: Timestamp,
+) -> anyhow::Result<(Vec<Outcome>, bool)> {
+    let rules = aggregation.plan.rules();
+    let open = |feed: &Feed| world.view(feed, rules.can_do_without(feed.shape.kind()));
+    let engine = Arc::new(Engine::new(aggregation.plan.clone(), open)?);
+    let kind = rules.parent_kind();
+    let resource = world.resource(kind)?;
+    let stores = engine.parents().stores(None).into_iter();
+    let entries = Vec::from_iter(stores.flat_map(|store| store.read().all(None)));
+
+    let (mut outcomes, mut changed) = (Vec::new(), false);
+    for entry in entries.into_iter().filter(|entry| *entry.content() != Content::Omitted) {
+        let key = entry.key().clone();
+        world.show(kind, &key)?;
+        let planned = check_claims(older, rules, &entry)
+            .and_then(|()| plan(&engine, &engine.parent(entry), &resource, now));
+        for patch in planned.iter().flat_map(|(patches, _)| patches) {
+            world.patch(kind, &key, patch)?;
+            changed = true;
+        }
+        outcomes.push(Outcome {
+            aggregation: aggregation.name.clone(),
+            parent: format!("{} {key}", kind.kind),
+            result: planned.map(|(_, wake_up)| wake_up),
+        });
+    }
+    Ok((outcomes, changed))
+}
+
+fn check_claims(older: &[Claim], rules: &Rules, parent: &Entry) -> Result<(), Failure> {
+    older.iter().find_map(|claim| claim.conflict(rules, parent)).map_or(Ok(()), Err)
+}
+
+/// The patches for one parent, and its next wake-up.
+fn plan(
+    engine: &Arc<Engine>,
+    parent: &Parent,
+    resource: &Resource,
+    now: Timestamp,
+) -> Result<(Vec<String>, Option<Duration>), Failure> {
+    let computed = engine.compute(parent, now)?;
+    let mut patches = Vec::new();
+    if let Some(wanted) = &computed.owned {
+        for endpoint in Parent::ENDPOINTS {
+            patches.extend(parent.write(wanted, resource, endpoint, now)?.map(|write| write.patch));
+        }
+    }
+    Ok((patches, computed.requeue_after))
+}

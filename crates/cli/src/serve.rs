@@ -1,0 +1,120 @@
+//! `tributary serve`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kube::Config;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tributary_cache::Timeouts;
+use tributary_operator::Options;
+
+use crate::{BadInput, cache_dir, console};
+
+const EXAMPLES: &str = "\
+Examples:
+  tributary crds | kubectl apply -f -
+  tributary serve --plugin-dir ./plugins
+
+RUST_LOG sets what is logged, and TRIBUTARY_CACHE_DIR where compiled plugins are kept.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The kubeconfig file [default: KUBECONFIG, ~/.kube/config, or the Pod's service account]
+    #[arg(long, value_name = "PATH")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The operator's own namespace, which holds Plugins' ConfigMaps [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The folder that holds Plugins' files
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// How long the API server may stay silent in a request
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = timeout)]
+    request_timeout: Duration,
+    /// How often a watch is renewed, which is how a dead one is noticed
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = watch_timeout)]
+    watch_timeout: Duration,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    if let Some(folder) = args.plugin_dir.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(BadInput(format!("--plugin-dir: {} is not a folder", folder.display())).into());
+    }
+    console::start_log(true);
+    // A task that died would leave statuses standing that nobody checks. A restart is safe.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        let options = Options {
+            cluster: cluster(&args).await?,
+            timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
+            plugin_dir: args.plugin_dir,
+            cache_dir: cache_dir(),
+        };
+        tributary_operator::run(options, termination()?).await
+    });
+    // A plugin may still be running towards its deadline.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn cluster(args: &Args) -> Result<Config, BadInput> {
+    let options = KubeConfigOptions { context: args.context.clone(), ..Default::default() };
+    let found: anyhow::Result<Config> = async {
+        Ok(match (&args.kubeconfig, &args.context) {
+            (Some(path), _) => {
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await?,
+        })
+    }
+    .await;
+    let mut config = found.map_err(|error| {
+        BadInput(format!("cannot find a cluster: {error}; see --kubeconfig and --context"))
+    })?;
+    if let Some(namespace) = &args.namespace {
+        tributary_engine::check_namespace(namespace)
+            .map_err(|e| BadInput(format!("--namespace: {e}")))?;
+        config.default_namespace.clone_from(namespace);
+    }
+    Ok(config)
+}
+
+#[cfg(unix)]
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    let duration = tributary_api::Duration(text.to_owned()).parse()?;
+    if duration.is_zero() { Err("it must be above zero".to_owned()) } else { Ok(duration) }
+}
+
+/// A watch that ends within its first second is taken for a broken one.
+fn watch_timeout(text: &str) -> Result<Duration, String> {
+    let duration = timeout(text)?;
+    if duration.as_secs() < 2 { Err("it must be at least 2s".to_owned()) } else { Ok(duration) }
+}

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use tributary_testkit::cargo;
 
-use crate::{builtins, workspace};
+use crate::{components, workspace};
 
 /// A published crate cannot reach outside its own folder.
 const WIT_COPIES: [&str; 2] = ["crates/sdk/wit/plugin.wit", "crates/sandbox/wit/plugin.wit"];
@@ -30,7 +30,7 @@ impl Options {
 enum Part {
     /// The crates' copies of wit/plugin.wit.
     Wit,
-    /// The components in plugins/built.
+    /// The components in plugins/built and deploy/examples.
     Plugins,
     /// deploy/crds.yaml.
     Crds,
@@ -45,7 +45,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 let wit = fs::read_to_string(cargo::workspace().join("wit/plugin.wit"))?;
                 WIT_COPIES.iter().try_for_each(|copy| files.text(copy, &wit))?;
             }
-            Part::Plugins => builtins::generate(&mut files)?,
+            Part::Plugins => components::generate(&mut files)?,
             Part::Crds => {
                 let crds = cargo::stdout(Command::new(workspace::tributary()?).arg("crds"))?;
                 files.text("deploy/crds.yaml", &crds)?;

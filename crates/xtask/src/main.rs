@@ -3,7 +3,7 @@
 //! Each one gets its tools through the test kit, asks cargo for what it needs built, and stops at
 //! the first failure. CI runs `test` and nothing else, so a local pass means the same as one there.
 
-mod builtins;
+mod components;
 mod demo;
 mod generate;
 mod test;

@@ -20,7 +20,7 @@ pub(crate) fn tributary() -> Result<PathBuf> {
     Ok(binary.context("cargo built no `tributary` binary")?.into())
 }
 
-/// The packages that become components: the built-in plugins and the test guests.
+/// The packages that become components: the built-in plugins, the examples' and the test guests.
 pub(crate) fn guests() -> Result<Vec<String>> {
     let metadata =
         cargo::stdout(cargo::command("metadata").args(["--no-deps", "--format-version=1"]))?;

@@ -17,30 +17,53 @@ use walkdir::{DirEntry, WalkDir};
 use crate::generate::{Files, unix_lines};
 use crate::workspace;
 
-const DIGESTS: &str = "plugins/built/digests.json";
-const PACKAGE_PREFIX: &str = "tributary-plugin-";
+/// The packages named `PREFIX` + `NAME`, whose components are committed.
+struct Family {
+    prefix: &'static str,
+    /// Where the component of `NAME` goes.
+    path: fn(&str) -> String,
+    digests: &'static str,
+}
+
+const FAMILIES: [Family; 2] = [
+    Family {
+        prefix: "tributary-plugin-",
+        path: |name| format!("plugins/built/{name}.wasm"),
+        digests: "plugins/built/digests.json",
+    },
+    Family {
+        prefix: "tributary-example-",
+        path: |name| format!("deploy/examples/{name}/{name}.wasm"),
+        digests: "deploy/examples/digests.json",
+    },
+];
 
 pub(crate) fn generate(files: &mut Files) -> Result<()> {
+    let guests = workspace::guests()?.into_iter().collect();
+    FAMILIES.iter().try_for_each(|family| generate_family(family, &guests, files))
+}
+
+fn generate_family(family: &Family, guests: &BTreeSet<String>, files: &mut Files) -> Result<()> {
     let root = cargo::workspace();
     // A record that is missing or unreadable only makes every component stale.
-    let recorded = fs::read(root.join(DIGESTS)).unwrap_or_default();
+    let recorded = fs::read(root.join(family.digests)).unwrap_or_default();
     let recorded: Value = serde_json::from_slice(&recorded).unwrap_or_default();
 
     let mut digests = json!({});
-    for package in workspace::guests()?.into_iter().collect::<BTreeSet<_>>() {
-        let Some(name) = package.strip_prefix(PACKAGE_PREFIX) else { continue };
-        let path = format!("plugins/built/{name}.wasm");
-        let sources = source_digest(&package)?;
+    for package in guests {
+        let Some(name) = package.strip_prefix(family.prefix) else { continue };
+        let path = (family.path)(name);
+        let sources = source_digest(package)?;
         let record = || {
             let component = fs::read(root.join(&path)).unwrap_or_default();
             json!({"component": hex::encode(Sha256::digest(component)), "sources": sources})
         };
         if recorded[name] != record() {
-            files.replace(&path, || Ok(fs::read(try_component(&package)?)?))?;
+            files.replace(&path, || Ok(fs::read(try_component(package)?)?))?;
         }
         digests[name] = record();
     }
-    files.text(DIGESTS, &format!("{digests:#}\n"))
+    files.text(family.digests, &format!("{digests:#}\n"))
 }
 
 fn source_digest(package: &str) -> Result<String> {

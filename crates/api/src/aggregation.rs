@@ -198,12 +198,8 @@ fn any_object(_: &mut SchemaGenerator) -> Schema {
 /// The part of each parent that an Aggregation owns, and how often it is written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend(
-    "anyOf" = [
-        {"required": ["fields"], "properties": {"fields": {"minItems": 1}}},
-        {"required": ["conditions"], "properties": {"conditions": {"minItems": 1}}},
-    ],
-))]
+// Not a CEL rule: CEL cannot see `fields`, whose items have no single type.
+#[schemars(extend("anyOf" = [{"required": ["fields"]}, {"required": ["conditions"]}]))]
 pub struct Owned {
     /// Top-level status fields by name, or `{from, to}` pairs. `["*"]` stands alone and owns the
     /// whole status. At least one of `fields` and `conditions` must be given.

@@ -81,6 +81,10 @@ impl<'a> Pass<'a> {
                     (true, false, None);
                 match self.attempt().await {
                     Ok(()) => self.memory.succeed(),
+                    // A server that asks to be left alone gets no `Unknown` either.
+                    Err(setback @ Setback::Failed(_, retry_after)) if !retry_after.is_zero() => {
+                        return self.recover(setback).await;
+                    }
                     Err(setback) => self.recover(setback).await,
                 }
             }

@@ -6,6 +6,7 @@
 mod components;
 mod demo;
 mod generate;
+mod simulate;
 mod test;
 mod workspace;
 
@@ -21,6 +22,8 @@ enum Task {
     Demo(demo::Options),
     /// Run every check and every test, as CI does.
     Test,
+    /// Check the guarantees under many seeded schedules of changes and mishaps.
+    Simulate(simulate::Options),
     /// Bring the generated files up to date.
     Generate(generate::Options),
 }
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
         Task::Test => test::run(),
+        Task::Simulate(options) => simulate::run(&options),
         Task::Generate(options) => generate::run(&options),
     };
     match outcome {

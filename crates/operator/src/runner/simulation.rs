@@ -1,1 +1,0 @@
-//! The real store, queue, engine and writer against a model of the server.

@@ -10,6 +10,7 @@
 
 mod aggregation;
 mod events;
+mod named;
 mod plugin;
 mod readiness;
 mod resources;
@@ -27,6 +28,7 @@ use tributary_engine::Builtins;
 use tributary_sandbox::Sandbox;
 
 use crate::aggregation::{Aggregations, Claims};
+use crate::named::OwnNamespace;
 use crate::plugin::{Offers, Plugins};
 use crate::resources::Resources;
 use crate::runner::Surroundings;
@@ -60,13 +62,14 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
     let cluster = Arc::new(Cluster::new(Arc::new(server), executor.clone()));
     let (alerts, publishing) = events::publisher(client.clone(), timeouts.request);
 
+    let namespace = OwnNamespace { client, watch_timeout: timeouts.watch };
+
     let offers = Offers::default();
     let plugins = Arc::new(Plugins {
         resources: Resources::watch::<Plugin>(&cluster, &executor)?,
         offers: offers.clone(),
         sandbox: sandbox.clone(),
-        client,
-        timeouts,
+        namespace: namespace.clone(),
         folder: plugin_dir,
     });
     let aggregations = Arc::new(Aggregations {

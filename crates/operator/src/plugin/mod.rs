@@ -11,11 +11,12 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tributary_api::PluginStatus;
-use tributary_cache::{Backoff, Entry, Timeouts};
+use tributary_cache::{Backoff, Entry};
 use tributary_engine::{Plugin, PluginRules, Sandboxed};
 use tributary_sandbox::Sandbox;
 
 use self::source::Source;
+use crate::named::OwnNamespace;
 use crate::readiness::{State, brief};
 use crate::resources::{Object, Resources, Signal};
 
@@ -41,8 +42,7 @@ pub(crate) struct Plugins {
     pub(crate) resources: Resources,
     pub(crate) offers: Offers,
     pub(crate) sandbox: Arc<Sandbox>,
-    pub(crate) client: kube::Client,
-    pub(crate) timeouts: Timeouts,
+    pub(crate) namespace: OwnNamespace,
     pub(crate) folder: Option<PathBuf>,
 }
 

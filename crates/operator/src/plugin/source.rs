@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, BoxStream, Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::runtime::{WatchStreamExt, watcher};
 use tributary_engine::{Location, PluginRules, read_component};
 
 use super::Plugins;
+use crate::named::OwnNamespace;
 
 /// Polling sees what file notifications miss: network volumes, and the swapped link of a mount.
 const POLL: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ impl Source {
         };
         let fetches = match rules.location.clone() {
             Location::File(path) => file(plugins.folder.clone(), path).boxed(),
-            Location::ConfigMap { name, key } => config_map(plugins, name, key).boxed(),
+            Location::ConfigMap { name, key } => config_map(&plugins.namespace, &name, key).boxed(),
         };
         let mut last = None;
         let changes = fetches.filter(move |fetched| {
@@ -94,40 +94,15 @@ fn read_if_changed(
     Ok((stamp, Some(bytes)))
 }
 
-fn config_map(plugins: &Plugins, name: String, key: String) -> impl Stream<Item = Fetched> + use<> {
-    let api = kube::Api::<ConfigMap>::default_namespaced(plugins.client.clone());
-    let what = format!("ConfigMap {}/{name}", plugins.client.default_namespace());
-    // The API server's schema has checked the name, so it cannot extend the selector.
-    let config = watcher::Config::default()
-        .fields(&format!("metadata.name={name}"))
-        .timeout(plugins.timeouts.watch.as_secs().clamp(1, 290) as u32);
-    let (mut listed, mut answered) = (None, false);
-    watcher(api, config).default_backoff().filter_map(move |event| {
-        let found = match event {
-            Ok(watcher::Event::Init) => listed.take().and(None),
-            Ok(watcher::Event::InitApply(found)) => listed.replace(found).and(None),
-            Ok(watcher::Event::InitDone) => Some(Ok(listed.take())),
-            Ok(watcher::Event::Apply(found)) => Some(Ok(Some(found))),
-            Ok(watcher::Event::Delete(_)) => Some(Ok(None)),
-            // A watch that resumes says nothing, so an error reported now would never be taken back.
-            Err(error) if answered => {
-                tracing::warn!("cannot watch {what}: {error}");
-                None
-            }
-            Err(error) => Some(Err(format!("cannot read {what}: {error}"))),
-        };
-        answered |= matches!(found, Some(Ok(_)));
-        std::future::ready(found.map(|found| entry(found?, &what, &key)))
-    })
-}
-
-fn entry(config_map: Option<ConfigMap>, what: &str, key: &str) -> Fetched {
-    let config_map = config_map.ok_or_else(|| format!("{what} does not exist"))?;
-    let mut entries = config_map.binary_data.unwrap_or_default();
-    entries.remove(key).map(|bytes| bytes.0).ok_or_else(|| {
-        format!(
-            "{what} has no binaryData under the key {key:?}; create it with \
-             `kubectl create configmap --from-file={key}=FILE`"
-        )
+fn config_map(own: &OwnNamespace, name: &str, key: String) -> impl Stream<Item = Fetched> + use<> {
+    let what = own.describe::<ConfigMap>(name);
+    own.follow::<ConfigMap>(name).map(move |config_map| {
+        let mut entries = config_map?.binary_data.unwrap_or_default();
+        entries.remove(&key).map(|bytes| bytes.0).ok_or_else(|| {
+            format!(
+                "{what} has no binaryData under the key {key:?}; create it with \
+                 `kubectl create configmap --from-file={key}=FILE`"
+            )
+        })
     })
 }

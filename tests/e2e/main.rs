@@ -4,4 +4,7 @@
 //! Whatever needs no server goes through `eval`. Most tests use the probe in `tests/plugins`, which
 //! reports what it was shown and logs each call.
 
+mod eval;
+mod sandbox;
+mod serve;
 mod support;

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 use tributary_testkit::{Client, Lease, Operator, OperatorCommand, Resource, lease, wait_for};
 
-use super::{BINARY, Crd, Eval, Make, TRIBUTARY, condition, count_calls, includes, plugin, probe};
+use super::{
+    BINARY, Crd, Eval, Make, TRIBUTARY, condition, count_calls, includes, plugin, probe, text,
+};
 
 /// One test's cluster. The operator's namespace is the test's own.
 pub(crate) struct Cluster {
@@ -211,6 +213,18 @@ impl Cluster {
     pub(crate) fn await_not_ready(&self, aggregation: &str, reason: &str) -> Value {
         let not_ready = json!({"type": "Ready", "status": "False", "reason": reason});
         self.await_condition(&self.aggregations(), aggregation, not_ready)
+    }
+
+    /// Every state that a Parent has had since `object` was read, in order. It takes a second.
+    pub(crate) fn parents_since(&self, object: &Value) -> Vec<Value> {
+        let version = text(&object["metadata"]["resourceVersion"]);
+        let query = format!("watch=true&timeoutSeconds=1&resourceVersion={version}");
+        let path = format!("/apis/{}/parents?{query}", self.make.api_version);
+        let events = match self.client().request("GET", &path, None).unwrap() {
+            Value::String(lines) => lines.lines().map(|line| line.parse().unwrap()).collect(),
+            only => vec![only],
+        };
+        events.into_iter().map(|mut event| event["object"].take()).collect()
     }
 
     /// The Events in the test's namespace about the object of this name.

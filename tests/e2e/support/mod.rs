@@ -7,14 +7,16 @@
 mod cluster;
 mod crd;
 mod eval;
+mod guest;
 mod make;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 pub(crate) use tributary_testkit::{wait_for, wait_for_value};
 
 pub(crate) use self::cluster::Cluster;
 pub(crate) use self::crd::Crd;
 pub(crate) use self::eval::{Eval, Outcome};
+pub(crate) use self::guest::Guest;
 pub(crate) use self::make::{Make, merged, plugin};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_tributary");
@@ -34,6 +36,28 @@ pub(crate) fn component(package: &str) -> Vec<u8> {
 pub(crate) fn condition(object: &Value, kind: &str) -> Value {
     let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
     conditions.find(|condition| condition["type"] == kind).cloned().unwrap_or_default()
+}
+
+/// A string's text, or nothing for any other value.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The children that the probe was shown, from a status that it made with `echo`.
+pub(crate) fn echoed(status: &Value) -> Vec<Value> {
+    let children = status["children"].as_array().expect("the status has the probe's echo");
+    children.iter().map(|child| serde_json::from_str(text(child)).unwrap()).collect()
+}
+
+/// Values that a careless round trip through JSON would change.
+pub(crate) fn awkward_values() -> Value {
+    json!({
+        "empty": [{}, [], null, ""],
+        "null": null,
+        "numbers": [(1_i64 << 53) + 1, i64::MIN, i64::MAX, 1_000_000, 0.1, -2.5e-9],
+        "text": ["\"\\/\n\t\u{1}", "<a>&\u{2028}", "Привет, 世界 🦀", "no", "1e3", "~"],
+        "a/b~c": "an awkward key",
+    })
 }
 
 /// Whether `actual` has all that `expected` has. Objects may have more keys, and a null stands for

@@ -55,6 +55,26 @@ fn a_result_may_fill_the_output_limit_and_no_more() {
 }
 
 #[test]
+fn the_input_must_fit_in_the_memory_limit() {
+    let run = |bytes: usize| {
+        let component = Guest {
+            result: FINE,
+            start: "(drop (memory.grow (i32.const 15)))",
+            ..Guest::default()
+        };
+        Eval::empty()
+            .plugin("guest", component.build(), json!({"limits": {"memory": "1Mi"}}))
+            .objects(scenario(
+                json!({"text": "x".repeat(bytes)}),
+                json!({"plugin": {"name": "guest"}}),
+            ))
+            .run()
+    };
+    run(1_000_000).succeeds();
+    run(1 << 20).exits(1, &["guest", "input", "1Mi", "`fields`"]);
+}
+
+#[test]
 fn a_limit_cannot_be_raised_past_its_ceiling() {
     let component = Guest { result: FINE, ..Guest::default() }.build();
     guest(&component, json!({"timeout": "1m", "memory": "4Gi", "output": "64Mi"})).run().succeeds();

@@ -16,7 +16,10 @@ fn a_file_that_cannot_be_a_plugin_gets_a_message_that_says_what_to_do() {
         Guest { component: &component, ..Guest::default() }.build()
     };
     let whole = Guest::default().build();
-    let cases: [(Vec<u8>, &[&str]); 7] = [
+    let hollow =
+        r#"(component (instance $i) (export "tributary:plugin/aggregate@1.0.0" (instance $i)))"#;
+    let cases: [(Vec<u8>, &[&str]); 8] = [
+        (wat::parse_str(hollow).unwrap(), &["aggregate", "check", "plugin.wit"]),
         (Vec::new(), &["empty"]),
         (b"fn main() {}".into(), &["not a WebAssembly component"]),
         (whole[..whole.len() / 2].into(), &["component"]),
@@ -26,7 +29,7 @@ fn a_file_that_cannot_be_a_plugin_gets_a_message_that_says_what_to_do() {
             &["tributary:plugin/aggregate", "tributary:plugin/transform"],
         ),
         (importing("example:shop/till"), &["example:shop/till"]),
-        (importing("wasi:http/outgoing-handler@0.2.0"), &["wasi:http", "--disable"]),
+        (importing("wasi:http/outgoing-handler@0.2.0"), &["wasi:http", "without that import"]),
     ];
     for (bytes, advice) in cases {
         guest(bytes, json!({})).run().exits(2, &["guest"]).exits(2, advice);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Cluster, Guest, assert_mentions, echoed, plugin, text, wait_for_value};
+use crate::support::{Cluster, Guest, assert_mentions, echoed, plugin, text};
 
 const PARENTS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 
@@ -36,9 +36,8 @@ fn a_looping_plugin_does_not_hold_up_another_aggregation() {
     let looping = json!({"name": "patient", "config": {"misbehave": "loop"}});
     cluster
         .aggregate("stuck", json!({"parent": {"kind": "Child"}, "sources": [], "plugin": looping}));
-    wait_for_value("a looping call", true, || {
-        Ok(cluster.operator().count_log_lines("aggregate stuck-") > 0)
-    });
+    let started = json!({"parents": stuck, "parent": {"state": "Current"}});
+    cluster.await_status_in(&cluster.aggregations(), "stuck", started);
 
     cluster.add_parent("shop", json!({}));
     cluster.add_child("web", "shop", 0);

@@ -89,10 +89,14 @@ fn sigterm_ends_the_operator_cleanly_in_the_middle_of_a_call() {
     cluster.plugins().merge_patch("probe", &patient).unwrap();
     cluster.add_parent("stuck", json!({"misbehave": "loop"}));
     cluster.aggregate("main", json!({}));
-    wait_for_value("the call", true, || Ok(cluster.calls("stuck") > 0));
+    let current = json!({"state": "Current"});
+    let started = json!({"parents": 1, "parent": current, "sources": [current]});
+    cluster.await_status_in(&cluster.aggregations(), "main", started);
 
     assert_eq!(cluster.operator_mut().terminate().unwrap().code(), Some(0));
     assert_eq!(cluster.operator().count_log_lines("panicked"), 0);
+    // A call's lines are logged when it ends, so this one was not waited for.
+    assert_eq!(cluster.calls("stuck"), 0);
     // A call that was cut short is no fault of the plugin's.
     assert_eq!(cluster.events("stuck"), [] as [Value; 0]);
 }

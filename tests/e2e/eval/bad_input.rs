@@ -16,10 +16,8 @@ fn a_wrong_file_gets_its_name_line_and_cause() {
     assert_refused("{\n\"a\": 1\n\"b\": 2}", &["input.yaml:3", "not valid JSON"]);
     assert_refused(format!("{PARENT}---\nkind: Pod"), &["input.yaml:5", "apiVersion"]);
     assert_refused(b"kind: Pod\nname: caf\xe9", &["input.yaml:2", "UTF-8"]);
-    assert_refused(
-        format!("{}---\n{PARENT}", clean()),
-        &["input.yaml:30", "shop", "input.yaml:16"],
-    );
+    let twice = format!("{AGGREGATION}---\n{}", clean().replace("health, total", "health"));
+    assert_refused(twice, &["input.yaml:18", "a different Aggregation at input.yaml:1"]);
 }
 
 #[test]

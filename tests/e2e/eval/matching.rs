@@ -30,7 +30,7 @@ fn a_selector_is_a_map_or_a_label_selector_and_an_empty_one_selects_nothing() {
             cases.iter().map(|(name, selector, _)| make.parent(name, json!({"pods": selector}))),
         )
         .run()
-        .exits(1, &["default/malformed", "Like"]);
+        .exits(1, &["default/malformed", "In or NotIn"]);
     for (name, _, expected) in cases {
         assert_eq!(outcome.status(name)["names"], expected, "{name}");
     }

@@ -114,7 +114,7 @@ fn wasi_is_no_way_around_the_limits() {
     for (attempt, cause) in [
         ("sleep-until", "timeout"),
         ("stdout-forever", "timeout"),
-        ("random-flood", "random"),
+        ("random-flood", "exceeds limit"),
         ("resources", "resource"),
         ("exit", "exit"),
     ] {

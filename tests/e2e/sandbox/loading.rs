@@ -23,7 +23,10 @@ fn a_file_that_cannot_be_a_plugin_gets_a_message_that_says_what_to_do() {
         (Vec::new(), &["empty"]),
         (b"fn main() {}".into(), &["not a WebAssembly component"]),
         (whole[..whole.len() / 2].into(), &["component"]),
-        (wat::parse_str("(module)").unwrap(), &["core module", "wasm-tools component new"]),
+        (
+            wat::parse_str("(module)").unwrap(),
+            &["core WebAssembly module", "wasm-tools component new"],
+        ),
         (
             wat::parse_str("(component)").unwrap(),
             &["tributary:plugin/aggregate", "tributary:plugin/transform"],
@@ -57,7 +60,7 @@ fn a_rejected_config_is_reported_before_any_object_is_seen() {
         (pruning(json!({"drop": ["spec.size"]})), ["spec.sources[0].transforms[0]", "spec.size"]),
         (pruning(json!({"dorp": []})), ["dorp", "drop"]),
     ] {
-        let outcome = Eval::new().objects(scenario(json!({}), overrides)).run().exits(1, &advice);
+        let outcome = Eval::new().objects(scenario(json!({}), overrides)).run().exits(2, &advice);
         assert_eq!(outcome.calls("shop"), 0);
     }
 }
@@ -92,8 +95,8 @@ fn a_damaged_compile_cache_is_compiled_again() {
     flipped[sound.len() / 2] ^= 1;
     for damaged in [&flipped, &sound[..sound.len() / 2], &[]] {
         fs::write(file, damaged).unwrap();
-        assert_eq!(eval.run().succeeds().stdout, expected);
-        assert!(fs::read(file).unwrap() == sound, "the file was not repaired");
+        assert_eq!(eval.run().exits(0, &["is damaged"]).stdout, expected);
+        assert_eq!(eval.run().succeeds().stderr, "", "the file was not repaired");
     }
 
     // A cache that cannot be written costs only time.

@@ -11,6 +11,7 @@ fn a_plugin_sees_only_the_listed_fields_and_is_called_only_when_they_change() {
     cluster.add_parent("later", json!({}));
     let ports = json!({"spec": {"ports": [{"port": 80, "name": "http"}]}});
     cluster.create(merged(cluster.make.child("web", "shop", 1), ports));
+    cluster.children().patch_status("web", &json!({"value": 1, "hidden": false})).unwrap();
     cluster.aggregate(
         "main",
         json!({
@@ -28,6 +29,7 @@ fn a_plugin_sees_only_the_listed_fields_and_is_called_only_when_they_change() {
         "kind": "Child",
         "metadata": {"name": "web", "namespace": cluster.namespace(), "generation": 1},
         "spec": {"ports": [{"port": 80}]},
+        "status": {"value": 1},
         "markers": ["x"],
     });
     assert_eq!(echoed(&status), [web]);

@@ -77,7 +77,7 @@ fn an_aggregation_that_cannot_start_says_why() {
     let cluster = Cluster::serving();
     let cases = [
         ("kind", json!({"sources": [{"kind": "Widget"}]}), "KindNotInstalled", "Widget"),
-        ("builtin", json!({"plugin": {"builtin": "helth"}}), "PluginUnavailable", "health"),
+        ("builtin", json!({"plugin": {"builtin": "helth"}}), "InvalidSpec", "health"),
         ("export", json!({"plugin": {"builtin": "prune"}}), "PluginUnavailable", "aggregate"),
         (
             "config",

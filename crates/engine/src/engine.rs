@@ -1,6 +1,7 @@
 //! A plan over its stores: from a change to the parents that it touches, and from a parent to the
 //! values that it should hold.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tributary_cache::{Entry, Feed, Key, View};
 use tributary_sandbox::Input;
 
 use crate::failure::{Failure, Reason};
-use crate::groups::trouble;
+use crate::groups::{is_there, trouble};
 use crate::imports::{CallImports, Reads};
 use crate::plan::Plan;
 use crate::rules::Rules;
@@ -82,24 +83,32 @@ impl Engine {
         all.min_by_key(|failure| failure.reason == Reason::Syncing)
     }
 
-    /// The parents whose result may depend on this object of the source at this position.
+    /// The parents whose result depends on this object of the source at this position, each once.
     pub fn parents_of(&self, source: usize, child: &Entry) -> Vec<Key> {
-        let mut parents = self.reads.lock().readers(source, child);
-        parents.extend(self.ancestors(source, child));
-        parents
+        if !is_there(child) {
+            return Vec::new();
+        }
+        let mut parents = self.ancestors(source, child);
+        parents.extend(self.reads.lock().readers(source, child));
+        parents.into_iter().collect()
     }
 
     /// An object in between may change while this runs. Its own event then names the parents.
-    fn ancestors(&self, at: usize, child: &Entry) -> Vec<Key> {
+    fn ancestors(&self, at: usize, child: &Entry) -> BTreeSet<Key> {
         let (source, join) = (&self.rules().sources[at], &self.plan.sources[at].1);
         let namespace = source.scope_for(child.key());
         let above = source.via.map_or(&self.parents, |via| &self.sources[via]);
-        let stores = above.stores(namespace).into_iter();
-        let uppers: Vec<_> =
-            stores.flat_map(|it| join.up(child, &mut it.read(), namespace)).collect();
+        let mut uppers = Vec::new();
+        for store in above.stores(namespace) {
+            uppers.extend(join.up(child, &mut store.read(), namespace));
+        }
+        let uppers = uppers.iter().filter(|upper| is_there(upper));
         match source.via {
-            Some(via) => uppers.iter().flat_map(|upper| self.ancestors(via, upper)).collect(),
-            None => uppers.iter().map(|parent| parent.key().clone()).collect(),
+            Some(via) => uppers
+                .flat_map(|upper| self.ancestors(via, upper))
+                .filter(|parent| source.may_see(parent, child.key()))
+                .collect(),
+            None => uppers.map(|parent| parent.key().clone()).collect(),
         }
     }
 

@@ -18,6 +18,14 @@ impl Invalid {
     }
 }
 
+/// Refuses a list that is longer than the schema allows.
+pub(crate) fn at_most<T>(max: usize, list: &[T], path: impl Into<String>) -> Result<(), Invalid> {
+    match list.len() <= max {
+        true => Ok(()),
+        false => Err(Invalid::new(path, format!("it may have at most {max} entries"))),
+    }
+}
+
 /// Places an error at a field.
 pub(crate) trait At<T> {
     fn at(self, path: impl Into<String>) -> Result<T, Invalid>;

@@ -45,7 +45,8 @@ impl Engine {
         // A source that nothing leads to must still be known to be whole.
         let mut all = self.gather(at, source.scope_for(parent), |_| Vec::new())?;
         for upper in uppers {
-            let namespace = source.scope_for(parent).or(source.scope_for(upper.key()));
+            // Without `crossNamespace`, a child must be within reach of both its upper and the parent.
+            let namespace = source.scope_for(upper.key()).or(source.scope_for(parent));
             let leads = join.down(upper).map_err(|cause| {
                 let (name, upper) = (&source.name, upper.key());
                 let message =
@@ -55,6 +56,7 @@ impl Engine {
             for lead in leads {
                 let mut found =
                     self.gather(at, namespace, |store| lead.follow(store, namespace))?;
+                found.entries.retain(|child| source.may_see(parent, child.key()));
                 if source.required
                     && found.entries.is_empty()
                     && found.freshness != Freshness::Absent
@@ -86,13 +88,14 @@ impl Engine {
             if *store.phase() == Phase::Absent {
                 found.freshness = Freshness::Absent;
             }
-            found.entries.extend(find(&mut store).into_iter().filter(is_there));
+            found.entries.extend(find(&mut store).into_iter().filter(|entry| is_there(entry)));
         }
         Ok(found)
     }
 }
 
-fn is_there(entry: &Arc<Entry>) -> bool {
+/// An object that a transform left out is as good as deleted.
+pub(crate) fn is_there(entry: &Entry) -> bool {
     *entry.content() != Content::Omitted
 }
 
@@ -133,6 +136,11 @@ impl SourceRules {
     /// The one namespace that an object may see of this source, if it may not see them all.
     pub(crate) fn scope_for<'a>(&self, object: &'a Key) -> Option<&'a str> {
         object.namespace().filter(|_| !self.cross_namespace)
+    }
+
+    /// Whether namespaces allow this object of the source to belong to this parent.
+    pub(crate) fn may_see(&self, parent: &Key, child: &Key) -> bool {
+        self.scope_for(parent).zip(child.namespace()).is_none_or(|(ours, its)| ours == its)
     }
 
     /// Why nothing can be computed from this source in this phase.

@@ -14,6 +14,8 @@ use crate::groups::LOCAL;
 /// Reads are remembered outside the plugin's memory, so they have limits of their own.
 const MAX_READS: usize = 10_000;
 const MAX_FILTER_BYTES: usize = 4096;
+/// For all of one call. A filter takes an index term for each way to satisfy its selector.
+const MAX_RECORD_BYTES: usize = 8 << 20;
 
 /// One question to the `cache` import.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,18 +55,40 @@ fn fact(what: &str, value: impl std::fmt::Display) -> String {
 /// Every parent's reads, indexed so that an object's change finds its readers.
 #[derive(Default)]
 pub(crate) struct Reads {
-    by_parent: BTreeMap<Key, HashSet<Read>>,
+    by_parent: BTreeMap<Key, Record>,
     index: Index<()>,
 }
 
+/// The reads of one parent's last call.
+#[derive(Default)]
+struct Record {
+    reads: HashSet<Read>,
+    bytes: usize,
+}
+
 impl Reads {
-    fn add(&mut self, parent: &Key, read: Read) {
-        read.terms().into_iter().for_each(|term| self.index.insert(term, parent.clone(), ()));
-        self.by_parent.entry(parent.clone()).or_default().insert(read);
+    /// Fails if the call has reached a limit. A read that it has made before costs nothing.
+    fn add(&mut self, parent: &Key, read: &Read) -> Result<(), String> {
+        let record = self.by_parent.entry(parent.clone()).or_default();
+        if record.reads.contains(read) {
+            return Ok(());
+        }
+        if record.reads.len() >= MAX_READS {
+            return Err(format!("a call may make at most {MAX_READS} different reads"));
+        }
+        let terms = read.terms();
+        let bytes = read.labels.to_string().len() + terms.iter().map(String::len).sum::<usize>();
+        if record.bytes + bytes > MAX_RECORD_BYTES {
+            return Err("this call's filters are too large to track; use simpler ones".to_owned());
+        }
+        record.bytes += bytes;
+        record.reads.insert(read.clone());
+        terms.into_iter().for_each(|term| self.index.insert(term, parent.clone(), ()));
+        Ok(())
     }
 
     pub(crate) fn forget(&mut self, parent: &Key) {
-        for read in self.by_parent.remove(parent).unwrap_or_default() {
+        for read in self.by_parent.remove(parent).unwrap_or_default().reads {
             read.terms().iter().for_each(|term| self.index.remove(term, parent));
         }
     }
@@ -79,7 +103,7 @@ impl Reads {
         let namespace = key.namespace().unwrap_or_default();
         facts.extend([fact("source", source), fact("name", key.name()), fact("in", namespace)]);
         let has_read = |parent: &&Key| {
-            let mut reads = self.by_parent.get(*parent).into_iter().flatten();
+            let mut reads = self.by_parent.get(*parent).into_iter().flat_map(|it| &it.reads);
             reads.any(|read| read.covers(source, entry))
         };
         let candidates = self.index.satisfied_by(facts).into_iter().flat_map(BTreeMap::keys);
@@ -150,13 +174,7 @@ impl Imports for CallImports {
             return Ok(Vec::new());
         }
         // Recorded before it is answered, so that no change can fall between the two.
-        let mut reads = self.engine.reads.lock();
-        if reads.by_parent.get(&self.parent).is_some_and(|made| made.len() >= MAX_READS) {
-            return Err(format!("a call may make at most {MAX_READS} different reads"));
-        }
-        reads.add(&self.parent, read.clone());
-        drop(reads);
-
+        self.engine.reads.lock().add(&self.parent, &read)?;
         self.answer(&read)
             .map(|group| vec![group])
             .map_err(|failure| self.partial.lock().get_or_insert(failure).message.clone())

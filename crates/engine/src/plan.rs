@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use tributary_cache::{Feed, Pointer, Shape, Transform};
-use tributary_sandbox::{Export, Subject};
+use tributary_sandbox::{CallError, Export, Subject};
 
 use crate::failure::{At, Failure, Invalid, Reason};
 use crate::join::{Captures, Join};
 use crate::plugin::{Configured, Plugin};
-use crate::rules::{PluginName, PluginUse, Rules, Scope};
+use crate::rules::{MAX_FIELDS, PluginName, PluginUse, Rules, Scope};
 use crate::status::Layout;
 
 /// Finds a plugin, or says why it is not to be had.
@@ -115,7 +115,7 @@ fn check(
         invalid: Invalid::new(path, cause),
     };
     let call = plugin.check(export, config, subject);
-    let refused = matches!(call.result, Err(tributary_sandbox::CallError::Returned(_)));
+    let refused = matches!(call.result, Err(CallError::Returned(_)));
     let needs = configured.report(None, call).map_err(|cause| match refused {
         true => rejected(
             format!("{}.config", used.path),
@@ -124,6 +124,10 @@ fn check(
         false => rejected(used.path.clone(), format!("plugin {name} cannot be used: {cause}")),
     })?;
     let Some(fields) = needs.fields else { return Ok(vec![Pointer::default()]) };
+    if fields.len() > MAX_FIELDS {
+        let cause = format!("plugin {name} asks for more than {MAX_FIELDS} fields");
+        return Err(rejected(used.path.clone(), cause));
+    }
     fields.iter().map(|field| field.parse()).collect::<Result<_, String>>().map_err(|cause| {
         rejected(used.path.clone(), format!("plugin {name} asks for a malformed field: {cause}"))
     })

@@ -41,8 +41,9 @@ impl SourceRules {
 
         let name = spec.name.clone();
         let allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(allowed) {
-            let rule = "a letter, then letters, digits, `-` and `_`";
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+        if !starts_well || name.len() > 63 || !name.chars().all(allowed) {
+            let rule = "a letter, then at most 62 letters, digits, `-` and `_`";
             return Err(invalid("name", format!("{name:?} is not a source's name: {rule}")));
         }
         if position(&name).is_some() {

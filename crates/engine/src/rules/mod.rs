@@ -2,8 +2,6 @@
 
 mod matching;
 mod scope;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,9 +12,9 @@ use tributary_api::{AggregationSpec, PluginRef};
 use tributary_cache::{Entry, Kind, Selector};
 
 pub(crate) use self::matching::{Matching, SourceRules};
-pub(crate) use self::scope::Scope;
 pub use self::scope::check_namespace;
-use crate::failure::{At, Failure, Invalid, Reason};
+pub(crate) use self::scope::{MAX_FIELDS, Scope};
+use crate::failure::{At, Failure, Invalid, Reason, at_most};
 use crate::plugin::no_such_builtin;
 use crate::status::Ownership;
 
@@ -34,12 +32,10 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Validates a spec. It checks all that the schema does, since files have met no schema.
+    /// Validates a spec. It repeats the schema's rules, since files have met no schema.
     pub fn new(spec: &AggregationSpec) -> Result<Self, Invalid> {
         let parent = Scope::of_parent(&spec.parent)?;
-        if spec.sources.len() > 32 {
-            return Err(Invalid::new("spec.sources", "there may be at most 32 sources"));
-        }
+        at_most(32, &spec.sources, "spec.sources")?;
         let mut sources = Vec::new();
         for source in &spec.sources {
             sources.push(SourceRules::new(source, &parent, &sources)?);

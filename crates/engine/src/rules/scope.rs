@@ -6,7 +6,10 @@ use tributary_api as api;
 use tributary_cache::{Kind, Pointer, Selector};
 
 use super::PluginUse;
-use crate::failure::{At, Invalid};
+use crate::failure::{At, Invalid, at_most};
+
+/// How many pointers a spec, or a plugin in its place, may ask for.
+pub(crate) const MAX_FIELDS: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Scope {
@@ -45,10 +48,14 @@ impl Scope {
             format!("{api_version:?} is not an API version such as v1 or apps/v1"),
         )?;
         check(
-            kind.starts_with(|c: char| c.is_ascii_alphabetic()) && is_label(&kind.to_lowercase()),
+            kind.starts_with(|c: char| c.is_ascii_alphabetic())
+                && is_label(&kind.to_ascii_lowercase()),
             "kind",
             format!("{kind:?} is not a kind such as Deployment"),
         )?;
+        at_most(256, &spec.namespaces, format!("{path}.namespaces"))?;
+        at_most(MAX_FIELDS, spec.fields.as_deref().unwrap_or_default(), format!("{path}.fields"))?;
+        at_most(16, &spec.transforms, format!("{path}.transforms"))?;
         for (at, api::Namespace(name)) in spec.namespaces.iter().enumerate() {
             check_namespace(name).at(format!("{path}.namespaces[{at}]"))?;
         }

@@ -7,6 +7,9 @@ use serde_json::Value;
 const MAX_MESSAGE: usize = 32_768;
 const MAX_REASON: usize = 1024;
 
+/// Each condition is compared with every other, outside the plugin's time limit.
+const MAX_CONDITIONS: usize = 256;
+
 const TRANSITION_TIME: &str = "lastTransitionTime";
 const OBSERVED_GENERATION: &str = "observedGeneration";
 
@@ -20,6 +23,9 @@ pub(super) fn find<'a>(conditions: &'a [Value], name: &str) -> Option<&'a Value>
 
 /// Validates a plugin's conditions, cuts their messages, and drops its attempts at the host's stamps.
 pub(super) fn accept(conditions: &mut [Value]) -> Result<(), String> {
+    if conditions.len() > MAX_CONDITIONS {
+        return Err(format!("there are more than {MAX_CONDITIONS} conditions"));
+    }
     for at in 0..conditions.len() {
         let name = type_of(&conditions[at]).filter(|name| !name.is_empty());
         let name = name.ok_or("a condition has no `type`")?.to_owned();
@@ -36,10 +42,10 @@ fn accept_one(condition: &mut Value) -> Result<(), String> {
     if !matches!(condition["status"].as_str(), Some("True" | "False" | "Unknown")) {
         return Err(r#"must have the `status` "True", "False" or "Unknown""#.to_owned());
     }
-    match condition.get("reason") {
-        None => {}
-        Some(Value::String(reason)) if is_reason(reason) => {}
-        Some(other) => {
+    match &condition["reason"] {
+        Value::Null => {}
+        Value::String(reason) if is_reason(reason) => {}
+        other => {
             let other = other.to_string();
             return Err(format!("has the `reason` {other:.64}, which is not one CamelCase word"));
         }

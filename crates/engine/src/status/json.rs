@@ -59,7 +59,7 @@ impl Path {
         }
     }
 
-    fn remove(&self, root: &mut Value) {
+    pub(super) fn remove(&self, root: &mut Value) {
         if let Some((key, above)) = self.0.split_last()
             && let Some(Value::Object(container)) = Self::new(above).get_mut(root)
         {

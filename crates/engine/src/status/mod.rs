@@ -6,8 +6,6 @@ mod owned;
 mod ownership;
 mod parent;
 mod patch;
-#[cfg(test)]
-mod tests;
 mod write;
 
 pub use owned::Owned;

@@ -44,8 +44,8 @@ impl Owned {
             _ => return Err("the result's `conditions` is not a list".to_owned()),
         };
         if !ownership.conditions.is_empty() {
-            let is_foreign = |name: &str| !ownership.conditions.iter().any(|ours| ours == name);
-            listed.retain(|condition| !conditions::type_of(condition).is_some_and(is_foreign));
+            // One with no type stays, to be refused: it may be an owned one, misspelt.
+            listed.retain(|it| ownership.owns_condition(it) || conditions::type_of(it).is_none());
             conditions::accept(&mut listed)?;
         }
         let mut owned = Self::new(ownership, fields.collect(), &listed);
@@ -60,11 +60,18 @@ impl Owned {
         Self { fields, conditions: ownership.conditions.iter().map(find).collect() }
     }
 
-    /// These values with every condition `Unknown`, or `None` if no condition is owned.
-    pub(super) fn unknown(&self, ownership: &Ownership, why: &Failure) -> Option<Self> {
+    /// These values with every condition `Unknown`, or `None` if there is no condition.
+    pub(super) fn unknown(
+        &self,
+        ownership: &Ownership,
+        why: &Failure,
+        add_absent: bool,
+    ) -> Option<Self> {
         let mut owned = self.clone();
-        for (condition, name) in owned.conditions.iter_mut().zip(&ownership.conditions) {
-            condition.get_or_insert_with(|| json!({"type": name}));
+        if add_absent {
+            for (condition, name) in owned.conditions.iter_mut().zip(&ownership.conditions) {
+                condition.get_or_insert_with(|| json!({"type": name}));
+            }
         }
         let mut all = owned.all_conditions(ownership);
         all.retain(|condition| condition.is_object());

@@ -1,10 +1,12 @@
 //! Which parts of a parent an Aggregation owns.
 
+use serde_json::Value;
 use tributary_api::{self as api, FieldMapping, OwnedField};
 use tributary_cache::{Pointer, check_label_key};
 
+use super::conditions::type_of;
 use super::json::Path;
-use crate::failure::{At, Invalid};
+use crate::failure::{At, Invalid, at_most};
 
 /// The shared list of conditions.
 pub(super) const CONDITIONS: [&str; 2] = ["status", "conditions"];
@@ -29,6 +31,8 @@ impl Ownership {
             let cause = "it must own something: give `fields`, `conditions` or both";
             return Err(Invalid::new("spec.status", cause));
         }
+        at_most(128, &spec.fields, "spec.status.fields")?;
+        at_most(64, &spec.conditions, "spec.status.conditions")?;
         let mut ownership = Self { fields: Vec::new(), conditions: Vec::new() };
         for (at, name) in spec.conditions.iter().enumerate() {
             if name.is_empty() || ownership.conditions.contains(name) {
@@ -63,6 +67,16 @@ impl Ownership {
                     self.fields.iter().find(|it| other.overlap_with(&it.to).is_some());
                 over_theirs.map(|field| field.to.to_string())
             })
+    }
+
+    /// Whether anything that it owns is in the status.
+    pub(super) fn reaches_status(&self) -> bool {
+        !self.conditions.is_empty() || self.fields.iter().any(|field| !field.is_annotation())
+    }
+
+    /// Whether this entry of the shared list is ours.
+    pub(super) fn owns_condition(&self, entry: &Value) -> bool {
+        self.conditions.iter().any(|name| type_of(entry) == Some(name))
     }
 
     fn overlap_with(&self, path: &Path) -> Option<String> {

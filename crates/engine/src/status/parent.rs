@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde_json::Value;
 use tributary_cache::{Capture, Entry};
 
-use super::conditions;
 use super::json::{Path, hash};
 use super::owned::Owned;
 use super::ownership::{CONDITIONS, Ownership};
@@ -96,27 +95,32 @@ impl Parent {
         self.ownership().places().map(|at| at.to_string()).zip(hashes).collect()
     }
 
-    /// What it should hold when nobody can tell its true status, or `None` if that changes nothing.
+    /// What it should hold when nobody can tell its true status, or `None` if it has no condition
+    /// to say so in.
     pub fn unknown(&self, why: &Failure) -> Option<Owned> {
-        self.owned.unknown(self.ownership(), why)
+        // A blocked plan runs no transform, so it also follows objects that one would leave out.
+        // Those have no condition of ours, and must not get one.
+        let is_surely_ours =
+            self.plan.aggregator.is_ok() || self.plan.rules.parent.transforms.is_empty();
+        self.owned.unknown(self.ownership(), why, is_surely_ours)
     }
 
-    /// The JSON that the aggregator gets: what the transforms left, and what is owned.
+    /// The JSON that the aggregator gets: what the transforms left, with the owned parts as the
+    /// server has them.
     pub(crate) fn shown(&self) -> Result<String, Failure> {
-        let mut body = self.body.clone()?;
-        for (field, value) in self.ownership().fields.iter().zip(&self.owned.fields) {
-            if let Some(value) = value {
-                *field.to.make(&mut body) = value.clone();
+        let (mut body, ownership) = (self.body.clone()?, self.ownership());
+        for (field, value) in ownership.fields.iter().zip(&self.owned.fields) {
+            match value {
+                Some(value) => *field.to.make(&mut body) = value.clone(),
+                None => field.to.remove(&mut body),
             }
         }
-        for condition in self.owned.conditions.iter().flatten() {
-            let slot = Path::new(CONDITIONS).make(&mut body);
-            let mut list = slot.as_array_mut().map(std::mem::take).unwrap_or_default();
-            match list.iter_mut().find(|other| other["type"] == condition["type"]) {
-                Some(other) => *other = condition.clone(),
-                None => list.push(condition.clone()),
+        remove_owned_conditions(&mut body, ownership);
+        for condition in self.owned.conditions.iter().flatten().cloned() {
+            match Path::new(CONDITIONS).make(&mut body) {
+                Value::Array(list) => list.push(condition),
+                other => *other = vec![condition].into(),
             }
-            *slot = list.into();
         }
         Ok(body.to_string())
     }
@@ -147,17 +151,18 @@ impl Parent {
 
 /// Strips all that a write of ours can change, containers that it may have created included.
 fn without_owned(mut body: Value, ownership: &Ownership) -> Value {
+    remove_owned_conditions(&mut body, ownership);
     let list = Path::new(CONDITIONS);
-    if !ownership.conditions.is_empty() {
-        let is_ours = |name: &str| ownership.conditions.iter().any(|ours| ours == name);
-        if let Some(Value::Array(entries)) = list.get_mut(&mut body) {
-            entries.retain(|entry| !conditions::type_of(entry).is_some_and(is_ours));
-        }
-        if list.get(&body).and_then(|entries| entries.get(0)).is_none() {
-            list.clear(&mut body);
-        }
+    if !ownership.conditions.is_empty() && list.get(&body).and_then(|it| it.get(0)).is_none() {
+        list.clear(&mut body);
     }
     ownership.fields.iter().for_each(|field| field.to.clear(&mut body));
     Path::new(["metadata", "generation"]).clear(&mut body);
     body
+}
+
+fn remove_owned_conditions(body: &mut Value, ownership: &Ownership) {
+    if let Some(Value::Array(entries)) = Path::new(CONDITIONS).get_mut(body) {
+        entries.retain(|entry| !ownership.owns_condition(entry));
+    }
 }

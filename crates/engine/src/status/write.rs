@@ -55,8 +55,8 @@ impl Parent {
         })?;
         // Alone among the built-in kinds, a Deployment counts its annotations as part of its spec.
         let is_deployment = resource.kind.group() == "apps" && resource.kind.kind == "Deployment";
-        let raises_generation =
-            endpoint == Endpoint::Object && (is_deployment || !resource.status_subresource);
+        let status_counts = !resource.status_subresource && ownership.reaches_status();
+        let raises_generation = endpoint == Endpoint::Object && (is_deployment || status_counts);
         Ok(Some(Write { patch, raises_generation, intent, endpoint, sent }))
     }
 

@@ -1,1 +1,0 @@
-//! Specs that cannot work.

@@ -1,1 +1,0 @@
-//! Objects in, patch out.

@@ -19,6 +19,8 @@ mod plugin;
 mod plugin_spec;
 mod rules;
 mod status;
+#[cfg(test)]
+mod tests;
 
 pub use engine::{Computed, Engine};
 pub use failure::{Failure, Invalid, Reason};

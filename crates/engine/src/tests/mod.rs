@@ -1,0 +1,12 @@
+//! Objects in, patch out: the engine over fixed stores, with native plugins.
+
+mod checks;
+mod conditions;
+mod fixture;
+mod joins;
+mod matching;
+mod patches;
+mod reads;
+mod seeing;
+mod specs;
+mod writes;

@@ -58,6 +58,8 @@ impl Client {
             .tls_config(tls)
             .proxy(None)
             .http_status_as_error(false)
+            .max_idle_connections(32)
+            .max_idle_connections_per_host(32)
             .timeout_connect(Some(Duration::from_secs(20)))
             .timeout_global(Some(Duration::from_secs(90)))
             .build()
@@ -138,10 +140,7 @@ impl Client {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<(http::StatusCode, String), ureq::Error> {
-        let request = http::Request::builder()
-            .method(method)
-            .uri(format!("{}{path}", self.url))
-            .header("authorization", format!("Bearer {}", self.token));
+        let request = self.begin(method, path);
         let mut response = match body {
             Some((content_type, body)) => self
                 .agent
@@ -149,6 +148,35 @@ impl Client {
             None => self.agent.run(request.body(())?)?,
         };
         Ok((response.status(), response.body_mut().with_config().read_to_string()?))
+    }
+
+    /// Returns once the response's head is in. Its body may take any time, as a watch does.
+    pub(crate) fn stream<'a>(
+        &self,
+        method: &str,
+        path: &str,
+        headers: impl Iterator<Item = &'a (String, String)>,
+        body: &str,
+    ) -> Result<http::Response<ureq::Body>, ureq::Error> {
+        fn run(
+            agent: &Agent,
+            request: http::Request<impl ureq::AsSendBody>,
+        ) -> Result<http::Response<ureq::Body>, ureq::Error> {
+            agent.run(agent.configure_request(request).timeout_global(None).build())
+        }
+        let request = self.begin(method, path);
+        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
+        match body {
+            "" => run(&self.agent, request.body(())?),
+            body => run(&self.agent, request.body(body)?),
+        }
+    }
+
+    fn begin(&self, method: &str, path: &str) -> http::request::Builder {
+        http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url))
+            .header("authorization", format!("Bearer {}", self.token))
     }
 
     fn discovered(&self) -> MutexGuard<'_, HashMap<(String, String), Served>> {

@@ -1,12 +1,13 @@
 //! One etcd and one kube-apiserver, on loopback.
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, iter};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cargo;
 use crate::client::Client;
 use crate::credentials::{self, ADMIN, Credentials};
 use crate::process::{Process, Scratch};
@@ -20,8 +21,9 @@ const PORT_ATTEMPTS: usize = 5;
 pub struct ControlPlane {
     // Dropped in this order: the servers, then their folder.
     api_server: Option<Process>,
-    _etcd: Process,
+    etcd: Process,
     dir: Scratch,
+    etcd_command: Command,
     api_server_command: Command,
     url: String,
     admin: Client,
@@ -51,7 +53,8 @@ impl ControlPlane {
 
     fn attempt(servers: &Servers) -> Result<Self> {
         let dir = Scratch::new("control-plane")?;
-        let (etcd, etcd_url) = start_etcd(servers, &dir)?;
+        let (mut etcd_command, etcd_url) = etcd_command(servers, &dir)?;
+        let etcd = start_etcd(&mut etcd_command, &dir)?;
 
         let port = free_port()?;
         let url = format!("https://127.0.0.1:{port}");
@@ -73,8 +76,9 @@ impl ControlPlane {
 
         let mut plane = Self {
             api_server: None,
-            _etcd: etcd,
+            etcd,
             dir,
+            etcd_command,
             api_server_command,
             admin: credentials.client(&url, ADMIN)?,
             user: credentials.client(&url, Self::USER)?,
@@ -130,9 +134,33 @@ impl ControlPlane {
         self.api_server = Some(server);
         Ok(())
     }
+
+    /// Copies etcd's data as it is now.
+    pub fn back_up(&self) -> Result<Backup> {
+        let backup = Scratch::new("backup")?;
+        self.etcd.while_paused(|| copy(&self.dir.join("etcd"), &backup.join("etcd")))?;
+        Ok(Backup(backup))
+    }
+
+    /// Restarts both servers on a backup's data, so that resource versions go back.
+    pub fn restore(&mut self, backup: &Backup) -> Result<()> {
+        self.stop_api_server();
+        self.etcd.kill();
+        fs::remove_dir_all(self.dir.join("etcd"))?;
+        copy(&backup.0.join("etcd"), &self.dir.join("etcd"))?;
+        self.etcd = start_etcd(&mut self.etcd_command, &self.dir)?;
+        self.restart_api_server()
+    }
 }
 
-fn start_etcd(servers: &Servers, dir: &Scratch) -> Result<(Process, String)> {
+/// An earlier state of one [`ControlPlane`].
+pub struct Backup(Scratch);
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    cargo::run(Command::new("cp").arg("-Rp").arg(from).arg(to))
+}
+
+fn etcd_command(servers: &Servers, dir: &Scratch) -> Result<(Command, String)> {
     let url = format!("http://127.0.0.1:{}", free_port()?);
     let peer = format!("http://127.0.0.1:{}", free_port()?);
     let mut command = Command::new(&servers.etcd);
@@ -149,13 +177,17 @@ fn start_etcd(servers: &Servers, dir: &Scratch) -> Result<(Process, String)> {
         // etcd 3.4 refuses to start on Arm without it.
         command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
     }
-    let mut etcd = Process::spawn(&mut command, dir.join("etcd.log"))?;
+    Ok((command, url))
+}
+
+fn start_etcd(command: &mut Command, dir: &Scratch) -> Result<Process> {
+    let mut etcd = Process::spawn(command, dir.join("etcd.log"))?;
     // Its own log is asked, because an answer on the port could come from someone else's etcd.
     await_ready("etcd", &mut etcd, |etcd| {
         ensure!(etcd.log().contains("ready to serve client requests"), "it is still starting");
         Ok(())
     })?;
-    Ok((etcd, url))
+    Ok(etcd)
 }
 
 /// Gives up as soon as the server exits.

@@ -3,8 +3,9 @@
 //! [`tools`] finds or installs etcd, kube-apiserver and a Rust toolchain for wasm. A
 //! [`ControlPlane`] runs the two servers on loopback, and [`lease`] shares a few of them between a
 //! suite's tests. A test builds its plugins with [`component`], starts an [`Operator`], changes
-//! objects through the [`Client`], and waits for the outcome with [`wait_for`]. Everything blocks,
-//! and every process and temporary folder goes away with its owner, even when that is killed.
+//! objects through the [`Client`], and waits for the outcome with [`wait_for`]. A [`proxy`] puts
+//! faults between the operator and the server. Everything blocks, and every process and temporary
+//! folder goes away with its owner, even when that is killed.
 //!
 //! ```no_run
 //! use serde_json::json;
@@ -34,12 +35,13 @@ mod crypto;
 mod operator;
 mod pool;
 mod process;
+pub mod proxy;
 pub mod tools;
 mod wait;
 
 pub use client::{Client, Error, Resource, parse_yaml};
 pub use component::{component, try_component};
-pub use control_plane::ControlPlane;
+pub use control_plane::{Backup, ControlPlane};
 pub use operator::{Operator, OperatorCommand};
 pub use pool::{Lease, lease};
 pub use wait::{try_wait_for, wait_for, wait_for_value};

@@ -105,6 +105,15 @@ impl Process {
         Ok(())
     }
 
+    /// Runs `work` while the process is stopped, so that its files stand still.
+    pub(crate) fn while_paused<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let pid = Pid::from_child(&self.child);
+        kill_process(pid, Signal::STOP)?;
+        let outcome = work();
+        kill_process(pid, Signal::CONT)?;
+        outcome
+    }
+
     /// Sends SIGKILL, and waits.
     pub(crate) fn kill(&mut self) {
         let _ = self.child.kill();

@@ -1,8 +1,8 @@
 //! Waiting on conditions instead of sleeping.
 
 use std::fmt::Debug;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use anyhow::{Result, ensure};
 
@@ -44,7 +44,13 @@ pub fn wait_for_value<T: Debug + PartialEq>(
 
 /// Like [`wait_for`], with an error for a panic.
 pub fn try_wait_for<T>(what: &str, probe: impl FnMut() -> Result<T>) -> Result<T> {
-    poll(what, DEADLINE, probe)
+    poll(what, deadline(), probe)
+}
+
+/// `TRIBUTARY_TEST_DEADLINE`, in seconds, is for runs in which tests are expected to fail.
+pub(crate) fn deadline() -> Duration {
+    let seconds = env::var("TRIBUTARY_TEST_DEADLINE").ok().and_then(|text| text.parse().ok());
+    seconds.map_or(DEADLINE, Duration::from_secs)
 }
 
 fn poll<T>(what: &str, deadline: Duration, mut probe: impl FnMut() -> Result<T>) -> Result<T> {

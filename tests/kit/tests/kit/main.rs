@@ -1,5 +1,7 @@
 //! The kit's own promises, on a real control plane.
 
+mod proxy;
+
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::os::unix::process::ExitStatusExt;
@@ -191,4 +193,18 @@ fn a_component_keeps_its_function_names_and_no_path_of_this_machine() {
     for path in [&sdk, &toolchain.sysroot().join("lib"), Path::new("/registry/src/")] {
         assert!(!text.contains(path.to_str().unwrap()), "it holds {}", path.display());
     }
+}
+
+#[test]
+fn a_restore_takes_objects_and_versions_back() {
+    let mut plane = lease();
+    let maps = plane.client().resource("v1", "ConfigMap", plane.name());
+    let metadata = json!({"name": "a", "namespace": plane.name()});
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let original = plane.client().create(&map).unwrap();
+    let backup = plane.back_up().unwrap();
+    maps.merge_patch("a", &json!({"data": {"new": "yes"}})).unwrap();
+
+    plane.restore(&backup).unwrap();
+    assert_eq!(maps.get("a").unwrap(), original);
 }

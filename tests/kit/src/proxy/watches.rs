@@ -1,0 +1,237 @@
+//! Events on their way through open watches.
+//!
+//! For each watch, one thread reads lines from the server and another writes them to the client
+//! when they are due. Between the two, under the resource's lock, they can be held or lost.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{BufRead, BufReader, Read};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::call::status;
+use super::wire::Connection;
+use crate::wait::wait_for;
+
+#[derive(Default)]
+pub(super) struct Flows(Mutex<HashMap<String, Watches>>);
+
+impl Flows {
+    pub(super) fn of(&self, resource: &str) -> Watches {
+        let new = || Watches { resource: resource.into(), flow: Arc::default() };
+        self.0.lock().entry(resource.into()).or_insert_with(new).clone()
+    }
+
+    pub(super) fn clear(&self) {
+        self.0.lock().values().for_each(Watches::silence);
+    }
+}
+
+/// The watches on one resource.
+#[derive(Clone)]
+pub struct Watches {
+    resource: Arc<str>,
+    flow: Arc<Mutex<Flow>>,
+}
+
+#[derive(Default)]
+struct Flow {
+    frozen: bool,
+    lag: Duration,
+    /// By the order of opening. One that is taken out gets nothing more from the server.
+    streams: HashMap<u64, Stream>,
+    opened: u64,
+}
+
+struct Stream {
+    connection: Weak<Connection>,
+    held: VecDeque<Piece>,
+    outbox: mpsc::Sender<(Instant, Piece)>,
+}
+
+enum Piece {
+    Bytes(Vec<u8>),
+    End,
+    Cut,
+}
+
+impl Watches {
+    /// How many are open. One that was silenced does not count.
+    pub fn open(&self) -> usize {
+        self.flow.lock().streams.values().filter(|stream| stream.is_open()).count()
+    }
+
+    /// Holds every event, in new watches too.
+    pub fn freeze(&self) -> Frozen {
+        self.flow.lock().frozen = true;
+        Frozen(self.clone())
+    }
+
+    /// Delays every event from now on.
+    pub fn lag(&self, by: Duration) {
+        self.flow.lock().lag = by;
+    }
+
+    /// Breaks the connection of each open watch. Events that are held are lost.
+    pub fn cut(&self) {
+        self.cut_after("");
+    }
+
+    /// Like [`cut`](Self::cut), after sending `text`, which need not be an event or a whole line.
+    pub fn cut_after(&self, text: &str) {
+        self.finish(|| [Piece::Bytes(text.into()), Piece::Cut]);
+    }
+
+    /// Ends each open watch with an error event. Events that are held are lost.
+    pub fn fail(&self, code: u16, message: &str) {
+        let event = json!({"type": "ERROR", "object": status(code, message)});
+        self.finish(|| [Piece::Bytes(format!("{event}\n").into()), Piece::End]);
+    }
+
+    /// Ends each open watch as the server does when its version has expired, so that the client
+    /// has to list again.
+    pub fn expire(&self) {
+        self.fail(410, "too old resource version");
+    }
+
+    /// Sends nothing more in the watches that are open, and never closes them.
+    pub fn silence(&self) {
+        self.flow.lock().streams.clear();
+    }
+
+    /// Waits until a watch is open.
+    #[track_caller]
+    pub fn wait_until_open(&self) {
+        wait_for(&format!("a watch on {}", self.resource), || {
+            ensure!(self.open() > 0, "none");
+            Ok(())
+        });
+    }
+
+    fn finish(&self, last: impl Fn() -> [Piece; 2]) {
+        for (_, stream) in self.flow.lock().streams.drain() {
+            last().into_iter().for_each(|piece| stream.send(piece, Duration::ZERO));
+        }
+    }
+
+    pub(super) fn relay(self, events: impl Read + Send + 'static, client: Arc<Connection>) {
+        let (outbox, pieces) = mpsc::channel();
+        let stream = Stream { connection: Arc::downgrade(&client), held: VecDeque::new(), outbox };
+        let id = {
+            let mut flow = self.flow.lock();
+            flow.streams.retain(|_, stream| stream.is_open());
+            flow.opened += 1;
+            let id = flow.opened;
+            flow.streams.insert(id, stream);
+            id
+        };
+        thread::spawn(move || self.read(id, events));
+        thread::spawn(move || write(pieces, &client));
+    }
+
+    /// A read cannot be interrupted, so this outlives its stream until the server next speaks.
+    fn read(&self, id: u64, events: impl Read) {
+        let mut events = BufReader::new(events);
+        loop {
+            let mut line = Vec::new();
+            let piece = match events.read_until(b'\n', &mut line) {
+                Ok(0) => Piece::End,
+                Ok(_) => Piece::Bytes(line),
+                Err(_) => Piece::Cut,
+            };
+            let more = matches!(piece, Piece::Bytes(_));
+            if !(self.flow.lock().take(id, piece) && more) {
+                return;
+            }
+        }
+    }
+}
+
+impl Flow {
+    /// Tells whether the stream wants more.
+    fn take(&mut self, id: u64, piece: Piece) -> bool {
+        let Some(stream) = self.streams.get_mut(&id) else { return false };
+        let last = !matches!(piece, Piece::Bytes(_)) || !stream.is_open();
+        if self.frozen {
+            stream.held.push_back(piece);
+            return true;
+        }
+        stream.send(piece, self.lag);
+        if last {
+            self.streams.remove(&id);
+        }
+        !last
+    }
+}
+
+impl Stream {
+    fn is_open(&self) -> bool {
+        self.connection.upgrade().is_some_and(|connection| connection.is_open())
+    }
+
+    fn send(&self, piece: Piece, lag: Duration) {
+        let _ = self.outbox.send((Instant::now() + lag, piece));
+    }
+
+    fn release(&mut self, count: usize) {
+        for piece in Vec::from_iter(self.held.drain(..count)) {
+            self.send(piece, Duration::ZERO);
+        }
+    }
+}
+
+fn write(pieces: mpsc::Receiver<(Instant, Piece)>, client: &Connection) {
+    client.start_stream();
+    for (due, piece) in pieces {
+        thread::sleep(due.saturating_duration_since(Instant::now()));
+        match piece {
+            Piece::Bytes(bytes) if bytes.is_empty() => {}
+            Piece::Bytes(bytes) => client.chunk(&bytes),
+            Piece::End => return client.chunk(&[]),
+            Piece::Cut => return client.cut(),
+        }
+    }
+}
+
+/// Holds a resource's events. Dropping it delivers them, in order.
+#[must_use = "events flow again when this is dropped"]
+pub struct Frozen(Watches);
+
+impl Frozen {
+    /// Waits for the event that carries this version of an object, and delivers it and all before
+    /// it. Later ones stay held.
+    #[track_caller]
+    pub fn release_through(&self, object: &Value) {
+        let version = &object["metadata"]["resourceVersion"];
+        let is_it = |piece: &Piece| {
+            let Piece::Bytes(line) = piece else { return false };
+            let event: Value = serde_json::from_slice(line).unwrap_or_default();
+            event["type"] != "BOOKMARK"
+                && event["object"]["metadata"]["resourceVersion"] == *version
+        };
+        wait_for(&format!("version {version} in a watch on {}", self.0.resource), || {
+            let mut flow = self.0.flow.lock();
+            let mut open = flow.streams.values_mut().filter(|stream| stream.is_open());
+            let found = open.find_map(|stream| Some((stream.held.iter().position(is_it)?, stream)));
+            let (at, stream) = found.context("no such event")?;
+            stream.release(at + 1);
+            Ok(())
+        });
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        let mut flow = self.0.flow.lock();
+        flow.frozen = false;
+        flow.streams.retain(|_, stream| {
+            let ended = matches!(stream.held.back(), Some(Piece::End | Piece::Cut));
+            stream.release(stream.held.len());
+            !ended
+        });
+    }
+}

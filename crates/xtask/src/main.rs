@@ -7,6 +7,7 @@ mod components;
 mod demo;
 mod generate;
 mod simulate;
+mod soak;
 mod test;
 mod workspace;
 
@@ -26,6 +27,10 @@ enum Task {
     Simulate(simulate::Options),
     /// Bring the generated files up to date.
     Generate(generate::Options),
+    /// Run the operator under constant change and random faults, and check every status.
+    Soak(soak::Options),
+    /// Measure the operator's memory while it lists many large objects.
+    Relist(soak::relist::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +39,8 @@ fn main() -> ExitCode {
         Task::Test => test::run(),
         Task::Simulate(options) => simulate::run(&options),
         Task::Generate(options) => generate::run(&options),
+        Task::Soak(options) => soak::run(&options),
+        Task::Relist(options) => soak::relist::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

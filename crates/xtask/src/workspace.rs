@@ -1,6 +1,7 @@
 //! What cargo knows and builds.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -12,7 +13,16 @@ pub(crate) fn tributary() -> Result<PathBuf> {
     let mut build = cargo::command("build");
     // Asking for examples makes cargo count the dev-dependencies' features, and builds no test.
     build.args(["--locked", "--workspace", "--bin", "tributary", "--examples"]);
-    let artifacts = cargo::artifacts(&mut build)?;
+    binary(&mut build)
+}
+
+/// Builds the `tributary` binary as it is shipped.
+pub(crate) fn release_tributary() -> Result<PathBuf> {
+    binary(cargo::command("build").args(["--locked", "--release", "--package", "tributary"]))
+}
+
+fn binary(build: &mut Command) -> Result<PathBuf> {
+    let artifacts = cargo::artifacts(build)?;
     let binary = artifacts
         .iter()
         .filter(|artifact| artifact["target"]["name"] == "tributary")

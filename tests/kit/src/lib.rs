@@ -42,6 +42,6 @@ mod wait;
 pub use client::{Client, Error, Resource, parse_yaml};
 pub use component::{component, try_component};
 pub use control_plane::{Backup, ControlPlane};
-pub use operator::{Operator, OperatorCommand};
+pub use operator::{Memory, Operator, OperatorCommand};
 pub use pool::{Lease, lease};
 pub use wait::{try_wait_for, wait_for, wait_for_value};

@@ -127,6 +127,17 @@ impl Operator {
         self.log().lines().filter(|line| line.contains(text)).count()
     }
 
+    /// Its resident memory. This needs Linux.
+    pub fn memory(&self) -> Result<Memory> {
+        let path = format!("/proc/{}/status", self.id());
+        let status = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
+        let bytes = |field: &str| {
+            let text = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+            anyhow::Ok(text.context("the operator has exited")?.trim().parse::<u64>()? * 1024)
+        };
+        Ok(Memory { resident: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
+    }
+
     /// `None` while it runs.
     pub fn exit_status(&mut self) -> Result<Option<ExitStatus>> {
         self.process.exit_status()
@@ -149,6 +160,15 @@ impl Operator {
         self.process = Process::spawn(&mut self.command, self.process.log_path().to_owned())?;
         Ok(())
     }
+}
+
+/// A process's resident memory, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    /// What it has now.
+    pub resident: u64,
+    /// The most that it has had.
+    pub peak: u64,
 }
 
 impl Drop for Operator {

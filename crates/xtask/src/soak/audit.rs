@@ -1,0 +1,72 @@
+//! What each status should be, worked out from fresh lists with none of the operator's code.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use tributary_testkit::try_wait_for;
+
+use super::stage::Objects;
+use crate::workspace::items;
+
+/// Describes each status that is still wrong when the wait for all to be right runs out.
+pub(super) fn wrong_statuses(objects: &Objects) -> Result<Vec<String>> {
+    let children = try_wait_for("a list of the children", || Ok(objects.children.list()?))?;
+    let mut wrong = None;
+    let outcome = try_wait_for("every status to be right", || {
+        let found = wrong.insert(compare(&objects.parents.list()?, &children));
+        ensure!(found.is_empty(), "{} are wrong", found.len());
+        Ok(())
+    });
+    wrong.map_or_else(|| outcome.map(|()| Vec::new()), Ok)
+}
+
+fn compare(parents: &[Value], children: &[Value]) -> Vec<String> {
+    let mut families = HashMap::<_, BTreeMap<_, _>>::new();
+    for child in children {
+        let family = families.entry(&child["metadata"]["labels"]["parent"]).or_default();
+        family.insert(child["metadata"]["name"].as_str(), child["spec"]["value"].as_u64());
+    }
+    let check = |parent: &Value| {
+        let (name, status) = (&parent["metadata"]["name"], &parent["status"]);
+        let family = families.remove(name).unwrap_or_default();
+        let expected = json!({
+            "count": family.len(),
+            "names": Vec::from_iter(family.keys()),
+            "sum": family.values().flatten().sum::<u64>(),
+            "spec": parent["spec"],
+            "conditions": [[
+                "Ready",
+                if family.is_empty() { "False" } else { "True" },
+                format!("{} children", family.len()),
+                parent["metadata"]["generation"],
+            ]],
+        });
+        let gist = |one: &Value| {
+            json!([one["type"], one["status"], one["message"], one["observedGeneration"]])
+        };
+        let mut actual = status.clone();
+        actual["conditions"] = items(&status["conditions"]).map(gist).collect();
+        (actual != expected).then(|| format!("{name} has {actual}, not {expected}"))
+    };
+    parents.iter().filter_map(check).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::stage::{child, parent};
+    use super::*;
+
+    #[test]
+    fn a_status_is_wrong_once_a_child_changes_moves_or_goes() {
+        let mut shop = parent("shop", 0);
+        let ready = json!({"type": "Ready", "status": "True", "message": "1 children"});
+        shop["status"] = json!({"count": 1, "names": ["a"], "sum": 2, "spec": shop["spec"], "conditions": [ready]});
+        let wrong = |children: &[Value]| compare(&[shop.clone()], children).len();
+
+        assert_eq!(wrong(&[child("a", "shop", 2), child("b", "bank", 2)]), 0);
+        assert_eq!(wrong(&[child("a", "shop", 3)]), 1);
+        assert_eq!(wrong(&[child("a", "bank", 2), child("b", "shop", 2)]), 1);
+        assert_eq!(wrong(&[]), 1);
+    }
+}

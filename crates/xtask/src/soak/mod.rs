@@ -1,0 +1,114 @@
+//! `cargo xtask soak`: the operator under constant change and random faults.
+//!
+//! A [`Stage`] runs the operator behind the fault proxy. Threads in [`churn`] change objects at a
+//! steady rate, while this one injects [`faults`] and books the operator's requests and memory in a
+//! [`Report`]. An [`audit`] compares every status with a count of its own.
+
+mod audit;
+mod churn;
+mod faults;
+pub(crate) mod relist;
+mod report;
+mod stage;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use fastrand::Rng;
+use serde_json::json;
+
+use self::churn::Churn;
+use self::faults::Schedule;
+use self::report::{Period, Report};
+use self::stage::Stage;
+
+/// The next change to a parent would repair what a fault has broken, so every so many faults the
+/// changes pause for an audit.
+const FAULTS_PER_AUDIT: usize = 3;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// How long objects change. Setting up and the last audit come on top.
+    #[arg(long, default_value = "15m", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// How many parents there are.
+    #[arg(long, default_value = "1000")]
+    parents: NonZeroUsize,
+    /// How many children there are.
+    #[arg(long, default_value = "10000")]
+    children: NonZeroUsize,
+    /// Changes a second.
+    #[arg(long, default_value = "50")]
+    rate: NonZeroU32,
+    /// The mean time from a recovery to the next fault.
+    #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
+    calm: Duration,
+    /// Repeats the choice of faults and changes, though not their timing. Default: random.
+    #[arg(long)]
+    seed: Option<u64>,
+    /// A `tributary` binary to use. Default: a release build of this checkout.
+    #[arg(long)]
+    binary: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let seed = options.seed.unwrap_or_else(|| fastrand::u64(..));
+    let mut rng = Rng::with_seed(seed);
+    let mut stage = Stage::new(options.binary.as_deref())?;
+    eprintln!("Seed {seed}. Creating {} parents, {} children.", options.parents, options.children);
+    let churn = Churn::new(stage.objects.clone(), options.parents.get(), options.children.get());
+    churn.populate()?;
+    stage.aggregate(&json!(["/spec"]))?;
+
+    let outcome = stage.await_recovery().and_then(|()| {
+        let wrong = audit::wrong_statuses(&stage.objects)?;
+        ensure!(wrong.is_empty(), "wrong from the start: {}", wrong[0]);
+        churn.during(options.rate, rng.fork(), || soak(options, &mut stage, &churn, rng))
+    });
+    let mut report = outcome.map_err(|error| stage.explain(&error))?;
+    if report.wrong.is_empty() {
+        report.audited(audit::wrong_statuses(&stage.objects)?);
+    }
+    report.finish(stage.proxy.take_requests(), churn.tally());
+    print!("{report}");
+
+    let off = report.figures_off();
+    ensure!(off.is_empty(), stage.explain(&anyhow::anyhow!("off: {}", off.join(", "))));
+    Ok(())
+}
+
+fn soak(options: &Options, stage: &mut Stage, churn: &Churn, mut rng: Rng) -> Result<Report> {
+    let (start, mut report, mut schedule) = (Instant::now(), Report::new(), Schedule::default());
+    let end = start + options.duration;
+    stage.proxy.take_requests();
+    for faults in 1.. {
+        let calm_ends = end.min(Instant::now() + options.calm.mul_f64(0.5 + rng.f64()));
+        while let Some(left) = calm_ends.checked_duration_since(Instant::now()) {
+            thread::sleep(left.min(Duration::from_secs(1)));
+            report.sample(stage.operator.id(), stage.operator.memory()?.resident);
+        }
+        report.book(stage.proxy.take_requests(), Period::Calm);
+        if calm_ends == end {
+            break;
+        }
+
+        // After the first third, one process must last, or a leak would not show.
+        let fault = schedule.next(&mut rng, start.elapsed() < options.duration / 3);
+        eprintln!("{:>5} s  {}", start.elapsed().as_secs(), fault.name());
+        fault.inject(stage, churn, &mut rng)?;
+        let pause = (faults % FAULTS_PER_AUDIT == 0).then(|| churn.pause());
+        stage.await_recovery()?;
+        if pause.is_some() {
+            report.audited(audit::wrong_statuses(&stage.objects)?);
+        }
+        report.book(stage.proxy.take_requests(), Period::Fault(fault));
+        if !report.wrong.is_empty() {
+            break;
+        }
+    }
+    Ok(report)
+}

@@ -1,0 +1,128 @@
+//! `cargo xtask relist`: the operator's memory while it lists many large objects.
+//!
+//! The proxy makes up the pages, so etcd need not hold them. Discovery, the watch and the parents
+//! are the real server's.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+use tributary_testkit::proxy::{Answer, Call, Requests};
+use tributary_testkit::try_wait_for;
+
+use super::churn::Churn;
+use super::report::mebibytes;
+use super::stage::{CHILDREN, Stage, child, child_name, parent_name};
+
+const CHILDREN_PER_PARENT: usize = 100;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// How many children there are.
+    #[arg(long, default_value = "50000")]
+    children: NonZeroUsize,
+    /// The bytes of filler in each.
+    #[arg(long, default_value = "8000")]
+    size: usize,
+    /// Cache the filler too. Default: one small field of each child.
+    #[arg(long)]
+    whole: bool,
+    /// A `tributary` binary to use. Default: a release build of this checkout.
+    #[arg(long)]
+    binary: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let stage = Stage::new(options.binary.as_deref())?;
+    measure(options, &stage).map_err(|error| stage.explain(&error))
+}
+
+fn measure(options: &Options, stage: &Stage) -> Result<()> {
+    let children = options.children.get();
+    Churn::new(stage.objects.clone(), children.div_ceil(CHILDREN_PER_PARENT), 0).populate()?;
+    let idle = stage.operator.memory()?.resident;
+    println!("{:<24}{:>12}{:>14}{:>8}", "", "Resident", "Peak so far", "Time");
+    println!("{:<24}{:>12}", "Idle", mebibytes(idle));
+
+    let lists = Requests::list(CHILDREN);
+    let mut page_size = 0;
+    let rounds =
+        [("First list", 1, 1), ("Relist, one changed", 2, 1), ("Relist, all changed", 3, 3)];
+    for (round, (name, first, rest)) in rounds.into_iter().enumerate() {
+        let edition = Edition { children, filler: "x".repeat(options.size), first, rest };
+        let (pages, start) = (stage.proxy.hold(lists.clone()), Instant::now());
+        match round {
+            0 => stage.aggregate(&json!([if options.whole { "/spec" } else { "/spec/value" }]))?,
+            _ => stage.proxy.watches(CHILDREN).expire(),
+        }
+        loop {
+            let (size, more) = edition.answer(pages.next())?;
+            page_size = page_size.max(size);
+            if !more {
+                break;
+            }
+        }
+        drop(pages);
+        try_wait_for("every parent to show the list", || edition.is_shown(stage))?;
+        let memory = stage.operator.memory()?;
+        let (resident, peak) = (mebibytes(memory.resident), mebibytes(memory.peak));
+        println!("{name:<24}{resident:>12}{peak:>14}{:>6} s", start.elapsed().as_secs());
+    }
+    let total = mebibytes((children * options.size) as u64);
+    println!("A page is {}, and the {children} children are {total}.", mebibytes(page_size as u64));
+    Ok(())
+}
+
+/// The children as one list shows them.
+struct Edition {
+    children: usize,
+    filler: String,
+    /// The first child's value.
+    first: u64,
+    /// Every other's.
+    rest: u64,
+}
+
+impl Edition {
+    fn value(&self, number: usize) -> u64 {
+        if number == 0 { self.first } else { self.rest }
+    }
+
+    /// Returns the page's size, and whether another follows.
+    fn answer(&self, call: Call) -> Result<(usize, bool)> {
+        let number = |name| call.request().query(name).and_then(|text| text.parse::<usize>().ok());
+        let start = number("continue").unwrap_or(0);
+        let end = self.children.min(start + number("limit").context("a list has no limit")?);
+        // The real list is empty, but has the version that the real watch can start from.
+        let reply = call.with_query("continue", "").send();
+        let mut metadata = reply.json()["metadata"].take();
+        if end < self.children {
+            metadata["continue"] = end.to_string().into();
+        }
+        let items = (start..end).map(|number| {
+            let parent = parent_name(number / CHILDREN_PER_PARENT);
+            let mut child = child(&child_name(number), &parent, self.value(number));
+            child["metadata"]["uid"] = format!("{number:036}").into();
+            child["metadata"]["resourceVersion"] = self.value(number).to_string().into();
+            // Put in as text: an unoptimised serde_json would take longer than the operator.
+            child["spec"]["filler"] = "@".into();
+            child.to_string().replace('@', &self.filler)
+        });
+        let page =
+            format!(r#"{{"metadata":{metadata},"items":[{}]}}"#, Vec::from_iter(items).join(","));
+        let size = page.len();
+        reply.replace(Answer::new(200, "application/json", page));
+        Ok((size, end < self.children))
+    }
+
+    fn is_shown(&self, stage: &Stage) -> Result<()> {
+        let parents = stage.objects.parents.list()?;
+        let shown: u64 = parents.iter().filter_map(|parent| parent["status"]["sum"].as_u64()).sum();
+        let expected: u64 = (0..self.children).map(|number| self.value(number)).sum();
+        ensure!(shown == expected, "they add up to {shown}, not {expected}");
+        Ok(())
+    }
+}

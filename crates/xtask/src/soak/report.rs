@@ -1,0 +1,195 @@
+//! The figures of a soak, and which of them are off.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fmt, mem};
+
+use tributary_testkit::proxy::{Request, Verb};
+
+use super::churn::Tally;
+use super::faults::Fault;
+use super::stage::PARENTS;
+
+/// Memory is flat if it grows by no more than this part of itself.
+const FLAT: f64 = 0.1;
+const MEMORY_ROWS: usize = 15;
+const WRONG_SHOWN: usize = 5;
+
+#[derive(Clone, Copy)]
+pub(super) enum Period {
+    Calm,
+    /// From the fault until the operator has recovered.
+    Fault(Fault),
+}
+
+pub(super) struct Report {
+    start: Instant,
+    changes: Tally,
+    faults: BTreeMap<Fault, usize>,
+    audits: usize,
+    /// What the last audit found.
+    pub(super) wrong: Vec<String>,
+    calm: Traffic,
+    faulty: Traffic,
+    /// Parents whose last request fell in a fault. A live read is the right sequel to that,
+    /// however long their backoff delays it.
+    disturbed: HashSet<String>,
+    /// The last period's requests, some of which may still be on their way.
+    unanswered: Vec<Arc<Request>>,
+    conflicts: usize,
+    memory: Vec<Sample>,
+}
+
+#[derive(Default)]
+struct Traffic {
+    writes: usize,
+    reads: usize,
+}
+
+struct Sample {
+    at: Duration,
+    process: u32,
+    bytes: u64,
+}
+
+impl Report {
+    pub(super) fn new() -> Self {
+        Self {
+            start: Instant::now(),
+            changes: Tally::default(),
+            faults: BTreeMap::new(),
+            audits: 0,
+            wrong: Vec::new(),
+            calm: Traffic::default(),
+            faulty: Traffic::default(),
+            disturbed: HashSet::new(),
+            unanswered: Vec::new(),
+            conflicts: 0,
+            memory: Vec::new(),
+        }
+    }
+
+    pub(super) fn sample(&mut self, process: u32, bytes: u64) {
+        self.memory.push(Sample { at: self.start.elapsed(), process, bytes });
+    }
+
+    pub(super) fn audited(&mut self, wrong: Vec<String>) {
+        self.audits += 1;
+        self.wrong = wrong;
+    }
+
+    /// Takes the operator's requests of one period.
+    pub(super) fn book(&mut self, requests: Vec<Arc<Request>>, period: Period) {
+        if let Period::Fault(fault) = period {
+            *self.faults.entry(fault).or_default() += 1;
+        }
+        let to_parents = requests.iter().filter(|request| request.resource == PARENTS);
+        for request in to_parents.filter(|request| matches!(request.verb, Verb::Get | Verb::Patch))
+        {
+            let in_fault = match period {
+                Period::Calm => self.disturbed.remove(&request.name) && request.verb == Verb::Get,
+                Period::Fault(_) => {
+                    self.disturbed.insert(request.name.clone());
+                    true
+                }
+            };
+            let traffic = if in_fault { &mut self.faulty } else { &mut self.calm };
+            *(if request.verb == Verb::Get { &mut traffic.reads } else { &mut traffic.writes }) +=
+                1;
+        }
+        let answered = mem::replace(&mut self.unanswered, requests);
+        self.conflicts += answered.iter().filter(|request| request.code() == Some(409)).count();
+    }
+
+    pub(super) fn finish(&mut self, requests: Vec<Arc<Request>>, changes: Tally) {
+        self.book(requests, Period::Calm);
+        self.book(Vec::new(), Period::Calm);
+        self.changes = changes;
+    }
+
+    /// The last process's memory in the second and in the fourth quarter of its life. The first is
+    /// left for warming up.
+    fn memory_trend(&self) -> Option<(u64, u64)> {
+        let life = self.memory.chunk_by(|a, b| a.process == b.process).last()?;
+        let quarter = life.len() / 4;
+        Some((median(&life[quarter..quarter * 2])?, median(&life[life.len() - quarter..])?))
+    }
+
+    pub(super) fn figures_off(&self) -> Vec<&'static str> {
+        let flat = |(early, late)| late as f64 <= early as f64 * (1.0 + FLAT);
+        let checks = [
+            ("wrong statuses", self.wrong.is_empty()),
+            ("409s", self.conflicts == 0),
+            ("GETs per write", self.calm.reads == 0 && self.calm.writes > 0),
+            ("memory", self.memory_trend().is_some_and(flat)),
+        ];
+        checks.into_iter().filter(|(_, fine)| !fine).map(|(figure, _)| figure).collect()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (seconds, Tally { made, failed }) = (self.start.elapsed().as_secs(), &self.changes);
+        let faults = self.faults.iter().map(|(fault, count)| format!("{} {count}", fault.name()));
+        writeln!(f, "Changes         {made} in {seconds} s, and {failed} that failed")?;
+        writeln!(f, "Faults          {}", Vec::from_iter(faults).join(", "))?;
+        writeln!(f, "Wrong statuses  {} in {} audits", self.wrong.len(), self.audits)?;
+        for wrong in self.wrong.iter().take(WRONG_SHOWN) {
+            writeln!(f, "  {wrong}")?;
+        }
+        writeln!(f, "409s            {}", self.conflicts)?;
+        writeln!(f, "GETs per write  {} outside faults; {} in them", self.calm, self.faulty)?;
+        match self.memory_trend() {
+            Some((early, late)) => writeln!(
+                f,
+                "Memory          {} to {}, from the last process's second quarter to its fourth",
+                mebibytes(early),
+                mebibytes(late),
+            )?,
+            None => writeln!(f, "Memory          the run was too short to tell")?,
+        }
+        for life in self.memory.chunk_by(|a, b| a.process == b.process) {
+            let rows = life.chunks(self.memory.len().div_ceil(MEMORY_ROWS));
+            for (number, row) in rows.enumerate() {
+                let size = mebibytes(median(row).unwrap_or_default());
+                let note = if number == 0 { "  new process" } else { "" };
+                writeln!(f, "  {:>5} s  {size:>10}{note}", row[0].at.as_secs())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} in {}", self.reads, self.writes)
+    }
+}
+
+fn median(samples: &[Sample]) -> Option<u64> {
+    let mut sizes = Vec::from_iter(samples.iter().map(|sample| sample.bytes));
+    sizes.sort_unstable();
+    sizes.get(sizes.len() / 2).copied()
+}
+
+pub(super) fn mebibytes(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_is_off_if_the_last_process_keeps_growing() {
+        let is_off = |size: fn(u64) -> u64| {
+            let mut report = Report::new();
+            (0..100).for_each(|_| report.sample(1, 10));
+            (0..100).for_each(|second| report.sample(2, size(second)));
+            report.figures_off().contains(&"memory")
+        };
+        assert!(!is_off(|second| 100 + 10 * second.min(20)));
+        assert!(is_off(|second| 100 + second));
+    }
+}

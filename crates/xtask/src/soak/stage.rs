@@ -1,0 +1,151 @@
+//! A throwaway control plane, with the operator behind the fault proxy and the probe as its plugin.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Error, Result, anyhow, ensure};
+use serde_json::{Value, json};
+use tributary_testkit::proxy::Proxy;
+use tributary_testkit::{Client, ControlPlane, Operator, Resource, try_component, try_wait_for};
+
+use crate::workspace;
+
+const GROUP: &str = "soak.tributary.test";
+const NAMESPACE: &str = "default";
+/// A parent and its child that nothing else changes.
+const SENTINEL: &str = "sentinel";
+
+pub(super) const PARENTS: &str = "parents";
+pub(super) const CHILDREN: &str = "children";
+
+pub(super) struct Stage {
+    pub(super) operator: Operator,
+    pub(super) proxy: Proxy,
+    pub(super) plane: ControlPlane,
+    pub(super) objects: Objects,
+    recoveries: u64,
+}
+
+impl Stage {
+    /// The operator runs, but has no Aggregation yet.
+    pub(super) fn new(binary: Option<&Path>) -> Result<Self> {
+        let binary = binary.map_or_else(workspace::release_tributary, |path| Ok(path.into()))?;
+        let probe = try_component("tributary-test-probe")?;
+        let plane = ControlPlane::start()?;
+        let client = plane.client();
+        Operator::install_crds(&binary, client)?;
+        client.install_crd(&crd("Parent", PARENTS))?;
+        client.install_crd(&crd("Child", CHILDREN))?;
+
+        let proxy = Proxy::start(client)?;
+        let command = Operator::command(binary, &proxy.kubeconfig(), NAMESPACE);
+        // The probe logs each call.
+        let operator = command.env("RUST_LOG", "warn").start()?;
+        fs::copy(probe, operator.plugin_dir().join("probe.wasm"))?;
+        client.create(&own("Plugin", "probe", json!({"source": {"file": "probe.wasm"}})))?;
+        let objects = Objects::new(client);
+        Ok(Self { operator, proxy, plane, objects, recoveries: 0 })
+    }
+
+    /// Has each parent's children counted, with these of their fields cached.
+    pub(super) fn aggregate(&self, fields: &Value) -> Result<()> {
+        let spec = json!({
+            "parent": {"apiVersion": api_version(), "kind": "Parent", "fields": ["/spec"]},
+            "sources": [{
+                "name": "children",
+                "apiVersion": api_version(),
+                "kind": "Child",
+                "fields": fields,
+                "match": {"by": "Label", "label": "parent"},
+            }],
+            "plugin": {"name": "probe"},
+            "status": {"fields": ["count", "names", "sum", "spec"], "conditions": ["Ready"]},
+        });
+        self.plane.client().create(&own("Aggregation", "soak", spec))?;
+        Ok(())
+    }
+
+    /// Waits until changes to parents and to children reach a status.
+    pub(super) fn await_recovery(&mut self) -> Result<()> {
+        self.recoveries += 1;
+        let (Objects { client, parents, .. }, mark) = (&self.objects, self.recoveries);
+        try_wait_for("the API server to take changes", || {
+            client.apply(&parent(SENTINEL, mark))?;
+            Ok(client.apply(&child(SENTINEL, SENTINEL, mark))?)
+        })?;
+        try_wait_for("the operator to recover", || {
+            let status = &parents.get(SENTINEL)?["status"];
+            ensure!(status["sum"] == mark && status["spec"]["edition"] == mark, "{status}");
+            Ok(())
+        })
+    }
+
+    pub(super) fn explain(&self, error: &Error) -> Error {
+        anyhow!("{error:#}\nThe operator's log ends:\n{}", self.operator.log_tail())
+    }
+}
+
+/// The way to the objects that does not lead through the proxy.
+#[derive(Clone)]
+pub(super) struct Objects {
+    pub(super) client: Client,
+    pub(super) parents: Resource,
+    pub(super) children: Resource,
+}
+
+impl Objects {
+    fn new(client: &Client) -> Self {
+        let resource = |kind| client.resource(&api_version(), kind, NAMESPACE);
+        Self { client: client.clone(), parents: resource("Parent"), children: resource("Child") }
+    }
+}
+
+pub(super) fn parent(name: &str, edition: u64) -> Value {
+    let metadata = json!({"name": name, "namespace": NAMESPACE});
+    let spec = json!({"edition": edition});
+    json!({"apiVersion": api_version(), "kind": "Parent", "metadata": metadata, "spec": spec})
+}
+
+pub(super) fn child(name: &str, parent: &str, value: u64) -> Value {
+    let metadata = json!({"name": name, "namespace": NAMESPACE, "labels": {"parent": parent}});
+    let spec = json!({"value": value});
+    json!({"apiVersion": api_version(), "kind": "Child", "metadata": metadata, "spec": spec})
+}
+
+pub(super) fn parent_name(number: usize) -> String {
+    format!("parent-{number}")
+}
+
+pub(super) fn child_name(number: usize) -> String {
+    format!("child-{number}")
+}
+
+fn api_version() -> String {
+    format!("{GROUP}/v1")
+}
+
+fn own(kind: &str, name: &str, spec: Value) -> Value {
+    let metadata = json!({"name": name});
+    json!({"apiVersion": "tributary.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+fn crd(kind: &str, plural: &str) -> Value {
+    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{GROUP}")},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{
+                "name": "v1",
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": schema},
+            }],
+        },
+    })
+}

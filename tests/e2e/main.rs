@@ -5,6 +5,7 @@
 //! reports what it was shown and logs each call.
 
 mod eval;
+mod hazards;
 mod sandbox;
 mod serve;
 mod support;

@@ -1,0 +1,87 @@
+//! Lists that stall or break off, and watches that cannot be resumed.
+
+use serde_json::json;
+use tributary_testkit::proxy::{Answer, Hold, Requests};
+
+use super::rig::{CHILDREN, NONE, Rig, pages_of};
+
+/// Leads a list of the children astray in three ways, and checks after each that `shop` has not
+/// been written. The first page has one of its children, and lacks the other.
+fn obstruct(rig: &Rig, pages: Hold) {
+    let assert_unwritten = || {
+        rig.outside_barrier();
+        assert_eq!(rig.writes("shop"), NONE);
+    };
+
+    pages.next().with_query("limit", "2").pass();
+    let second = pages.next();
+    let token = second.request().query("continue").unwrap();
+    rig.set_spec("shop", json!({"edition": "edited"}));
+    assert_unwritten();
+
+    second.answer(Answer::json(&json!({"metadata": {"continue": token}, "items": []})));
+    let third = pages.next();
+    assert_eq!(third.request().query("continue"), Some(token));
+    assert_unwritten();
+
+    third.answer(Answer::refusal(410, "The provided continue parameter is too old"));
+    let again = pages.first();
+    assert_eq!(again.request().query("continue"), None);
+    assert_unwritten();
+
+    again.with_query("limit", "2").pass();
+    rig.await_status("shop", json!({"names": ["web", "worker"], "spec": {"edition": "edited"}}));
+    rig.barrier();
+    assert_eq!(rig.writes("shop"), [200]);
+}
+
+#[test]
+fn nothing_is_written_from_part_of_the_first_list() {
+    let mut rig = Rig::new();
+    rig.add_child("worker", "shop", 1);
+    let pages = rig.proxy.hold(pages_of(CHILDREN));
+    rig.start(json!({}), &["--request-timeout", "5m"]);
+    obstruct(&rig, pages);
+}
+
+#[test]
+fn nothing_is_written_from_part_of_a_relist() {
+    let mut rig = Rig::new();
+    rig.add_child("worker", "shop", 1);
+    rig.start(json!({}), &["--request-timeout", "5m"]);
+    rig.settle();
+    let pages = rig.proxy.hold(pages_of(CHILDREN));
+    rig.proxy.watches(CHILDREN).expire();
+    obstruct(&rig, pages);
+}
+
+#[test]
+fn a_watch_that_cannot_be_resumed_leads_to_a_consistent_relist() {
+    let rig = Rig::running();
+    let watches = rig.proxy.watches(CHILDREN);
+    let mut value = 1;
+    for (code, message) in [(410, "too old resource version"), (504, "Too large resource version")]
+    {
+        for in_stream in [true, false] {
+            value += 1;
+            let frozen = watches.freeze();
+            rig.set_value("web", value);
+            if in_stream {
+                watches.fail(code, message);
+            } else {
+                let resume = rig.proxy.hold(Requests::watch(CHILDREN));
+                watches.cut();
+                resume.first().answer(Answer::refusal(code, message));
+            }
+            drop(frozen);
+
+            rig.await_status("shop", json!({"sum": value}));
+            let lists = rig.proxy.requests(&pages_of(CHILDREN));
+            assert_eq!(lists.len(), 1, "after {code}, in the stream: {in_stream}");
+            // With a version, the answer could come from a cache that lags.
+            assert_eq!(lists[0].query("resourceVersion"), None);
+            rig.child_barrier();
+            rig.proxy.take_requests();
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Faults that controllers of this kind have shipped, each forced through the fault proxy.
+//!
+//! A test holds a request, a reply or a watch, makes its changes, and lets go. It shows that
+//! something does not happen with a barrier: a later change whose effect it waits for.
+
+mod cache;
+mod conditions;
+mod lists;
+mod quiet;
+mod rig;
+mod watches;
+mod writes;

@@ -1,0 +1,238 @@
+//! A cluster whose operator is behind the fault proxy.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::ensure;
+use serde_json::{Value, json};
+use tributary_testkit::proxy::{Call, Proxy, Request, Requests};
+
+use crate::support::{Cluster, Crd, condition, merged, wait_for};
+
+pub(super) const PARENTS: &str = "parents";
+pub(super) const CHILDREN: &str = "childs";
+/// The Aggregation under test.
+pub(super) const MAIN: &str = "main";
+
+const BARRIER: &str = "barrier";
+
+/// Has the parent `shop` with the child `web`, of value 1, and a second parent for barriers.
+pub(super) struct Rig {
+    cluster: Cluster,
+    pub(super) proxy: Proxy,
+    ticks: Cell<i64>,
+}
+
+/// Setting up.
+impl Rig {
+    /// No operator runs yet.
+    pub(super) fn new() -> Self {
+        Self::with_parent_kind(Crd::parent())
+    }
+
+    pub(super) fn with_parent_kind(kind: Crd) -> Self {
+        let cluster = Cluster::with_kinds(&[kind, Crd::child()]);
+        let proxy = Proxy::start(cluster.client()).unwrap();
+        cluster.add_parent("shop", json!({}));
+        cluster.add_child("web", "shop", 1);
+        let barrier = cluster.make.parent(BARRIER, json!({}));
+        cluster.create(merged(barrier, json!({"metadata": {"labels": {"role": BARRIER}}})));
+        cluster.add_child(BARRIER, BARRIER, 0);
+        Self { cluster, proxy, ticks: Cell::new(0) }
+    }
+
+    /// At rest, with the default Aggregation and an empty record of requests.
+    pub(super) fn running() -> Self {
+        Self::new().run(json!({}))
+    }
+
+    /// Like [`running`](Self::running), with `overrides` merged into the Aggregation's spec.
+    pub(super) fn run(mut self, overrides: Value) -> Self {
+        self.start(overrides, &[]);
+        self.settle();
+        self
+    }
+
+    /// Creates the Aggregation and starts the operator, with further flags. Waits for nothing.
+    pub(super) fn start(&mut self, overrides: Value, flags: &[&str]) {
+        let fields = ["count", "names", "sum", "spec", "extra", "tick"];
+        self.aggregate(MAIN, merged(json!({"status": {"fields": fields}}), overrides));
+        let kubeconfig = self.proxy.kubeconfig();
+        self.cluster.serve_with(&kubeconfig, |command| command.args(flags));
+    }
+
+    /// Waits until the operator is at rest, and empties the record of requests.
+    pub(super) fn settle(&self) {
+        self.await_ready(MAIN);
+        self.barrier();
+        self.proxy.take_requests();
+    }
+}
+
+/// Barriers. Each makes a change that only the second parent's status shows, and waits for it.
+impl Rig {
+    /// Returns once the operator has taken every earlier event of both watches, and has had two
+    /// whole writes' time to act on them.
+    #[track_caller]
+    pub(super) fn barrier(&self) {
+        self.await_tick(&self.tick());
+        self.child_barrier();
+    }
+
+    /// A barrier for the children's watch alone, which works while the parents' is frozen.
+    #[track_caller]
+    pub(super) fn child_barrier(&self) {
+        for _ in 0..2 {
+            let tick = self.next_tick();
+            self.set_value(BARRIER, tick);
+            self.await_status(BARRIER, json!({"sum": tick}));
+        }
+    }
+
+    /// Puts a mark in the parents' watch.
+    pub(super) fn tick(&self) -> Value {
+        self.set_spec(BARRIER, json!({"result": {"tick": self.next_tick()}}))
+    }
+
+    /// Waits until the operator has seen a mark.
+    #[track_caller]
+    pub(super) fn await_tick(&self, mark: &Value) {
+        self.await_status(BARRIER, json!({"tick": mark["spec"]["result"]["tick"]}));
+    }
+
+    /// A barrier for when the Aggregation under test is held up. It goes through another
+    /// Aggregation, which has no sources.
+    #[track_caller]
+    pub(super) fn outside_barrier(&self) {
+        let spec = json!({
+            "parent": {"selector": {"matchLabels": {"role": BARRIER}}},
+            "sources": null,
+            "status": {"fields": ["outside"], "conditions": null},
+        });
+        self.aggregate("outside", spec);
+        for _ in 0..2 {
+            let mark = json!({"outside": self.next_tick()});
+            self.set_spec(BARRIER, json!({"result": mark}));
+            self.await_status(BARRIER, mark);
+        }
+    }
+
+    fn next_tick(&self) -> i64 {
+        self.ticks.update(|ticks| ticks + 1);
+        self.ticks.get()
+    }
+}
+
+/// Steps that many scenarios share.
+impl Rig {
+    /// Makes a change, and catches the write to `shop` that follows before the server sees it.
+    #[track_caller]
+    pub(super) fn catch_write<T>(&self, change: impl FnOnce() -> T) -> Call {
+        let hold = self.proxy.hold(writes_to("shop"));
+        change();
+        hold.first()
+    }
+
+    /// Makes changes that the watch on `resource` never tells of: it expires, and a relist follows.
+    pub(super) fn during_gap<T>(&self, resource: &str, changes: impl FnOnce() -> T) {
+        let watches = self.proxy.watches(resource);
+        watches.wait_until_open();
+        let _frozen = watches.freeze();
+        changes();
+        watches.expire();
+    }
+
+    /// Deletes a parent and creates another of that name.
+    pub(super) fn recreate(&self, parent: &str, spec: Value) -> Value {
+        self.parents().delete(parent).unwrap();
+        self.add_parent(parent, spec)
+    }
+
+    /// Has `shop` computed again, by a change to its child that leaves the result as it is.
+    #[track_caller]
+    pub(super) fn recompute(&self) {
+        let calls = self.calls("shop");
+        let touch = json!({"spec": {"touched": self.next_tick()}});
+        self.children().merge_patch("web", &touch).unwrap();
+        self.await_calls("shop", calls + 1);
+    }
+
+    #[track_caller]
+    pub(super) fn await_calls(&self, parent: &str, least: usize) {
+        wait_for(&format!("{parent} to have been computed {least} times"), || {
+            ensure!(self.calls(parent) >= least, "{}", self.calls(parent));
+            Ok(())
+        });
+    }
+
+    /// Waits for the status of the Aggregation under test.
+    #[track_caller]
+    pub(super) fn await_report(&self, expected: Value) -> Value {
+        self.await_status_in(&self.aggregations(), MAIN, expected)["status"].take()
+    }
+
+    /// Waits until the Aggregation is not ready for `reason`, and its message has each of `parts`.
+    #[track_caller]
+    pub(super) fn await_trouble(&self, reason: &str, parts: &[&str]) {
+        wait_for(&format!("{reason} with a message that has {parts:?}"), || {
+            let ready = condition(&self.aggregations().get(MAIN)?, "Ready");
+            let message = ready["message"].as_str().unwrap_or_default();
+            ensure!(ready["status"] == "False" && ready["reason"] == reason, "{ready}");
+            ensure!(parts.iter().all(|part| message.contains(part)), "{ready}");
+            Ok(())
+        });
+    }
+
+    /// The status codes of the writes to a parent, where 0 stands for none yet.
+    pub(super) fn writes(&self, parent: &str) -> Vec<u16> {
+        let writes = self.proxy.requests(&writes_to(parent));
+        writes.iter().map(|write| write.code().unwrap_or(0)).collect()
+    }
+
+    /// How often a parent was read live.
+    pub(super) fn reads(&self, parent: &str) -> usize {
+        self.proxy.count(&Requests::get(PARENTS).named(parent))
+    }
+}
+
+impl Deref for Rig {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl DerefMut for Rig {
+    fn deref_mut(&mut self) -> &mut Cluster {
+        &mut self.cluster
+    }
+}
+
+/// No write at all, to compare [`Rig::writes`] with.
+pub(super) const NONE: [u16; 0] = [];
+
+pub(super) fn writes_to(parent: &str) -> Requests {
+    Requests::patch(PARENTS).named(parent)
+}
+
+/// The pages of whole lists, without the one-object look that comes before a resumed watch.
+pub(super) fn pages_of(resource: &str) -> Requests {
+    Requests::list(resource).such_that("whole", |list| list.query("limit").as_deref() != Some("1"))
+}
+
+/// The times between attempts.
+pub(super) fn pauses(attempts: &[Arc<Request>]) -> Vec<Duration> {
+    attempts.windows(2).map(|pair| pair[1].at - pair[0].at).collect()
+}
+
+/// Asserts that the pauses double from 250 ms, less jitter. These are lower bounds, which a slow
+/// machine cannot break.
+#[track_caller]
+pub(super) fn assert_backs_off(attempts: &[Arc<Request>]) {
+    let pauses = pauses(attempts);
+    let least = (0..).map(|failures| Duration::from_millis(180 << failures));
+    assert!(pauses.iter().zip(least).all(|(pause, least)| *pause >= least), "{pauses:?}");
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::json;
+use tributary_sdk::ConditionStatus::{False, True, Unknown};
 use tributary_sdk::{Aggregate, Condition, Input, Needs, Output, Quantity, Result, Subject, log};
 
 #[derive(Deserialize)]
@@ -64,11 +65,13 @@ impl Aggregate for TenantQuota {
             Some(format!("{resource} is at {total} of {limit}"))
         };
         let excesses: Vec<_> = spec.budget.iter().filter_map(excess).collect();
-        let within = if excesses.is_empty() {
-            Condition::new("WithinBudget", true, "WithinBudget").with_message("nothing is exceeded")
-        } else {
-            Condition::new("WithinBudget", false, "OverBudget").with_message(excesses.join("; "))
+        let uncounted = spec.budget.keys().find(|resource| !used.contains_key(*resource));
+        let (status, reason, message) = match (&*excesses, uncounted) {
+            ([], None) => (True, "WithinBudget", "nothing is exceeded".into()),
+            ([], Some(resource)) => (Unknown, "NotCounted", format!("no quota counts {resource}")),
+            _ => (False, "OverBudget", excesses.join("; ")),
         };
+        let within = Condition::new("WithinBudget", status, reason).with_message(message);
         Output::status(&json!({"used": used, "conditions": [within]}))
     }
 }

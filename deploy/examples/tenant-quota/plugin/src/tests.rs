@@ -27,7 +27,7 @@ fn quantities_add_exactly() {
 #[test]
 fn a_budget_may_be_reached_but_not_passed() {
     let within = |cpu| {
-        let status = status(json!({"cpu": 2, "pods": 1}), [using(json!({"cpu": cpu}))]);
+        let status = status(json!({"cpu": 2}), [using(json!({"cpu": cpu}))]);
         status.unwrap()["conditions"][0].clone()
     };
     assert_eq!(within("2000m")["status"], "True");
@@ -36,9 +36,10 @@ fn a_budget_may_be_reached_but_not_passed() {
 }
 
 #[test]
-fn a_quota_that_has_not_been_counted_yet_adds_nothing() {
-    let status = status(json!({}), [json!({}), json!({"status": {}})]).unwrap();
+fn a_budget_that_no_quota_counts_is_not_called_kept() {
+    let status = status(json!({"cpu": 2}), [json!({}), json!({"status": {}})]).unwrap();
     assert_eq!(status["used"], json!({}));
+    assert_eq!(status["conditions"][0]["status"], "Unknown");
 }
 
 #[test]

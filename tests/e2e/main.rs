@@ -8,4 +8,5 @@ mod eval;
 mod hazards;
 mod sandbox;
 mod serve;
+mod shapes;
 mod support;

@@ -1,0 +1,47 @@
+//! The cookbook's commands, run in the checkout.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use tributary_testkit::cargo;
+
+use super::example::{files, folder};
+use crate::support::Eval;
+
+const PROMPT: &str = "$ tributary ";
+
+/// Each `console` block is a command, and some of the lines that it prints, in their order.
+#[test]
+fn every_example_prints_what_the_cookbook_shows() {
+    let root = cargo::workspace();
+    let cookbook = fs::read_to_string(root.join("docs/cookbook.md")).unwrap();
+    let mut shown = BTreeSet::new();
+    for block in cookbook.split("```").filter_map(|block| block.strip_prefix("console")) {
+        let mut lines = block.trim().lines();
+        let command = lines.next().and_then(|line| line.strip_prefix(PROMPT)).unwrap();
+        let mut args = Vec::new();
+        for word in command.split(' ') {
+            let Some(path) = word.strip_prefix("deploy/examples/") else {
+                args.push(word.into());
+                continue;
+            };
+            shown.insert(path.split('/').next().unwrap().to_owned());
+            match path.strip_suffix("/*.yaml") {
+                Some(example) => args.extend(files(&folder(example), "yaml")),
+                None => args.push(folder(path)),
+            }
+        }
+
+        let outcome = Eval::empty().tributary(args).succeeds();
+        let output = outcome.stdout + &outcome.stderr;
+        let mut printed = output.lines().map(str::trim_end);
+        for line in lines {
+            assert!(printed.any(|it| it == line), "`{command}` lacks {line:?}:\n{output}");
+        }
+    }
+
+    let examples = fs::read_dir(folder("")).unwrap().map(Result::unwrap);
+    let examples = examples.filter(|entry| entry.path().is_dir());
+    let examples = examples.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    assert_eq!(shown, examples);
+}

@@ -47,7 +47,10 @@ fn measure(options: &Options, stage: &Stage) -> Result<()> {
     println!("{:<24}{:>12}{:>14}{:>8}", "", "Resident", "Peak so far", "Time");
     println!("{:<24}{:>12}", "Idle", mebibytes(idle));
 
-    let lists = Requests::list(CHILDREN);
+    // A list of one object is the operator's look at the server's version before it renews a watch.
+    let lists = Requests::list(CHILDREN)
+        .such_that("whole", |list| list.query("limit").as_deref() != Some("1"));
+    let watches = stage.proxy.watches(CHILDREN);
     let mut page_size = 0;
     let rounds =
         [("First list", 1, 1), ("Relist, one changed", 2, 1), ("Relist, all changed", 3, 3)];
@@ -56,7 +59,10 @@ fn measure(options: &Options, stage: &Stage) -> Result<()> {
         let (pages, start) = (stage.proxy.hold(lists.clone()), Instant::now());
         match round {
             0 => stage.aggregate(&json!([if options.whole { "/spec" } else { "/spec/value" }]))?,
-            _ => stage.proxy.watches(CHILDREN).expire(),
+            _ => {
+                watches.wait_until_open();
+                watches.expire();
+            }
         }
         loop {
             let (size, more) = edition.answer(pages.next())?;

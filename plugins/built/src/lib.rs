@@ -4,8 +4,12 @@
 //! result beside this crate's manifest. This crate embeds those files, so installing Tributary
 //! needs no wasm toolchain.
 
-const COMPONENTS: &[(&str, &[u8])] =
-    &[("health", include_bytes!("../health.wasm")), ("prune", include_bytes!("../prune.wasm"))];
+const COMPONENTS: &[(&str, &[u8])] = &[
+    ("health", include_bytes!("../health.wasm")),
+    ("progress", include_bytes!("../progress.wasm")),
+    ("prune", include_bytes!("../prune.wasm")),
+    ("risks", include_bytes!("../risks.wasm")),
+];
 
 /// The component of the built-in plugin called `name`.
 pub fn get(name: &str) -> Option<&'static [u8]> {

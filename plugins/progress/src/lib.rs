@@ -1,0 +1,109 @@
+//! The built-in `progress` plugin: tasks' `N/M` into the parent's `N/M`.
+//!
+//! `tasks` gathers what Pods and WorkflowTaskResults say under each task's name, and `parent` adds
+//! what the parent remembers of tasks whose objects are gone. Each task yields one `fraction`, and
+//! their sum is the result, unless it would take a finished parent backwards.
+//!
+//! Tasks write their own reports, so every field is read leniently: one of the wrong type counts as
+//! absent, and no task can stop the others from being counted.
+
+mod fraction;
+mod parent;
+mod tasks;
+
+use serde::Deserialize;
+use serde_json::json;
+use tributary_sdk::{
+    Aggregate, Freshness, Input, Needs, Object, Output, Result, Subject, export_aggregate,
+};
+
+use crate::parent::Parent;
+use crate::tasks::Tasks;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Progress {
+    /// The field of the result that holds the sum.
+    field: String,
+    /// The annotation in which a Pod gives its progress.
+    progress_annotation: String,
+    /// The annotation in which a Pod names its task.
+    task_annotation: String,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self {
+            field: "progress".into(),
+            progress_annotation: "workflows.argoproj.io/progress".into(),
+            task_annotation: "workflows.argoproj.io/node-id".into(),
+        }
+    }
+}
+
+impl Progress {
+    fn validate(&self) -> Result<(), String> {
+        let field = self.field.as_str();
+        if matches!(field, "" | "*") || field.contains('/') {
+            return Err(format!(
+                "field {field:?} is not the name of a status field; to write elsewhere, map it \
+                 with {{from, to}} under status.fields"
+            ));
+        }
+        if matches!(field, "conditions" | "nodes" | "phase") {
+            return Err(format!("field {field:?} is one that this plugin reads; name another"));
+        }
+        for (name, key) in [
+            ("progressAnnotation", &self.progress_annotation),
+            ("taskAnnotation", &self.task_annotation),
+        ] {
+            if key.is_empty() || !key.chars().all(is_key_character) {
+                return Err(format!(
+                    "{name} {key:?} is not an annotation's key, such as example.com/progress"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_key_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.' | '/')
+}
+
+impl Aggregate for Progress {
+    fn check(&self, subject: &Subject) -> Result<Needs> {
+        self.validate()?;
+        Ok(match subject.is_parent() {
+            true => Needs::fields(parent::FIELDS),
+            false => Needs::fields(tasks::fields(self, &subject.kind)),
+        })
+    }
+
+    fn aggregate(&self, input: &Input) -> Result<Output> {
+        // The tasks of a cluster that has not been listed would be missing from the sum.
+        if input.groups().iter().any(|group| group.freshness == Freshness::Unknown) {
+            return Ok(Output::unchanged());
+        }
+        let mut tasks = Tasks::default();
+        for group in input.groups() {
+            for child in group.objects::<Object>()? {
+                tasks.add(self, &group.cluster, &child.parse()?);
+            }
+        }
+        let parent: Parent = input.parent()?;
+        let sum = tasks.sum(&parent);
+
+        // A finished parent does no more work, so a lower sum only means that tasks were deleted.
+        let is_behind = || parent.stored(&self.field).is_some_and(|stored| sum < stored);
+        if parent.is_finished() && (sum.is_empty() || is_behind()) {
+            return Ok(Output::unchanged());
+        }
+        Output::status(&json!({&self.field: sum.to_string()}))
+    }
+}
+
+export_aggregate!(Progress);
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,9 @@
 //! The Aggregation: which parents, which children, which plugin, which fields.
 
-use kube::CustomResource;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps,
+};
+use kube::{CustomResource, CustomResourceExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -120,6 +123,13 @@ pub struct Source {
     /// Goes on without this source while its kind is not installed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
+    /// Reads the MemberClusters with these labels, instead of the local cluster. `{}` is all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<LabelSelector>,
+    /// Where a parent names the MemberClusters that it is placed on, as a list or a
+    /// comma-separated string. It narrows `clusters`, which is then `{}` by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters_from: Option<Pointer>,
 }
 
 /// Which parent a child belongs to.
@@ -198,8 +208,6 @@ fn any_object(_: &mut SchemaGenerator) -> Schema {
 /// The part of each parent that an Aggregation owns, and how often it is written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-// Not a CEL rule: CEL cannot see `fields`, whose items have no single type.
-#[schemars(extend("anyOf" = [{"required": ["fields"]}, {"required": ["conditions"]}]))]
 pub struct Owned {
     /// Top-level status fields by name, or `{from, to}` pairs. `["*"]` stands alone and owns the
     /// whole status. At least one of `fields` and `conditions` must be given.
@@ -292,4 +300,26 @@ impl JsonSchema for OwnedField {
             },
         })
     }
+}
+
+/// The derived definition, with the rule that an Aggregation must own something. CEL cannot see
+/// `fields`, whose items have no single type, and the derive refuses this `anyOf`.
+pub(crate) fn crd() -> CustomResourceDefinition {
+    let some = |list: &str| JSONSchemaProps {
+        required: Some(vec![list.to_owned()]),
+        properties: Some(
+            [(list.to_owned(), JSONSchemaProps { min_items: Some(1), ..Default::default() })]
+                .into(),
+        ),
+        ..Default::default()
+    };
+    let mut crd = Aggregation::crd();
+    let owned = crd.spec.versions.iter_mut().filter_map(|version| {
+        let root = version.schema.as_mut()?.open_api_v3_schema.as_mut()?;
+        ["spec", "status"]
+            .into_iter()
+            .try_fold(root, |schema, key| schema.properties.as_mut()?.get_mut(key))
+    });
+    owned.for_each(|schema| schema.any_of = Some(vec![some("fields"), some("conditions")]));
+    crd
 }

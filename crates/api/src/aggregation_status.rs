@@ -44,7 +44,10 @@ pub struct WatchStatus {
     /// The source's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// `Current`, `Syncing`, `Absent` or `Failing`.
+    /// The MemberCluster's name, for a source that reads members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// `Current`, `Syncing`, `Absent` or `Failing`; for a member also `Stale` or `Unknown`.
     pub state: String,
     /// How many objects are cached.
     pub objects: i64,

@@ -7,11 +7,13 @@
 mod aggregation;
 mod aggregation_status;
 mod common;
+mod member_cluster;
 mod plugin;
 
 pub use aggregation::*;
 pub use aggregation_status::*;
 pub use common::*;
+pub use member_cluster::*;
 pub use plugin::*;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -22,5 +24,5 @@ pub const GROUP: &str = "tributary.dev";
 
 /// The definitions that a cluster needs before the operator can run.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![Aggregation::crd(), Plugin::crd()]
+    vec![aggregation::crd(), Plugin::crd(), MemberCluster::crd()]
 }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::executor::Executor;
+use crate::patience::Patience;
 use crate::reflector::Reflector;
 use crate::selector::Selector;
 use crate::server::Server;
@@ -29,6 +30,7 @@ pub struct Feed {
 pub struct Cluster {
     server: Arc<dyn Server>,
     executor: Arc<dyn Executor>,
+    patience: Option<Patience>,
     stores: Mutex<HashMap<StoreKey, Weak<Followed>>>,
 }
 
@@ -43,7 +45,12 @@ pub(crate) struct Followed {
 impl Cluster {
     /// Watches nothing yet.
     pub fn new(server: Arc<dyn Server>, executor: Arc<dyn Executor>) -> Self {
-        Self { server, executor, stores: Mutex::default() }
+        Self { server, executor, patience: None, stores: Mutex::default() }
+    }
+
+    /// Makes its stores turn overdue when they have gone unwatched for too long.
+    pub fn with_patience(self, patience: Patience) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// The API server.
@@ -77,6 +84,7 @@ impl Cluster {
             store: store.clone(),
             namespace: namespace.clone(),
             selector: feed.selector.clone(),
+            patience: self.patience.clone(),
         };
         let task = AbortOnDropHandle::new(tokio::spawn(reflector.run()));
         Arc::new(Followed { store, _reflector: Some(task) })

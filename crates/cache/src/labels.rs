@@ -10,7 +10,7 @@ pub struct Labels(Box<str>);
 
 impl Labels {
     /// Reads the JSON of `metadata.labels`.
-    pub(crate) fn from_json(text: &[u8]) -> Result<Self, Malformed> {
+    pub fn from_json(text: &[u8]) -> Result<Self, Malformed> {
         let mut pairs = Vec::new();
         if text != b"null" {
             Cursor::new(text).members(|cursor, key| {

@@ -1,14 +1,18 @@
 //! Keeps one store equal to one collection on a server, by listing and watching.
 
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::backoff::Backoff;
+use crate::entry::{Entry, Key};
 use crate::executor::Executor;
+use crate::patience::Patience;
 use crate::retry::retry_transforms;
 use crate::scan::Malformed;
 use crate::selector::Selector;
@@ -29,7 +33,12 @@ pub(crate) struct Reflector {
     pub(crate) store: Arc<Store>,
     pub(crate) namespace: Option<String>,
     pub(crate) selector: Selector,
+    pub(crate) patience: Option<Patience>,
 }
+
+/// The entries of lists that failed half-way. Slow transforms can outlast a `continue` token, and
+/// a list that had to run them all again would never end.
+type Unpublished = BTreeMap<Key, Arc<Entry>>;
 
 /// What to do next.
 enum Step {
@@ -47,8 +56,13 @@ struct Failure {
 }
 
 impl Reflector {
-    /// Never returns. If a panic ended it, the store would freeze and still look current.
     pub(crate) async fn run(self) {
+        let tracking = self.patience.clone().map(|patience| patience.track(&self.store));
+        futures::future::join(self.keep_following(), OptionFuture::from(tracking)).await;
+    }
+
+    /// Never returns. If a panic ended it, the store would freeze and still look current.
+    async fn keep_following(&self) {
         loop {
             let retries = retry_transforms(&self.store, &*self.executor);
             _ = AssertUnwindSafe(futures::future::join(self.follow(), retries))
@@ -62,9 +76,10 @@ impl Reflector {
 
     async fn follow(&self) {
         let (mut step, mut backoff) = (Step::List, Backoff::default());
+        let mut unpublished = Unpublished::new();
         loop {
             let outcome = match step {
-                Step::List => self.list(&mut backoff).await,
+                Step::List => self.list(&mut backoff, &mut unpublished).await,
                 Step::Watch(collection) => self.watch(collection, &mut backoff).await,
                 Step::Resume(collection) => self.resume(collection).await,
             };
@@ -86,11 +101,17 @@ impl Reflector {
             tracing::warn!("{message}");
             self.store.set_phase(Phase::Failing(message.into()));
         }
-        sleep(backoff.next(MAX_DELAY).max(error.retry_after())).await;
+        // A cluster that is back must not stay stale, or turn so, for the sake of a backoff.
+        let cap = self.patience.as_ref().map_or(MAX_DELAY, |it| MAX_DELAY.min(it.stale_after / 4));
+        sleep(backoff.next(cap).max(error.retry_after())).await;
         then
     }
 
-    async fn list(&self, backoff: &mut Backoff) -> Result<Step, Failure> {
+    async fn list(
+        &self,
+        backoff: &mut Backoff,
+        unpublished: &mut Unpublished,
+    ) -> Result<Step, Failure> {
         self.store.begin_relist();
         let kind = self.store.shape().kind();
         let relist = |action| move |error| Failure { action, error, then: Step::List };
@@ -111,15 +132,24 @@ impl Reflector {
             selector: self.selector.clone(),
             resource: Arc::new(resource),
         };
-        let listing =
-            self.read_pages(&collection).await.map_err(relist(format!("list {collection}")))?;
+        let mut listing = Listing::default();
+        if let Err(error) = self.read_pages(&collection, unpublished, &mut listing).await {
+            unpublished.extend(listing.slots.into_iter().map(|(key, slot)| (key, slot.entry)));
+            return Err(relist(format!("list {collection}"))(error));
+        }
+        unpublished.clear();
         self.store.publish(Some(collection.resource.clone()), listing);
         Ok(Step::Watch(collection))
     }
 
     /// Holds one page of bytes at a time, and shares unchanged entries with the store.
-    async fn read_pages(&self, collection: &Collection) -> Result<Listing, ApiError> {
-        let (mut listing, mut token) = (Listing::default(), None::<String>);
+    async fn read_pages(
+        &self,
+        collection: &Collection,
+        unpublished: &Unpublished,
+        listing: &mut Listing,
+    ) -> Result<(), ApiError> {
+        let mut token = None::<String>;
         loop {
             let page = Page { limit: PAGE_SIZE, after: token.as_deref() };
             let bytes = self.server.list(collection, page).await?;
@@ -134,7 +164,12 @@ impl Reflector {
             let (meta, drafts) = self.executor.run(project).await?;
             for draft in drafts {
                 let version = draft.version.clone();
-                let entry = self.store.finish(draft, &*self.executor).await;
+                let entry = match unpublished.get(draft.key()) {
+                    Some(earlier) if !self.store.shape().must_transform(&draft, Some(earlier)) => {
+                        self.store.shape().finish(draft, Some(earlier))
+                    }
+                    _ => self.store.finish(draft, &*self.executor).await,
+                };
                 listing.slots.insert(entry.key().clone(), Slot { version, entry });
             }
             if token.is_none() {
@@ -142,7 +177,7 @@ impl Reflector {
             }
             token = meta.next_page();
             if token.is_none() {
-                return Ok(listing);
+                return Ok(());
             }
         }
     }

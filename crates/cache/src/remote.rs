@@ -18,8 +18,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, timeout_at};
 
 use crate::entry::Key;
+use crate::kind::Kind;
 use crate::scan::Malformed;
-use crate::server::{ApiError, Collection, Endpoint, Kind, Page, Resource, Server, Status};
+use crate::server::{ApiError, Collection, Endpoint, Page, Resource, Server, Status};
 use crate::version::Version;
 
 /// Above a full page of the largest objects that etcd stores.
@@ -50,6 +51,14 @@ impl Remote {
         Ok(Self { client: config.try_into()?, timeouts })
     }
 
+    /// The server's Kubernetes version. It is the cheapest question that checks credentials.
+    pub async fn version(&self) -> Result<String, ApiError> {
+        let body = self.fetch("/version".to_owned(), None).await?;
+        let answer: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+        let version = answer["gitVersion"].as_str().filter(|version| version.len() <= 128);
+        Ok(version.ok_or(Malformed::new("it is not a Kubernetes version"))?.to_owned())
+    }
+
     async fn send(&self, url: String, patch: Option<String>) -> Result<Body, ApiError> {
         let request = Request::builder().uri(url).header(header::ACCEPT, "application/json");
         let request = match patch {
@@ -60,7 +69,13 @@ impl Remote {
                 .body(patch.into_bytes().into()),
         };
         let sent = self.client.send(request.map_err(transport)?);
-        let response = before(self.deadline(), sent).await?.map_err(transport)?;
+        let response = before(self.deadline(), sent).await?.map_err(|error| match error {
+            // It may quote the output of a program that prints credentials.
+            kube::Error::Auth(_) => {
+                ApiError::Transport("the kubeconfig's credentials cannot be obtained".to_owned())
+            }
+            error => transport(error),
+        })?;
         if response.status().is_success() {
             return Ok(response.into_body());
         }

@@ -185,3 +185,20 @@ pub(crate) fn validated(bytes: &[u8]) -> Result<&str> {
         Err(error) => Err(Malformed::new(format!("invalid JSON: {error}"))),
     }
 }
+
+/// How deep the containers of valid JSON go.
+pub(crate) fn nesting(text: &str) -> usize {
+    let mut cursor = Cursor::new(text.as_bytes());
+    let (mut depth, mut deepest) = (0_usize, 0);
+    while let Ok(byte) = cursor.peek() {
+        match byte {
+            b'"' if cursor.skip_string().is_ok() => continue,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+        cursor.at += 1;
+    }
+    deepest
+}

@@ -10,6 +10,7 @@ use futures::stream::BoxStream;
 use serde_json::Value;
 
 use crate::entry::Key;
+use crate::kind::Kind;
 use crate::scan::Malformed;
 use crate::selector::Selector;
 use crate::version::Version;
@@ -42,28 +43,6 @@ pub trait Server: Send + Sync {
         endpoint: Endpoint,
         patch: String,
     ) -> Result<Bytes, ApiError>;
-}
-
-/// A kind of object, as manifests name it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Kind {
-    /// Such as `apps/v1`.
-    pub api_version: String,
-    /// Such as `Deployment`.
-    pub kind: String,
-}
-
-impl Kind {
-    /// The API group, which is empty for the core one.
-    pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({})", self.kind, self.api_version)
-    }
 }
 
 /// Where a server keeps a kind.

@@ -5,11 +5,11 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::entry::{Content, Entry, Facts, Key};
+use crate::kind::Kind;
 use crate::labels::Labels;
 use crate::pointer::{Pointer, Segment};
 use crate::projection::{Capture, Projected, Projection};
 use crate::scan::{self, Cursor, Malformed, unquote};
-use crate::server::Kind;
 use crate::version::Version;
 
 /// A pure function that rewrites an object before it is cached.
@@ -41,6 +41,9 @@ struct Identity {
     captures: Vec<Capture>,
     transforms: Vec<String>,
 }
+
+/// Deeper results would fail in the aggregator's parser, and be blamed on the aggregator.
+const MAX_NESTING: usize = 100;
 
 /// The captures that every shape has, ahead of its own.
 const NAME: usize = 0;
@@ -192,6 +195,9 @@ impl Shape {
 fn require_object(output: Option<String>) -> Result<Option<Arc<str>>, String> {
     let Some(text) = output else { return Ok(None) };
     match scan::validated(text.as_bytes()).map(str::trim) {
+        Ok(object) if scan::nesting(object) > MAX_NESTING => {
+            Err(format!("the result is nested more than {MAX_NESTING} levels deep"))
+        }
         Ok(object) if object.starts_with('{') => Ok(Some(object.into())),
         Ok(_) => Err("the result is not a JSON object".to_owned()),
         Err(error) => Err(format!("the result is not a JSON object: {error}")),

@@ -36,6 +36,18 @@ impl View {
         Self::new([(None, Arc::new(Followed { store, _reflector: None }))].into())
     }
 
+    /// A view of a cluster that nothing is known of, and that is not waited for.
+    pub fn unknown(feed: &Feed) -> Self {
+        let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
+        Self::new([(None, Arc::new(Followed { store, _reflector: None }))].into()).overdue()
+    }
+
+    /// Marks a view that no server holds as out of date.
+    pub fn overdue(self) -> Self {
+        self.0.values().for_each(|followed| followed.store.set_overdue(true));
+        self
+    }
+
     /// The stores that can hold objects of a namespace, or any object for `None`.
     pub fn stores(&self, namespace: Option<&str>) -> Vec<&Arc<Store>> {
         let all = || self.0.values().map(|followed| &followed.store);

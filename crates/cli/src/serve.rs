@@ -26,12 +26,15 @@ pub(crate) struct Args {
     /// The kubeconfig's context [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The operator's own namespace, which holds Plugins' ConfigMaps [default: the context's]
+    /// The operator's own namespace, which holds the Secrets and ConfigMaps that it reads [default: the context's]
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
     /// The folder that holds Plugins' files
     #[arg(long, value_name = "DIR")]
     plugin_dir: Option<PathBuf>,
+    /// Let MemberClusters' kubeconfigs run programs, so that whoever writes those Secrets can too
+    #[arg(long)]
+    allow_kubeconfig_exec: bool,
     /// How long the API server may stay silent in a request
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = timeout)]
     request_timeout: Duration,
@@ -59,6 +62,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
+            allow_kubeconfig_exec: args.allow_kubeconfig_exec,
         };
         tributary_operator::run(options, termination()?).await
     });

@@ -13,6 +13,7 @@ use tributary_sandbox::Input;
 use crate::failure::{Failure, Reason};
 use crate::groups::{is_there, trouble};
 use crate::imports::{CallImports, Reads};
+use crate::places::{Member, Place, are_linked};
 use crate::plan::Plan;
 use crate::rules::Rules;
 use crate::status::{Owned, Parent};
@@ -25,7 +26,9 @@ const LATEST_REQUEUE: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 pub struct Engine {
     pub(crate) plan: Arc<Plan>,
     parents: View,
-    pub(crate) sources: Vec<View>,
+    /// In the order of the sources, then by cluster.
+    pub(crate) places: Vec<Place>,
+    pub(crate) members: Vec<Member>,
     pub(crate) reads: Mutex<Reads>,
 }
 
@@ -39,18 +42,39 @@ pub struct Computed {
 }
 
 impl Engine {
-    /// Opens a view for the parents and for each source.
+    /// Opens a view for the parents, and for each source in the local cluster or in each of the
+    /// `members` that it selects.
     pub fn new<E>(
         plan: impl Into<Arc<Plan>>,
-        mut open: impl FnMut(&Feed) -> Result<View, E>,
+        mut members: Vec<Member>,
+        mut open: impl FnMut(&Feed, Option<&Member>) -> Result<View, E>,
     ) -> Result<Self, E> {
         let plan = plan.into();
-        Ok(Self {
-            parents: open(&plan.parents)?,
-            sources: plan.sources.iter().map(|(feed, _)| open(feed)).collect::<Result<_, _>>()?,
-            reads: Mutex::default(),
-            plan,
-        })
+        members.sort_by(|a, b| a.name.cmp(&b.name));
+        let (parents, mut places) = (open(&plan.parents, None)?, Vec::new());
+        for (at, (source, (feed, _))) in plan.rules.sources.iter().zip(&plan.sources).enumerate() {
+            let clusters = match &source.clusters {
+                None => vec![None],
+                Some(selector) => {
+                    members.iter().filter(|it| selector.matches(&it.labels)).map(Some).collect()
+                }
+            };
+            for member in clusters {
+                let view = open(feed, member)?;
+                places.push(Place {
+                    at,
+                    source: source.name.clone(),
+                    member: member.cloned(),
+                    view,
+                });
+            }
+        }
+        Ok(Self { plan, parents, places, members, reads: Mutex::default() })
+    }
+
+    /// The plan, for another engine over other members.
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
     }
 
     /// The rules at work.
@@ -63,53 +87,66 @@ impl Engine {
         &self.parents
     }
 
-    /// Each source's name and stores, in order.
-    pub fn sources(&self) -> impl Iterator<Item = (&str, &View)> {
-        self.rules().sources.iter().map(|source| source.name.as_str()).zip(&self.sources)
+    /// Each source in each of its clusters.
+    pub fn places(&self) -> &[Place] {
+        &self.places
     }
 
-    /// What keeps one parent from being computed just now, or any parent for `None`, through no
-    /// fault of its own. Lasting trouble goes before a list that is under way.
-    pub fn trouble(&self, parent: Option<&Key>) -> Option<Failure> {
+    /// What keeps one parent from being computed just now, through no fault of its own. For `None`,
+    /// what keeps any parent, members aside. Lasting trouble goes before a list that is under way.
+    pub fn trouble(&self, parent: Option<&Entry>) -> Option<Failure> {
+        let key = parent.map(Entry::key);
         let blocked = self.plan.aggregator.as_ref().err().cloned();
-        let stores = self.parents.stores(parent.and_then(Key::namespace)).into_iter();
+        let stores = self.parents.stores(key.and_then(Key::namespace)).into_iter();
         let kind = self.rules().parent_kind();
         let parents = stores.filter_map(|store| trouble("parents", kind, store.read().phase()));
-        let sources = self.rules().sources.iter().zip(&self.sources).flat_map(|(source, view)| {
-            let stores = view.stores(parent.and_then(|parent| source.scope_for(parent)));
-            stores.into_iter().filter_map(|store| source.trouble(store.read().phase()))
+        let places = self.places.iter().enumerate().filter(|(at, place)| {
+            parent.map_or(place.member.is_none(), |parent| self.uses(parent, *at))
+        });
+        let sources = places.flat_map(|(_, place)| {
+            let source = &self.rules().sources[place.at];
+            let stores = place.view.stores(key.and_then(|key| source.scope_for(key)));
+            stores.into_iter().filter_map(|store| place.freshness(source, &store.read()).err())
         });
         let all = blocked.into_iter().chain(parents).chain(sources);
         all.min_by_key(|failure| failure.reason == Reason::Syncing)
     }
 
-    /// The parents whose result depends on this object of the source at this position, each once.
-    pub fn parents_of(&self, source: usize, child: &Entry) -> Vec<Key> {
+    /// The parents whose result depends on this object of the place at this position, each once.
+    pub fn parents_of(&self, place: usize, child: &Entry) -> Vec<Key> {
         if !is_there(child) {
             return Vec::new();
         }
-        let mut parents = self.ancestors(source, child);
-        parents.extend(self.reads.lock().readers(source, child));
+        let ancestors = self.ancestors(place, child);
+        let mut parents = BTreeSet::from_iter(ancestors.iter().map(|parent| parent.key().clone()));
+        parents.extend(self.reads.lock().readers(self.places[place].at, place, child));
         parents.into_iter().collect()
     }
 
     /// An object in between may change while this runs. Its own event then names the parents.
-    fn ancestors(&self, at: usize, child: &Entry) -> BTreeSet<Key> {
-        let (source, join) = (&self.rules().sources[at], &self.plan.sources[at].1);
+    fn ancestors(&self, at: usize, child: &Entry) -> Vec<Arc<Entry>> {
+        let place = &self.places[at];
+        let (source, join) = (&self.rules().sources[place.at], &self.plan.sources[place.at].1);
         let namespace = source.scope_for(child.key());
-        let above = source.via.map_or(&self.parents, |via| &self.sources[via]);
-        let mut uppers = Vec::new();
-        for store in above.stores(namespace) {
-            uppers.extend(join.up(child, &mut store.read(), namespace));
-        }
-        let uppers = uppers.iter().filter(|upper| is_there(upper));
+        let uppers = |above: &View| {
+            let stores = above.stores(namespace).into_iter();
+            let uppers = stores.flat_map(|store| join.up(child, &mut store.read(), namespace));
+            Vec::from_iter(uppers.filter(|upper| is_there(upper)))
+        };
+        let mut parents = Vec::new();
         match source.via {
-            Some(via) => uppers
-                .flat_map(|upper| self.ancestors(via, upper))
-                .filter(|parent| source.may_see(parent, child.key()))
-                .collect(),
-            None => uppers.map(|parent| parent.key().clone()).collect(),
+            None => parents = uppers(&self.parents),
+            Some(via) => {
+                let linked =
+                    self.places_of(via).filter(|(_, it)| are_linked(it.cluster(), place.cluster()));
+                for (above, Place { view, .. }) in linked {
+                    parents
+                        .extend(uppers(view).iter().flat_map(|upper| self.ancestors(above, upper)));
+                }
+            }
         }
+        parents.retain(|parent| source.may_see(parent.key(), child.key()) && self.uses(parent, at));
+        parents
     }
 
     /// Reads an entry of the parents' stores.
@@ -136,8 +173,11 @@ impl Engine {
             config: aggregator.config.clone(),
             now: now.to_string(),
         };
-        let imports =
-            CallImports { engine: self.clone(), parent: key.clone(), partial: None.into() };
+        let imports = CallImports {
+            engine: self.clone(),
+            parent: parent.entry().clone(),
+            partial: None.into(),
+        };
         let imports = Arc::new(imports);
         let call = aggregator.plugin.aggregate(&input, now, imports.clone());
         let output = aggregator.report(Some(key), call);

@@ -54,7 +54,7 @@ pub enum Reason {
     KindNotInstalled,
     /// A transform failed on the parent, or on one of its children.
     TransformFailed,
-    /// The aggregator failed.
+    /// The aggregator failed, or a `check` did not return.
     PluginFailed,
     /// The aggregator's result cannot be written.
     InvalidResult,

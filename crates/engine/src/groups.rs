@@ -7,91 +7,114 @@ use tributary_sandbox::{Freshness, Group};
 
 use crate::engine::Engine;
 use crate::failure::{Failure, Reason};
+use crate::places::{LOCAL, Member, Site, are_linked};
 use crate::rules::SourceRules;
 
-/// The name of the cluster that the parents are in.
-pub(crate) const LOCAL: &str = "local";
-
-/// What one source has for one parent.
+/// What one source has for one parent in one cluster.
 pub(crate) struct Gathered {
+    cluster: String,
+    cluster_labels: Vec<(String, String)>,
     entries: Vec<Arc<Entry>>,
     missing: Vec<String>,
     freshness: Freshness,
 }
 
 impl Engine {
-    /// Every source's group for one parent.
+    /// Every source's groups for one parent.
     pub(crate) fn children(&self, parent: &Arc<Entry>) -> Result<Vec<Group>, Failure> {
         let sources = &self.plan.rules.sources;
-        let mut gathered: Vec<Gathered> = Vec::new();
+        let mut gathered: Vec<Vec<Gathered>> = Vec::new();
         for (at, source) in sources.iter().enumerate() {
-            let uppers = match source.via {
-                Some(via) => gathered[via].entries.as_slice(),
-                None => std::slice::from_ref(parent),
-            };
-            let mut children = self.matches(at, parent.key(), uppers)?;
-            if let Some(via) = source.via
-                && gathered[via].freshness == Freshness::Absent
-            {
-                children.freshness = Freshness::Absent;
-            }
-            gathered.push(children);
-        }
-        sources.iter().zip(gathered).map(|(source, found)| found.into_group(source)).collect()
-    }
-
-    fn matches(&self, at: usize, parent: &Key, uppers: &[Arc<Entry>]) -> Result<Gathered, Failure> {
-        let (source, join) = (&self.plan.rules.sources[at], &self.plan.sources[at].1);
-        // A source that nothing leads to must still be known to be whole.
-        let mut all = self.gather(at, source.scope_for(parent), |_| Vec::new())?;
-        for upper in uppers {
-            // Without `crossNamespace`, a child must be within reach of both its upper and the parent.
-            let namespace = source.scope_for(upper.key()).or(source.scope_for(parent));
-            let leads = join.down(upper).map_err(|cause| {
-                let (name, upper) = (&source.name, upper.key());
-                let message =
-                    format!("{upper} has a malformed selector for source {name}: {cause}");
-                Failure::new(Reason::InvalidParent, message)
-            })?;
-            for lead in leads {
-                let mut found =
-                    self.gather(at, namespace, |store| lead.follow(store, namespace))?;
-                found.entries.retain(|child| source.may_see(parent, child.key()));
-                if source.required
-                    && found.entries.is_empty()
-                    && found.freshness != Freshness::Absent
-                {
-                    all.missing.push(lead.key);
+            let mut groups = Vec::new();
+            for site in self.sites(at, parent)? {
+                // A source that nothing leads to must still be known to be whole.
+                let mut group =
+                    self.gather(&site, source.scope_for(parent.key()), |_| Vec::new())?;
+                match source.via {
+                    None => self.follow(at, &site, parent.key(), parent, &mut group)?,
+                    Some(via) => {
+                        for above in &gathered[via] {
+                            if are_linked(&above.cluster, &group.cluster) {
+                                group.freshness = worse(group.freshness, above.freshness);
+                                let follow = |it: &Arc<Entry>| {
+                                    self.follow(at, &site, parent.key(), it, &mut group)
+                                };
+                                above.entries.iter().try_for_each(follow)?;
+                            }
+                        }
+                    }
                 }
-                all.entries.append(&mut found.entries);
+                groups.push(group);
             }
+            gathered.push(groups);
         }
-        Ok(all)
+        let groups = sources.iter().zip(gathered);
+        groups
+            .flat_map(|(source, groups)| groups.into_iter().map(|it| it.into_group(source)))
+            .collect()
     }
 
-    /// Asks each store of a source that can hold objects of a namespace. A store's phase is read
+    /// Adds the children of `upper`, which is the parent or stands in for it.
+    fn follow(
+        &self,
+        at: usize,
+        site: &Site,
+        parent: &Key,
+        upper: &Entry,
+        group: &mut Gathered,
+    ) -> Result<(), Failure> {
+        let (source, join) = (&self.plan.rules.sources[at], &self.plan.sources[at].1);
+        // Without `crossNamespace`, a child must be within reach of both its upper and the parent.
+        let namespace = source.scope_for(upper.key()).or(source.scope_for(parent));
+        let leads = join.down(upper).map_err(|cause| {
+            let (name, upper) = (&source.name, upper.key());
+            let message = format!("{upper} has a malformed selector for source {name}: {cause}");
+            Failure::new(Reason::InvalidParent, message)
+        })?;
+        for lead in leads {
+            let mut found = self.gather(site, namespace, |store| lead.follow(store, namespace))?;
+            found.entries.retain(|child| source.may_see(parent, child.key()));
+            let was_seen = matches!(found.freshness, Freshness::Current | Freshness::Stale);
+            if source.required && was_seen && found.entries.is_empty() {
+                group.missing.push(lead.key);
+            }
+            group.freshness = worse(group.freshness, found.freshness);
+            group.entries.append(&mut found.entries);
+        }
+        Ok(())
+    }
+
+    /// Asks each store of a site that can hold objects of a namespace. A store's freshness is read
     /// under the same lock as its objects.
     pub(crate) fn gather(
         &self,
-        at: usize,
+        site: &Site,
         namespace: Option<&str>,
         mut find: impl FnMut(&mut Reader) -> Vec<Arc<Entry>>,
     ) -> Result<Gathered, Failure> {
-        let source = &self.plan.rules.sources[at];
-        let mut found =
-            Gathered { entries: Vec::new(), missing: Vec::new(), freshness: Freshness::Current };
-        for store in self.sources[at].stores(namespace) {
+        let place = match site {
+            Site::Place(at) => &self.places[*at],
+            Site::Stranger(name) => return Ok(Gathered::new(name, None, Freshness::Unknown)),
+        };
+        let mut found = Gathered::new(place.cluster(), place.member.as_ref(), Freshness::Current);
+        for store in place.view.stores(namespace) {
             let mut store = store.read();
-            if let Some(failure) = source.trouble(store.phase()) {
-                return Err(failure);
-            }
-            if *store.phase() == Phase::Absent {
-                found.freshness = Freshness::Absent;
-            }
+            let freshness = place.freshness(&self.plan.rules.sources[place.at], &store)?;
+            found.freshness = worse(found.freshness, freshness);
             found.entries.extend(find(&mut store).into_iter().filter(|entry| is_there(entry)));
         }
         Ok(found)
     }
+}
+
+/// What can be said of a group that rests on both.
+fn worse(a: Freshness, b: Freshness) -> Freshness {
+    std::cmp::max_by_key(a, b, |freshness| match freshness {
+        Freshness::Current => 0,
+        Freshness::Absent => 1,
+        Freshness::Stale => 2,
+        Freshness::Unknown => 3,
+    })
 }
 
 /// An object that a transform left out is as good as deleted.
@@ -100,6 +123,17 @@ pub(crate) fn is_there(entry: &Entry) -> bool {
 }
 
 impl Gathered {
+    fn new(cluster: &str, member: Option<&Member>, freshness: Freshness) -> Self {
+        let labels = member.iter().flat_map(|member| member.labels.iter());
+        Self {
+            cluster: cluster.to_owned(),
+            cluster_labels: labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            entries: Vec::new(),
+            missing: Vec::new(),
+            freshness,
+        }
+    }
+
     pub(crate) fn into_group(mut self, source: &SourceRules) -> Result<Group, Failure> {
         self.entries.sort_by(|a, b| a.key().cmp(b.key()));
         self.entries.dedup_by(|a, b| a.key() == b.key());
@@ -108,13 +142,18 @@ impl Gathered {
         let mut objects = String::from("[");
         for (at, entry) in self.entries.iter().enumerate() {
             objects.push_str(if at == 0 { "" } else { "," });
-            objects.push_str(shown(entry, &source.scope.kind)?);
+            objects.push_str(shown(entry, &source.scope.kind).map_err(|failure| {
+                match &*self.cluster {
+                    LOCAL => failure,
+                    member => Failure::new(failure.reason, format!("in {member}, {failure}")),
+                }
+            })?);
         }
         objects.push(']');
         Ok(Group {
             source: source.name.clone(),
-            cluster: LOCAL.to_owned(),
-            cluster_labels: Vec::new(),
+            cluster: self.cluster,
+            cluster_labels: self.cluster_labels,
             freshness: self.freshness,
             objects,
             missing: self.missing,
@@ -141,14 +180,6 @@ impl SourceRules {
     /// Whether namespaces allow this object of the source to belong to this parent.
     pub(crate) fn may_see(&self, parent: &Key, child: &Key) -> bool {
         self.scope_for(parent).zip(child.namespace()).is_none_or(|(ours, its)| ours == its)
-    }
-
-    /// Why nothing can be computed from this source in this phase.
-    pub(crate) fn trouble(&self, phase: &Phase) -> Option<Failure> {
-        if self.optional && *phase == Phase::Absent {
-            return None;
-        }
-        trouble(format_args!("source {}", self.name), &self.scope.kind, phase)
     }
 }
 

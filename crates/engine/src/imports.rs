@@ -9,7 +9,7 @@ use tributary_sandbox::{Answer, Filter, Group, Imports};
 
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::groups::LOCAL;
+use crate::places::Site;
 
 /// Reads are remembered outside the plugin's memory, so they have limits of their own.
 const MAX_READS: usize = 10_000;
@@ -21,16 +21,17 @@ const MAX_RECORD_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Read {
     source: usize,
+    /// The positions of the places that answer it.
+    places: Vec<usize>,
     namespace: Option<String>,
     name: Option<String>,
     labels: Selector,
 }
 
 impl Read {
-    fn covers(&self, source: usize, entry: &Entry) -> bool {
+    fn covers(&self, entry: &Entry) -> bool {
         let key = entry.key();
-        self.source == source
-            && self.namespace.as_deref().zip(key.namespace()).is_none_or(|(ours, its)| ours == its)
+        self.namespace.as_deref().zip(key.namespace()).is_none_or(|(ours, its)| ours == its)
             && self.name.as_deref().is_none_or(|name| name == key.name())
             && self.labels.matches(entry.labels())
     }
@@ -77,7 +78,9 @@ impl Reads {
             return Err(format!("a call may make at most {MAX_READS} different reads"));
         }
         let terms = read.terms();
-        let bytes = read.labels.to_string().len() + terms.iter().map(String::len).sum::<usize>();
+        let bytes = read.labels.to_string().len()
+            + size_of_val(&*read.places)
+            + terms.iter().map(String::len).sum::<usize>();
         if record.bytes + bytes > MAX_RECORD_BYTES {
             return Err("this call's filters are too large to track; use simpler ones".to_owned());
         }
@@ -94,7 +97,7 @@ impl Reads {
     }
 
     /// The parents whose last call read this object, or would have found it.
-    pub(crate) fn readers(&self, source: usize, entry: &Entry) -> Vec<Key> {
+    pub(crate) fn readers(&self, source: usize, place: usize, entry: &Entry) -> Vec<Key> {
         if self.by_parent.is_empty() {
             return Vec::new();
         }
@@ -104,7 +107,7 @@ impl Reads {
         facts.extend([fact("source", source), fact("name", key.name()), fact("in", namespace)]);
         let has_read = |parent: &&Key| {
             let mut reads = self.by_parent.get(*parent).into_iter().flat_map(|it| &it.reads);
-            reads.any(|read| read.covers(source, entry))
+            reads.any(|read| read.places.contains(&place) && read.covers(entry))
         };
         let candidates = self.index.satisfied_by(facts).into_iter().flat_map(BTreeMap::keys);
         candidates.filter(has_read).cloned().collect()
@@ -114,14 +117,14 @@ impl Reads {
 /// The imports of one call for one parent.
 pub(crate) struct CallImports {
     pub(crate) engine: Arc<Engine>,
-    pub(crate) parent: Key,
+    pub(crate) parent: Arc<Entry>,
     /// Set when a read could not be answered in full. The call's result is then void, whatever the
     /// plugin made of the error.
     pub(crate) partial: Mutex<Option<Failure>>,
 }
 
 impl CallImports {
-    fn validate(&self, source: &str, filter: &Filter) -> Result<Read, String> {
+    fn validate(&self, source: &str, filter: &Filter) -> Result<(Read, Vec<Site>), String> {
         let parts = [&filter.cluster, &filter.namespace, &filter.name, &filter.labels];
         if source.len() + parts.into_iter().flatten().map(String::len).sum::<usize>()
             > MAX_FILTER_BYTES
@@ -132,7 +135,7 @@ impl CallImports {
         let at = sources.iter().position(|declared| declared.name == source);
         let at = at.ok_or_else(|| format!("the Aggregation declares no source {source:?}"))?;
         let asked = filter.namespace.as_deref().filter(|namespace| !namespace.is_empty());
-        let namespace = match (sources[at].scope_for(&self.parent), asked) {
+        let namespace = match (sources[at].scope_for(self.parent.key()), asked) {
             (Some(own), Some(asked)) if own != asked => {
                 return Err(format!(
                     "a parent in namespace {own} may not read namespace {asked:?}, unless source \
@@ -141,17 +144,23 @@ impl CallImports {
             }
             (own, asked) => own.or(asked),
         };
-        Ok(Read {
+        let mut sites = self.engine.sites(at, &self.parent).map_err(|failure| failure.message)?;
+        sites.retain(|site| {
+            filter.cluster.as_deref().is_none_or(|name| name == self.engine.cluster(site))
+        });
+        let read = Read {
             source: at,
+            places: sites.iter().filter_map(Site::place).collect(),
             namespace: namespace.map(str::to_owned),
             name: filter.name.clone(),
             labels: filter.labels.as_deref().unwrap_or_default().parse()?,
-        })
+        };
+        Ok((read, sites))
     }
 
-    fn answer(&self, read: &Read) -> Result<Group, Failure> {
+    fn answer(&self, read: &Read, site: &Site) -> Result<Group, Failure> {
         let namespace = read.namespace.as_deref();
-        let found = self.engine.gather(read.source, namespace, |store| {
+        let found = self.engine.gather(site, namespace, |store| {
             let mut entries = match (&read.name, namespace) {
                 (Some(name), Some(namespace)) => {
                     let keys = [Key::new(namespace, name), Key::new("", name)];
@@ -160,7 +169,7 @@ impl CallImports {
                 (Some(name), None) => store.find(&Terms::Name, name, None),
                 (None, _) => store.select(&read.labels, namespace),
             };
-            entries.retain(|entry| read.covers(read.source, entry));
+            entries.retain(|entry| read.covers(entry));
             entries
         })?;
         found.into_group(&self.engine.plan.rules.sources[read.source])
@@ -169,15 +178,11 @@ impl CallImports {
 
 impl Imports for CallImports {
     fn read(&self, source: &str, filter: &Filter) -> Result<Vec<Group>, String> {
-        let read = self.validate(source, filter)?;
-        if filter.cluster.as_deref().is_some_and(|cluster| cluster != LOCAL) {
-            return Ok(Vec::new());
-        }
+        let (read, sites) = self.validate(source, filter)?;
         // Recorded before it is answered, so that no change can fall between the two.
-        self.engine.reads.lock().add(&self.parent, &read)?;
-        self.answer(&read)
-            .map(|group| vec![group])
-            .map_err(|failure| self.partial.lock().get_or_insert(failure).message.clone())
+        self.engine.reads.lock().add(self.parent.key(), &read)?;
+        let groups: Result<_, _> = sites.iter().map(|site| self.answer(&read, site)).collect();
+        groups.map_err(|failure| self.partial.lock().get_or_insert(failure).message.clone())
     }
 
     fn query(&self, endpoint: &str, _: &str) -> Answer {

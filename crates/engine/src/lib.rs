@@ -14,6 +14,7 @@ mod failure;
 mod groups;
 mod imports;
 mod join;
+mod places;
 mod plan;
 mod plugin;
 mod plugin_spec;
@@ -24,6 +25,7 @@ mod tests;
 
 pub use engine::{Computed, Engine};
 pub use failure::{Failure, Invalid, Reason};
+pub use places::{LOCAL, Member, Place};
 pub use plan::{Plan, PlanError};
 pub use plugin::{Builtins, Plugin, Sandboxed};
 pub use plugin_spec::{Location, PluginRules, read_component};

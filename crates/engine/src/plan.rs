@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use tributary_cache::{Feed, Pointer, Shape, Transform};
+use tributary_cache::{Capture, Feed, Pointer, Shape, Transform};
 use tributary_sandbox::{CallError, Export, Subject};
 
 use crate::failure::{At, Failure, Invalid, Reason};
 use crate::join::{Captures, Join};
 use crate::plugin::{Configured, Plugin};
-use crate::rules::{MAX_FIELDS, PluginName, PluginUse, Rules, Scope};
+use crate::rules::{MAX_FIELDS, PluginName, PluginUse, Rules, Scope, SourceRules};
 use crate::status::Layout;
 
 /// Finds a plugin, or says why it is not to be had.
@@ -18,7 +18,7 @@ type Resolve<'a> = &'a dyn Fn(&PluginName) -> Result<Arc<dyn Plugin>, String>;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{invalid}")]
 pub struct PlanError {
-    /// `PluginUnavailable`, `ConfigRejected` or `InvalidSpec`.
+    /// `PluginUnavailable`, `ConfigRejected`, `InvalidSpec`, or `PluginFailed` if `check` trapped.
     pub reason: Reason,
     /// The field concerned, and the cause.
     pub invalid: Invalid,
@@ -38,6 +38,8 @@ pub struct Plan {
     pub(crate) parents: Feed,
     /// In the order of the rules' sources.
     pub(crate) sources: Vec<(Feed, Join)>,
+    /// For each source, the parents' capture of its `clustersFrom`.
+    pub(crate) placements: Vec<Option<usize>>,
 }
 
 impl Plan {
@@ -54,6 +56,11 @@ impl Plan {
             joins.push(Join::new(&source.matching, upper, &mut lower));
             captures.push(lower);
         }
+
+        let placement = |source: &SourceRules| {
+            Some(parent_captures.add(Capture::Value(source.clusters_from.clone()?)))
+        };
+        let placements = rules.sources.iter().map(placement).collect();
 
         let checked_feed = |scope: &Scope, source: Option<&String>, captures| {
             let subject = Subject {
@@ -76,7 +83,7 @@ impl Plan {
         for ((source, captures), join) in rules.sources.iter().zip(captures).zip(joins) {
             sources.push((checked_feed(&source.scope, Some(&source.name), captures)?, join));
         }
-        Ok(Self { aggregator: Ok(aggregator), layout, parents, sources, rules })
+        Ok(Self { aggregator: Ok(aggregator), layout, parents, sources, placements, rules })
     }
 
     /// A plan that follows the parents alone and computes none, for rules that cannot be put to
@@ -86,7 +93,14 @@ impl Plan {
         let mut captures = Captures::default();
         let layout = Layout::new(&rules.ownership, &mut captures);
         let parents = feed(&rules.parent, Vec::new(), captures, Vec::new())?;
-        Ok(Self { aggregator: Err(why), layout, parents, sources: Vec::new(), rules })
+        Ok(Self {
+            aggregator: Err(why),
+            layout,
+            parents,
+            sources: Vec::new(),
+            placements: Vec::new(),
+            rules,
+        })
     }
 
     /// The rules that it was made from.
@@ -110,27 +124,35 @@ fn check(
     subject: &Subject,
 ) -> Result<Vec<Pointer>, PlanError> {
     let Configured { name, config, plugin } = configured;
-    let rejected = |path: String, cause: String| PlanError {
-        reason: Reason::ConfigRejected,
+    let failed = |reason, path: String, cause: String| PlanError {
+        reason,
         invalid: Invalid::new(path, cause),
     };
+    let unusable = |cause| failed(Reason::PluginUnavailable, used.path.clone(), cause);
     let call = plugin.check(export, config, subject);
-    let refused = matches!(call.result, Err(CallError::Returned(_)));
-    let needs = configured.report(None, call).map_err(|cause| match refused {
-        true => rejected(
+    let reason = match call.result {
+        Err(CallError::Returned(_)) => Reason::ConfigRejected,
+        Err(CallError::NoExport(_)) => Reason::PluginUnavailable,
+        _ => Reason::PluginFailed,
+    };
+    let needs = configured.report(None, call).map_err(|cause| match reason {
+        Reason::ConfigRejected => failed(
+            reason,
             format!("{}.config", used.path),
             format!("plugin {name} rejects it, for {}: {cause}", subject.kind),
         ),
-        false => rejected(used.path.clone(), format!("plugin {name} cannot be used: {cause}")),
+        _ => failed(reason, used.path.clone(), format!("plugin {name} cannot be used: {cause}")),
     })?;
     let Some(fields) = needs.fields else { return Ok(vec![Pointer::default()]) };
     if fields.len() > MAX_FIELDS {
         let cause = format!("plugin {name} asks for more than {MAX_FIELDS} fields");
-        return Err(rejected(used.path.clone(), cause));
+        return Err(unusable(cause));
     }
-    fields.iter().map(|field| field.parse()).collect::<Result<_, String>>().map_err(|cause| {
-        rejected(used.path.clone(), format!("plugin {name} asks for a malformed field: {cause}"))
-    })
+    fields
+        .iter()
+        .map(|field| field.parse())
+        .collect::<Result<_, String>>()
+        .map_err(|cause| unusable(format!("plugin {name} asks for a malformed field: {cause}")))
 }
 
 fn feed(

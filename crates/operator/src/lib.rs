@@ -1,15 +1,18 @@
 //! The operator: keeps every Aggregation at work, and reports on it.
 //!
-//! Each Plugin and each Aggregation has a task of its own. A Plugin's task loads the component and
-//! offers it. An Aggregation's task checks its spec against those plugins, opens its stores, and
-//! hands the resulting engine to a runner. The runner queues a parent whenever something that it
-//! depends on changes, and gives each parent one pass at a time: compute, compare, write, and put
-//! the response back into the cache.
+//! Each Plugin, MemberCluster and Aggregation has a task of its own. The first two post their
+//! component or connection on a board. An Aggregation's task checks its spec against those plugins,
+//! opens its stores, and hands the resulting engine to a runner.
+//!
+//! The runner queues a parent whenever something that it depends on changes, and gives each parent
+//! one pass at a time: compute, compare, write, and put the response back into the cache.
 //!
 //! This crate is a part of the `tributary` binary, and has no stable API of its own.
 
 mod aggregation;
+mod board;
 mod events;
+mod member;
 mod named;
 mod plugin;
 mod readiness;
@@ -22,14 +25,16 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use jiff::Timestamp;
-use tributary_api::{Aggregation, Plugin};
+use tributary_api::{Aggregation, MemberCluster, Plugin};
 use tributary_cache::{Cluster, Executor, Remote, Threads, Timeouts};
 use tributary_engine::Builtins;
 use tributary_sandbox::Sandbox;
 
 use crate::aggregation::{Aggregations, Claims};
+use crate::board::Board;
+use crate::member::Members;
 use crate::named::OwnNamespace;
-use crate::plugin::{Offers, Plugins};
+use crate::plugin::Plugins;
 use crate::resources::Resources;
 use crate::runner::Surroundings;
 
@@ -46,11 +51,14 @@ pub struct Options {
     pub plugin_dir: Option<PathBuf>,
     /// Where compiled components are kept.
     pub cache_dir: Option<PathBuf>,
+    /// Lets a MemberCluster's kubeconfig run a program.
+    pub allow_kubeconfig_exec: bool,
 }
 
 /// Runs the operator until `shutdown` completes.
 pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let Options { cluster: config, timeouts, plugin_dir, cache_dir } = options;
+    let Options { cluster: config, timeouts, plugin_dir, cache_dir, allow_kubeconfig_exec } =
+        options;
     let slots = (4 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(8, 64);
     let executor: Arc<dyn Executor> = Arc::new(Threads::new(slots));
     let sandbox = Sandbox::new(slots as u32, cache_dir).map_err(anyhow::Error::from);
@@ -64,18 +72,26 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
 
     let namespace = OwnNamespace { client, watch_timeout: timeouts.watch };
 
-    let offers = Offers::default();
     let plugins = Arc::new(Plugins {
         resources: Resources::watch::<Plugin>(&cluster, &executor)?,
-        offers: offers.clone(),
+        offers: Board::new(),
         sandbox: sandbox.clone(),
         namespace: namespace.clone(),
         folder: plugin_dir,
     });
+    let members = Arc::new(Members {
+        resources: Resources::watch::<MemberCluster>(&cluster, &executor)?,
+        board: Board::new(),
+        namespace: namespace.clone(),
+        timeouts,
+        executor: executor.clone(),
+        allow_exec: allow_kubeconfig_exec,
+    });
     let aggregations = Arc::new(Aggregations {
         resources: Resources::watch::<Aggregation>(&cluster, &executor)?,
         builtins: Builtins::new(sandbox),
-        offers,
+        offers: plugins.offers.clone(),
+        members: members.board.clone(),
         claims: Claims::default(),
         surroundings: Surroundings {
             server: cluster.server().clone(),
@@ -95,7 +111,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
         tracing::warn!("some requests did not finish in time");
     };
     tokio::select! {
-        _ = futures::future::join(plugins.run(&stop), aggregations.run(&stop)) => {}
+        _ = futures::future::join3(plugins.run(&stop), members.run(&stop), aggregations.run(&stop)) => {}
         () = publishing => {}
         () = stopping => {}
     }

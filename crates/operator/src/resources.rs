@@ -14,8 +14,8 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{
-    Cluster, Content, Endpoint, Entry, Event, Executor, Feed, Key, Kind, Phase, Pointer, Server,
-    Shape, Store, View,
+    Cluster, Content, Endpoint, Entry, Event, Executor, Feed, Key, Kind, Labels, Phase, Pointer,
+    Server, Shape, Store, View,
 };
 
 /// The objects of one of our kinds.
@@ -31,6 +31,7 @@ pub(crate) struct Resources {
 pub(crate) struct Object {
     pub(crate) key: Key,
     pub(crate) uid: String,
+    pub(crate) labels: Labels,
     json: Value,
 }
 
@@ -152,7 +153,12 @@ impl Object {
             Content::Shown(json) => serde_json::from_str(json).unwrap_or_default(),
             Content::Omitted | Content::Failed { .. } => Value::Null,
         };
-        Self { key: entry.key().clone(), uid: entry.uid().to_owned(), json }
+        Self {
+            key: entry.key().clone(),
+            uid: entry.uid().to_owned(),
+            labels: entry.labels().clone(),
+            json,
+        }
     }
 
     pub(crate) fn generation(&self) -> i64 {

@@ -59,6 +59,8 @@ pub enum Event {
         /// What it is now.
         new: Phase,
     },
+    /// The store became [overdue](Reader::is_overdue), or ceased to be.
+    Overdue,
 }
 
 /// A store's place among its relists. Taken before a request is sent, it tells whether the
@@ -80,6 +82,7 @@ pub struct Store {
 
 struct State {
     phase: Phase,
+    overdue: bool,
     /// What discovery said before the last published list.
     resource: Option<Arc<Resource>>,
     contents: Contents,
@@ -98,6 +101,7 @@ impl Store {
     pub(crate) fn new(shape: Arc<Shape>, selector: Selector) -> Self {
         let state = State {
             phase: Phase::Syncing,
+            overdue: false,
             resource: None,
             contents: Contents::default(),
             watermark: Version::default(),
@@ -210,6 +214,13 @@ impl Store {
 
     pub(crate) fn set_phase(&self, phase: Phase) {
         self.update(|state| ((), state.enter(phase)));
+    }
+
+    pub(crate) fn set_overdue(&self, overdue: bool) {
+        self.update(|state| {
+            let was_overdue = std::mem::replace(&mut state.overdue, overdue);
+            ((), (was_overdue != overdue).then_some(Event::Overdue))
+        });
     }
 
     /// The version to resume a watch from, and the highest that the store has seen.

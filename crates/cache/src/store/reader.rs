@@ -25,6 +25,11 @@ impl Reader<'_> {
         &self.0.phase
     }
 
+    /// Whether its cluster's [`Patience`](crate::Patience) has run out.
+    pub fn is_overdue(&self) -> bool {
+        self.0.overdue
+    }
+
     /// Where the server keeps the kind, once it has been listed.
     pub fn resource(&self) -> Option<&Arc<Resource>> {
         self.0.resource.as_ref()

@@ -1,6 +1,7 @@
 //! Properties of the parsers and indexes, and promises that take a whole store to show.
 
 mod indexes;
+mod patience;
 mod projection;
 mod races;
 mod reference;

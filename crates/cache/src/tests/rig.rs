@@ -104,7 +104,7 @@ impl Rig {
                     told.lock().push(format!("{} gone", old.as_ref().unwrap().key().name()));
                 }
                 Event::Phase { new, .. } => phases.lock().push(new.clone()),
-                Event::Relisted => {}
+                Event::Relisted | Event::Overdue => {}
             }
         });
         let store = view.stores(None)[0].clone();

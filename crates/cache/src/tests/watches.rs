@@ -164,3 +164,12 @@ async fn an_error_event_is_reported_in_the_servers_words() {
     let message = "cannot watch pods: 500 Internal Server Error: conversion failed";
     assert_eq!(rig.phase(), Phase::Failing(message.into()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_starts_over_does_not_run_its_transforms_again() {
+    let first = [pod("a", 1, "x")];
+    let pages = [page("5", "t", &first), Err(refusal(410, "expired")), page("9", "", &first)];
+    let rig = Rig::new(Script { pages: pages.into(), ..Script::default() });
+    rig.until_current().await;
+    assert_eq!((rig.held(), rig.calls()), ("a=x!@1".to_owned(), vec!["x".to_owned()]));
+}

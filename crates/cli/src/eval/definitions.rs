@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tributary_api::{AggregationSpec, GROUP};
 use tributary_engine::{
-    Builtins, Invalid, Location, Plan, Plugin, PluginName, PluginRules, Rules, read_component,
+    Builtins, Invalid, Location, Plan, PlanError, Plugin, PluginName, PluginRules, Reason, Rules,
+    read_component,
 };
 use tributary_sandbox::Sandbox;
 
 use crate::input::{self, Document, suggest};
 use crate::{BadInput, cache_dir, console};
 
-const KINDS: [&str; 2] = ["Aggregation", "Plugin"];
+const KINDS: [&str; 3] = ["Aggregation", "Plugin", "MemberCluster"];
 
 pub(super) struct Aggregation {
     pub(super) name: String,
@@ -76,7 +77,11 @@ pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggrega
         }),
     };
     let plan = |(name, document, rules): (&str, _, _)| {
-        let plan = Plan::new(rules, &resolve).map_err(|error| locate(document)(error.invalid))?;
+        let plan = Plan::new(rules, &resolve).map_err(|PlanError { reason, invalid }| {
+            let error = locate(document)(invalid);
+            // A `check` that crashes is the plugin's failure, not the input's.
+            if reason == Reason::PluginFailed { anyhow!("{error}") } else { error.into() }
+        })?;
         Ok(Aggregation { name: name.to_owned(), plan: Arc::new(plan) })
     };
     specs.into_iter().map(plan).collect()
@@ -100,7 +105,7 @@ fn check_type(document: &Document) -> Result<(), input::Error> {
 }
 
 /// Our resources of one kind, by name.
-fn named<'a, Spec: DeserializeOwned + PartialEq>(
+pub(super) fn named<'a, Spec: DeserializeOwned + PartialEq>(
     documents: &'a [Document],
     kind: &str,
 ) -> Result<BTreeMap<&'a str, (&'a Document, Spec)>, input::Error> {
@@ -155,7 +160,9 @@ fn entry(documents: &[Document], name: &str, key: &str) -> Result<Vec<u8>, Strin
 }
 
 fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
-    |invalid| document.error_at(&invalid.path, invalid.cause)
+    // The line alone does not tell objects apart in a List that is printed on one.
+    let (kind, name) = (document.kind(), document.name().unwrap_or_default());
+    move |Invalid { path, cause }| document.error_at(&path, format!("{cause} ({kind} {name})"))
 }
 
 fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {

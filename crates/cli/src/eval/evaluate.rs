@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::bail;
 use jiff::Timestamp;
 use tributary_cache::{Content, Entry, Feed, Resource};
-use tributary_engine::{Claim, Engine, Failure, Parent, Rules};
+use tributary_engine::{Claim, Engine, Failure, Member, Parent, Rules};
 
 use super::definitions::Aggregation;
+use super::members::Members;
 use super::world::World;
 use crate::console;
 
@@ -26,6 +27,7 @@ pub(super) struct Outcome {
 pub(super) fn all(
     aggregations: &[Aggregation],
     world: &mut World,
+    members: &Members,
     now: Timestamp,
 ) -> anyhow::Result<Vec<Outcome>> {
     let rules = |at: usize| aggregations[at].plan.rules();
@@ -47,7 +49,7 @@ pub(super) fn all(
             );
         }
         let changed;
-        (outcomes[at], changed) = run(&aggregations[at], &claims[..at], world, now)?;
+        (outcomes[at], changed) = run(&aggregations[at], &claims[..at], world, members, now)?;
         for other in (0..aggregations.len()).filter(|_| changed) {
             let shares_parents =
                 other != at && rules(other).parent_kind() == rules(at).parent_kind();
@@ -72,11 +74,18 @@ fn run(
     aggregation: &Aggregation,
     older: &[Claim],
     world: &mut World,
+    members: &Members,
     now: Timestamp,
 ) -> anyhow::Result<(Vec<Outcome>, bool)> {
     let rules = aggregation.plan.rules();
-    let open = |feed: &Feed| world.view(feed, rules.can_do_without(feed.shape.kind()));
-    let engine = Arc::new(Engine::new(aggregation.plan.clone(), open)?);
+    let open = |feed: &Feed, member: Option<&Member>| {
+        let optional = rules.can_do_without(feed.shape.kind());
+        match member {
+            Some(member) => members.view(&member.name, feed, optional),
+            None => world.view(feed, optional),
+        }
+    };
+    let engine = Arc::new(Engine::new(aggregation.plan.clone(), members.list(), open)?);
     let kind = rules.parent_kind();
     let resource = world.resource(kind)?;
     let stores = engine.parents().stores(None).into_iter();

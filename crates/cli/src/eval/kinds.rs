@@ -3,7 +3,8 @@
 use serde_json::Value;
 use tributary_cache::{Kind, Resource};
 
-use crate::input::Document;
+use crate::console;
+use crate::input::{Document, suggest};
 
 /// The built-in kinds that live in no namespace.
 const CLUSTER_SCOPED: &[&str] = &[
@@ -39,24 +40,6 @@ const CLUSTER_SCOPED: &[&str] = &[
     "VolumeAttributesClass",
 ];
 
-/// The groups under `k8s.io` that every API server has. Others, such as Gateway API's, are CRDs.
-const BUILT_IN_GROUPS: &[&str] = &[
-    "admissionregistration",
-    "apiextensions",
-    "apiregistration",
-    "certificates",
-    "coordination",
-    "discovery",
-    "events",
-    "flowcontrol.apiserver",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "resource",
-    "scheduling",
-    "storage",
-];
-
 pub(super) struct Discovered {
     pub(super) resource: Resource,
     /// Whether it is built in, or its CRD is in the input. If not, the rest is a guess: it has a
@@ -64,10 +47,13 @@ pub(super) struct Discovered {
     pub(super) is_known: bool,
 }
 
-pub(super) fn discover(kind: &Kind, documents: &[Document]) -> Discovered {
+pub(super) fn discover(
+    kind: &Kind,
+    documents: &[Document],
+    presume_namespaced: bool,
+) -> Discovered {
     let group = kind.group();
-    let is_built_in = !group.contains('.')
-        || group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN_GROUPS.contains(&group));
+    let is_built_in = kind.is_built_in();
     let crd = documents.iter().rfind(|document| {
         let spec = &document.value["spec"];
         document.kind() == "CustomResourceDefinition"
@@ -77,9 +63,11 @@ pub(super) fn discover(kind: &Kind, documents: &[Document]) -> Discovered {
     let (namespaced, status_subresource) = match crd.map(|crd| &crd.value["spec"]) {
         Some(spec) => (spec["scope"] != "Cluster", has_status_subresource(spec, kind)),
         None if is_built_in => (!CLUSTER_SCOPED.contains(&kind.kind.as_str()), true),
-        None => {
-            (documents.iter().any(|it| is_of(it, kind) && namespace(&it.value).is_some()), true)
-        }
+        None => (
+            presume_namespaced
+                || documents.iter().any(|it| is_of(it, kind) && namespace(&it.value).is_some()),
+            true,
+        ),
     };
     let plural = kind.kind.to_lowercase();
     Discovered {
@@ -100,4 +88,24 @@ fn has_status_subresource(crd: &Value, kind: &Kind) -> bool {
     let version = kind.api_version.rsplit('/').next();
     let mut versions = crd["versions"].as_array().into_iter().flatten();
     versions.any(|it| it["name"].as_str() == version && it["subresources"]["status"].is_object())
+}
+
+/// Points out objects that were probably meant to be of this kind.
+pub(super) fn note_near_miss(kind: &Kind, documents: &[Document]) {
+    let has_none = !documents.iter().any(|document| is_of(document, kind));
+    let is_near = |document: &&Document| {
+        let group = document.api_version().rsplit_once('/').unwrap_or_default().0;
+        match document.kind() == kind.kind {
+            true => {
+                document.api_version() != kind.api_version && (has_none || group == kind.group())
+            }
+            false => has_none && suggest(&kind.kind, [document.kind()]).is_some(),
+        }
+    };
+    if let Some(near) = documents.iter().find(is_near) {
+        let (origin, found, version) = (near.origin(), near.kind(), near.api_version());
+        console::say(format_args!(
+            "note: {origin}: this {found} ({version}) is not a {kind}, so it is left out"
+        ));
+    }
 }

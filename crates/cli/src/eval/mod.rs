@@ -1,12 +1,13 @@
 //! `tributary eval`: the operator's engine, on files.
 //!
 //! The input is split into [`definitions`], which are our own resources, and a [`world`] of other
-//! objects, which stands in for a cluster. [`evaluate`] applies each Aggregation's patches to that
-//! world, and [`output`] prints the parents.
+//! objects, which stands in for a cluster; [`members`] have one each. [`evaluate`] applies each
+//! Aggregation's patches to that world, and [`output`] prints the parents.
 
 mod definitions;
 mod evaluate;
 mod kinds;
+mod members;
 mod output;
 mod world;
 
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use jiff::Timestamp;
 
+use self::members::Members;
 use self::output::Format;
 use self::world::World;
 use crate::{console, input};
@@ -36,9 +38,11 @@ pub(crate) struct Args {
     /// The time that plugins see, such as 2026-01-31T12:00:00Z [default: the present]
     #[arg(long, value_name = "TIME")]
     now: Option<Timestamp>,
-    /// The namespace of objects that name none
-    #[arg(short, long, value_name = "NAME", default_value = "default", value_parser = namespace)]
-    namespace: String,
+    /// The namespace of objects that name none [default: default]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    members: members::Args,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
@@ -46,9 +50,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let now = Timestamp::from_second(args.now.unwrap_or_else(Timestamp::now).as_second())?;
     let documents = input::read(&args.filename)?;
     let aggregations = definitions::aggregations(&documents)?;
-    let mut world = World::new(documents, &aggregations, &args.namespace)?;
+    let mut members = Members::declared(&documents)?;
+    let mut world = World::new(documents, &aggregations, args.namespace.as_deref())?;
+    members.fill(&args.members, &world)?;
 
-    let outcomes = evaluate::all(&aggregations, &mut world, now)?;
+    let outcomes = evaluate::all(&aggregations, &mut world, &members, now)?;
     let parents = world.parents();
     console::print(&args.output.render(&parents)?)?;
     match output::remarks(&outcomes, now) {

@@ -10,14 +10,16 @@ use anyhow::Context;
 use json_patch::PatchOperation;
 use serde_json::Value;
 use tributary_cache::{Draft, Feed, Key, Kind, Resource, Shape, View};
+use tributary_engine::Rules;
 
 use super::definitions::Aggregation;
 use super::kinds::{self, Discovered};
 use crate::console;
-use crate::input::{self, Document, suggest};
+use crate::input::{self, Document};
 
 pub(super) struct World {
     kinds: BTreeMap<Kind, Collection>,
+    default_namespace: String,
     /// The objects that an Aggregation has taken for parents, as they were read.
     parents: BTreeMap<(Kind, Key), Value>,
 }
@@ -39,16 +41,34 @@ impl World {
     pub(super) fn new(
         documents: Vec<Document>,
         aggregations: &[Aggregation],
+        namespace: Option<&str>,
+    ) -> Result<Self, input::Error> {
+        let rules = || aggregations.iter().map(|aggregation| aggregation.plan.rules());
+        let used = rules().flat_map(|it| it.source_kinds().chain([it.parent_kind()]));
+        let discover = |kind| kinds::discover(kind, &documents, namespace.is_some());
+        let discovered = BTreeSet::from_iter(used).into_iter().map(discover).collect();
+        let world = Self::of(discovered, documents, namespace.unwrap_or("default"))?;
+        rules().for_each(|rules| world.note_guessed_scope(rules));
+        Ok(world)
+    }
+
+    /// A member's objects. Where its own files leave a kind's scope open, this world's decides.
+    pub(super) fn member(&self, documents: Vec<Document>) -> Result<Self, input::Error> {
+        let resources = self.kinds.values().map(|collection| &collection.discovered.resource);
+        let discovered = resources.map(|it| kinds::discover(&it.kind, &documents, it.namespaced));
+        Self::of(discovered.collect(), documents, &self.default_namespace)
+    }
+
+    fn of(
+        discovered: Vec<Discovered>,
+        documents: Vec<Document>,
         default_namespace: &str,
     ) -> Result<Self, input::Error> {
-        let rules = aggregations.iter().map(|aggregation| aggregation.plan.rules());
-        let used: BTreeSet<_> =
-            rules.flat_map(|it| it.source_kinds().chain([it.parent_kind()])).collect();
         let mut kinds = BTreeMap::new();
-        for kind in used {
-            note_near_miss(kind, &documents);
-            let discovered = kinds::discover(kind, &documents);
-            kinds.insert(kind.clone(), Collection { discovered, objects: BTreeMap::new() });
+        for discovered in discovered {
+            let kind = discovered.resource.kind.clone();
+            kinds::note_near_miss(&kind, &documents);
+            kinds.insert(kind, Collection { discovered, objects: BTreeMap::new() });
         }
         for document in documents {
             let found = kinds.iter_mut().find(|(kind, _)| kinds::is_of(&document, kind));
@@ -56,7 +76,27 @@ impl World {
                 collection.add(document, default_namespace)?;
             }
         }
-        Ok(Self { kinds, parents: BTreeMap::new() })
+        Ok(Self {
+            kinds,
+            default_namespace: default_namespace.to_owned(),
+            parents: BTreeMap::new(),
+        })
+    }
+
+    /// A parent that is only guessed to be cluster-scoped sees every namespace.
+    fn note_guessed_scope(&self, rules: &Rules) {
+        let kind = rules.parent_kind();
+        let is_guess = |it: &Collection| {
+            !it.discovered.is_known && !it.discovered.resource.namespaced && !it.objects.is_empty()
+        };
+        let children = rules.source_kinds().filter_map(|kind| self.kinds.get(kind));
+        let namespaces = children.flat_map(|it| it.objects.keys().filter_map(Key::namespace));
+        if self.kinds.get(kind).is_some_and(is_guess) && BTreeSet::from_iter(namespaces).len() > 1 {
+            console::say(format_args!(
+                "note: no {kind} names a namespace, so the kind is taken as cluster-scoped; if it \
+                 is not, give -n or add its CRD to the input"
+            ));
+        }
     }
 
     /// The stores of a feed. A kind that is `optional`, and of which the input shows no sign, is
@@ -170,24 +210,4 @@ fn stated_uid(holder: &Value) -> Option<&str> {
 fn uid(kind: &Kind, key: &Key, object: &Value) -> String {
     let made_up = || format!("{}.{}/{key}", kind.kind, kind.group());
     stated_uid(&object["metadata"]).map_or_else(made_up, str::to_owned)
-}
-
-/// Points out objects that were probably meant to be of this kind.
-fn note_near_miss(kind: &Kind, documents: &[Document]) {
-    let has_none = !documents.iter().any(|document| kinds::is_of(document, kind));
-    let is_near = |document: &&Document| {
-        let group = document.api_version().rsplit_once('/').unwrap_or_default().0;
-        match document.kind() == kind.kind {
-            true => {
-                document.api_version() != kind.api_version && (has_none || group == kind.group())
-            }
-            false => has_none && suggest(&kind.kind, [document.kind()]).is_some(),
-        }
-    };
-    if let Some(near) = documents.iter().find(is_near) {
-        let (origin, found, version) = (near.origin(), near.kind(), near.api_version());
-        console::say(format_args!(
-            "note: {origin}: this {found} ({version}) is not a {kind}, so it is left out"
-        ));
-    }
 }

@@ -1,7 +1,7 @@
 //! A source, and the rule by which its objects belong to a parent.
 
 use tributary_api::{self as api, MatchBy};
-use tributary_cache::{Pointer, check_label_key};
+use tributary_cache::{Pointer, Selector, check_label_key};
 
 use super::Scope;
 use crate::failure::{At, Invalid};
@@ -13,6 +13,9 @@ pub(crate) struct SourceRules {
     pub(crate) matching: Matching,
     /// The position of the earlier source whose matches stand in for the parent.
     pub(crate) via: Option<usize>,
+    /// The members that it reads, or `None` for the local cluster.
+    pub(crate) clusters: Option<Selector>,
+    pub(crate) clusters_from: Option<Pointer>,
     pub(crate) cross_namespace: bool,
     pub(crate) required: bool,
     pub(crate) optional: bool,
@@ -63,12 +66,30 @@ impl SourceRules {
             return Err(invalid("required", cause.to_owned()));
         }
 
+        let clusters_from =
+            spec.clusters_from.as_ref().map(|pointer| pointer.0.parse()).transpose();
+        let clusters_from = clusters_from.map_err(|cause| invalid("clustersFrom", cause))?;
+        let clusters = (spec.clusters.is_some() || clusters_from.is_some())
+            .then(|| Selector::from_json(&serde_json::json!(spec.clusters)))
+            .transpose()
+            .map_err(|cause| invalid("clusters", cause))?;
+
         let mut scope = Scope::of_source(spec, path)?;
         if scope.namespaces.is_empty() && !spec.cross_namespace {
             scope.namespaces.clone_from(&parent.namespaces);
         }
         let api::Source { cross_namespace, required, optional, .. } = *spec;
-        Ok(Self { name, scope, matching, via, cross_namespace, required, optional })
+        Ok(Self {
+            name,
+            scope,
+            matching,
+            via,
+            clusters,
+            clusters_from,
+            cross_namespace,
+            required,
+            optional,
+        })
     }
 }
 

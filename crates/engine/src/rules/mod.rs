@@ -64,6 +64,11 @@ impl Rules {
         self.sources.iter().map(|source| &source.scope.kind)
     }
 
+    /// Whether any source reads member clusters.
+    pub fn reads_members(&self) -> bool {
+        self.sources.iter().any(|source| source.clusters.is_some())
+    }
+
     /// Whether the parents can be computed while this kind is not installed.
     pub fn can_do_without(&self, kind: &Kind) -> bool {
         self.parent.kind != *kind

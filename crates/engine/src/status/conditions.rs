@@ -98,3 +98,20 @@ pub(super) fn unstamp(condition: &mut Value) {
         members.remove(OBSERVED_GENERATION);
     }
 }
+
+/// Takes the stored condition in place of one that a built-in kind would store as just that. Most
+/// of those kinds drop `observedGeneration` and an empty message, and add null times.
+pub(super) fn adopt_equivalent(condition: &mut Value, stored: &[Value]) {
+    let before = type_of(condition).and_then(|name| find(stored, name));
+    let (Some(before @ Value::Object(kept)), Value::Object(sent)) = (before, &*condition) else {
+        return;
+    };
+    let is_kept = |key: &String| match (&condition[key], &before[key]) {
+        (_, Value::Null) if key == OBSERVED_GENERATION => true,
+        (ours, Value::Null) if ours == "" => true,
+        (ours, theirs) => ours == theirs,
+    };
+    if sent.keys().chain(kept.keys()).all(is_kept) {
+        *condition = before.clone();
+    }
+}

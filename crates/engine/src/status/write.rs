@@ -46,6 +46,9 @@ impl Parent {
             Vec::from_iter(stored.all_conditions(ownership).into_iter().map(|it| it.clone()));
         for condition in sent.all_conditions(ownership) {
             conditions::stamp(condition, &before, generation, now);
+            if resource.kind.is_built_in() {
+                conditions::adopt_equivalent(condition, &before);
+            }
         }
         if sent.same(&stored) {
             return Ok(None);

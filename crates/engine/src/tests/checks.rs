@@ -14,13 +14,18 @@ fn configured(config: Value) -> Value {
 
 #[test]
 fn a_plugin_that_cannot_be_used_is_named_with_its_place_and_the_cause() {
-    let rejected = Reason::ConfigRejected;
+    let (rejected, unavailable) = (Reason::ConfigRejected, Reason::PluginUnavailable);
     for (plugin, reason, field, words) in [
-        (json!({"name": "gone"}), Reason::PluginUnavailable, "", "there is no Plugin gone"),
+        (json!({"name": "gone"}), unavailable, "", "there is no Plugin gone"),
         (configured(json!({"reject": "Pod"})), rejected, ".config", "for Pod: not that"),
-        (configured(json!({"trap": true})), rejected, "", "puppet cannot be used: too slow"),
-        (configured(json!({"needs": ["a"]})), rejected, "", "asks for a malformed field"),
-        (configured(json!({"needs": vec!["/a"; 1025]})), rejected, "", "more than 1024 fields"),
+        (
+            configured(json!({"trap": true})),
+            Reason::PluginFailed,
+            "",
+            "puppet cannot be used: too slow",
+        ),
+        (configured(json!({"needs": ["a"]})), unavailable, "", "asks for a malformed field"),
+        (configured(json!({"needs": vec!["/a"; 1025]})), unavailable, "", "more than 1024 fields"),
     ] {
         let pods = |changes| source("Pod", json!({"by": "All"}), changes);
         let as_aggregator = json!({"plugin": plugin, "sources": [pods(json!({}))]});

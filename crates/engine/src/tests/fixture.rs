@@ -10,8 +10,8 @@ use tributary_cache::{Entry, Feed, Kind, Resource, View};
 use tributary_sandbox::{Call, CallError, Export, Group, Imports, Input, Needs, Output, Subject};
 
 use crate::{
-    Computed, Engine, Failure, Invalid, Owned, Parent, Plan, PlanError, Plugin, PluginName, Rules,
-    Write,
+    Computed, Engine, Failure, Invalid, Member, Owned, Parent, Plan, PlanError, Plugin, PluginName,
+    Rules, Write,
 };
 
 pub(super) const NOW: &str = "2030-01-01T00:00:00Z";
@@ -141,11 +141,22 @@ impl World {
 
     pub(super) fn of(plan: Plan, objects: impl Into<Vec<Value>>) -> Self {
         let objects = objects.into();
-        let engine = Engine::new(plan, |feed| {
-            let kind = feed.shape.kind();
-            let ours = objects.iter().filter(|object| object["kind"] == kind.kind);
+        let member =
+            |name: &str| Member { name: name.into(), labels: [("is", name)].into_iter().collect() };
+        let members = ["us", "eu", "old", "new"].map(member).into();
+        // An object's `cluster` names the member that it is in.
+        let engine = Engine::new(plan, members, |feed, member| {
+            let (kind, cluster) = (feed.shape.kind(), member.map(|it| it.name.as_str()));
+            let ours = objects
+                .iter()
+                .filter(|it| it["kind"] == kind.kind && it["cluster"].as_str() == cluster);
             let drafts = ours.map(|it| feed.shape.draft(it.to_string().as_bytes()).unwrap());
-            Ok::<_, Infallible>(View::fixed(feed, discover(kind), drafts.collect()))
+            let view = View::fixed(feed, discover(kind), drafts.collect());
+            Ok::<_, Infallible>(match cluster {
+                Some("old") => view.overdue(),
+                Some("new") => View::unknown(feed),
+                _ => view,
+            })
         });
         Self { engine: Arc::new(engine.unwrap()), objects, puppet: Arc::default() }
     }
@@ -171,9 +182,9 @@ impl World {
         self.parent(self.objects.iter().find(|object| object["metadata"]["uid"] == uid).unwrap())
     }
 
-    pub(super) fn parents_of(&self, source: usize, child: &Value) -> Vec<String> {
-        let child = entry(&self.engine.plan.sources[source].0, child);
-        self.engine.parents_of(source, &child).iter().map(ToString::to_string).collect()
+    pub(super) fn parents_of(&self, place: usize, child: &Value) -> Vec<String> {
+        let child = entry(&self.engine.plan.sources[self.engine.places[place].at].0, child);
+        self.engine.parents_of(place, &child).iter().map(ToString::to_string).collect()
     }
 
     pub(super) fn compute(

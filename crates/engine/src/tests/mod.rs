@@ -5,6 +5,7 @@ mod conditions;
 mod fixture;
 mod joins;
 mod matching;
+mod members;
 mod patches;
 mod reads;
 mod seeing;

@@ -5,23 +5,23 @@
 //! So no status mixes the two, and a candidate that is broken replaces nothing.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 use tributary_api::AggregationSpec;
-use tributary_cache::{Backoff, Event, Executor, Subscription};
-use tributary_engine::{Engine, Failure, Plan, Plugin, PluginName, Reason, Rules};
+use tributary_cache::{Backoff, Executor};
+use tributary_engine::{Failure, Plan, Plugin, PluginName, Reason, Rules};
 
 use super::Aggregations;
 use super::status::{Reporter, Situation};
+use super::work::{Roster, Work};
 use crate::plugin::Offer;
 use crate::resources::{Object, Signal};
 use crate::runner::Runner;
 
-/// A `check` can miss its deadline by bad luck, so a rejection is not final.
+/// A `check` can miss its deadline by bad luck, so that failure is not final.
 const MAX_CHECK_DELAY: Duration = Duration::from_secs(300);
 
 pub(super) struct Controller {
@@ -37,23 +37,20 @@ pub(super) struct Controller {
     recheck: (Backoff, Option<Instant>),
 }
 
+/// Each Plugin by name, with `None` for one that is still loading.
+type Offers = BTreeMap<String, Option<Offer>>;
+
+/// Equal for two offers only if an Aggregation would make the same of them.
 type OfferIdentity = Option<Result<String, String>>;
 
 /// What has come of the newest spec.
 enum Goal {
     Suspended,
-    /// A Plugin has not finished its first attempt to load.
-    AwaitingPlugins,
+    /// A Plugin or a MemberCluster has not finished its first attempt to load.
+    Awaiting,
     Stalled(Failure),
     Candidate(Work),
     Applied,
-}
-
-/// An engine whose stores ring `progress`.
-struct Work {
-    engine: Arc<Engine>,
-    generation: i64,
-    _subscriptions: Vec<Subscription>,
 }
 
 struct Active {
@@ -71,7 +68,7 @@ impl Controller {
             signal,
             progress: Arc::default(),
             attempted: None,
-            goal: Goal::AwaitingPlugins,
+            goal: Goal::Awaiting,
             active: None,
             recheck: Default::default(),
         }
@@ -80,9 +77,11 @@ impl Controller {
     pub(super) async fn run(mut self) {
         let (mut offers, mut claims) =
             (self.shared.offers.subscribe(), self.shared.claims.subscribe());
+        let mut members = self.shared.members.subscribe();
         let mut reporter = Reporter::new();
         while let Some(object) = self.shared.resources.get(&self.signal) {
             self.prepare(&object).await;
+            self.follow_members(&object).await;
             self.promote(&object).await;
             if let Some(Active { work, runner, .. }) = &self.active {
                 runner.set_rivals(self.shared.claims.rivals(&object.uid, work.engine.rules()));
@@ -93,6 +92,7 @@ impl Controller {
             tokio::select! {
                 alive = self.signal.changed() => if !alive { break },
                 _ = offers.changed() => {}
+                _ = members.changed() => {}
                 _ = claims.changed() => {}
                 () = reporter.due(&self.progress) => {}
                 () = sleep_until(recheck.unwrap_or_else(Instant::now)), if recheck.is_some() => {
@@ -107,7 +107,7 @@ impl Controller {
 
     /// Makes a new goal, if the spec or a plugin has changed.
     async fn prepare(&mut self, object: &Object) {
-        let Some(offers) = self.shared.offers.borrow().clone() else { return };
+        let Some(offers) = self.shared.offers.read() else { return };
         let lost_a_plugin = |active: &Active| {
             active.blocked.is_none()
                 && offered(active.work.engine.rules(), &offers).any(|it| it.is_none())
@@ -121,10 +121,11 @@ impl Controller {
         let suspended = spec.as_ref().is_ok_and(|spec| spec.suspend);
         let rules = spec.and_then(|spec| Rules::new(&spec).map_err(|invalid| invalid.to_string()));
         let plugins = rules.iter().flat_map(|rules| offered(rules, &offers));
-        let plugins = Vec::from_iter(plugins.map(|offer| offer.map(Offer::identity)));
-        let loading = plugins.contains(&Some(None));
+        let plugins = Vec::from_iter(plugins.map(|offer| offer.map(identity)));
+        let loading = plugins.contains(&Some(None))
+            || rules.as_ref().is_ok_and(Rules::reads_members) && !self.is_roster_whole();
         let attempt = Some((object.generation(), plugins));
-        if self.attempted == attempt {
+        if self.attempted == attempt && !matches!(self.goal, Goal::Awaiting) {
             return;
         }
         (self.attempted, self.recheck.1) = (attempt, None);
@@ -134,9 +135,9 @@ impl Controller {
                 Goal::Suspended
             }
             Err(cause) => Goal::Stalled(Failure::new(Reason::InvalidSpec, cause)),
-            Ok(_) if loading => Goal::AwaitingPlugins,
+            Ok(_) if loading => Goal::Awaiting,
             Ok(rules) => match self.plan(rules.clone(), offers).await {
-                Ok(plan) => Goal::Candidate(self.open(plan, object)),
+                Ok(plan) => Goal::Candidate(self.open(plan.into(), object.generation())),
                 Err(failure) => {
                     self.block(rules, &failure, object).await;
                     Goal::Stalled(failure)
@@ -146,7 +147,7 @@ impl Controller {
         match &self.goal {
             Goal::Stalled(failure) => {
                 tracing::warn!(aggregation = self.signal.name(), "cannot be applied: {failure}");
-                let retry = failure.reason == Reason::ConfigRejected;
+                let retry = failure.reason == Reason::PluginFailed;
                 self.recheck.1 =
                     retry.then(|| Instant::now() + self.recheck.0.next(MAX_CHECK_DELAY));
             }
@@ -154,11 +155,11 @@ impl Controller {
         }
     }
 
-    async fn plan(&self, rules: Rules, offers: BTreeMap<String, Offer>) -> Result<Plan, Failure> {
+    async fn plan(&self, rules: Rules, offers: Offers) -> Result<Plan, Failure> {
         let shared = self.shared.clone();
         let resolve = move |name: &PluginName| match name {
             PluginName::Builtin(name) => shared.builtins.get(name),
-            PluginName::Resource(name) => match offers.get(name).and_then(|it| it.plugin.clone()) {
+            PluginName::Resource(name) => match offers.get(name).cloned().flatten() {
                 Some(Ok(plugin)) => Ok(Arc::new(plugin) as Arc<dyn Plugin>),
                 Some(Err(cause)) => Err(format!("Plugin {name} cannot be loaded: {cause}")),
                 None => Err(format!("there is no Plugin named {name}")),
@@ -167,19 +168,34 @@ impl Controller {
         Ok(self.executor.run(move || Plan::new(rules, &resolve)).await?)
     }
 
-    fn open(&self, plan: Plan, object: &Object) -> Work {
-        let Ok(engine) =
-            Engine::new(plan, |feed| Ok::<_, Infallible>(self.shared.cluster.view(feed)));
-        let views = engine.sources().map(|(_, view)| view).chain([engine.parents()]);
-        let subscriptions = views.flat_map(|view| {
-            let progress = self.progress.clone();
-            view.subscribe(move |event| match event {
-                Event::Changed { old: Some(_), new: Some(_) } => {}
-                _ => progress.notify_one(),
-            })
-        });
-        let _subscriptions = subscriptions.collect();
-        Work { engine: Arc::new(engine), generation: object.generation(), _subscriptions }
+    fn open(&self, plan: Arc<Plan>, generation: i64) -> Work {
+        Work::open(plan, generation, &self.shared.cluster, &self.roster(), &self.progress)
+    }
+
+    fn roster(&self) -> Roster {
+        self.shared.members.read().unwrap_or_default()
+    }
+
+    fn is_roster_whole(&self) -> bool {
+        self.shared.members.read().is_some_and(|roster| roster.values().all(Option::is_some))
+    }
+
+    /// Opens the same plans again over the present members. Unchanged members keep their stores.
+    async fn follow_members(&mut self, object: &Object) {
+        let roster = self.roster();
+        let reopen = |work: &Work| {
+            work.is_outdated(&roster)
+                .then(|| self.open(work.engine.plan().clone(), work.generation))
+        };
+        let active = self.active.as_ref().and_then(|active| reopen(&active.work));
+        if let Goal::Candidate(work) = &self.goal
+            && let Some(work) = reopen(work)
+        {
+            self.goal = Goal::Candidate(work);
+        }
+        if let Some(work) = active {
+            self.start(work, None, object).await;
+        }
     }
 
     /// With no good runner to go on, starts one that lets the conditions turn `Unknown`.
@@ -191,15 +207,15 @@ impl Controller {
         if !self.active.as_ref().is_some_and(stays)
             && let Ok(plan) = Plan::blocked(rules, why.clone())
         {
-            self.start(self.open(plan, object), Some(why.clone()), object).await;
+            self.start(self.open(plan.into(), object.generation()), Some(why.clone()), object)
+                .await;
         }
     }
 
     /// Puts the candidate to work, unless the active runner can compute and it cannot.
     async fn promote(&mut self, object: &Object) {
-        let is_able = |work: &Work| work.engine.trouble(None).is_none();
         let must_wait =
-            |candidate| !is_able(candidate) && self.active.iter().any(|it| is_able(&it.work));
+            |work: &Work| !work.is_able() && self.active.iter().any(|it| it.work.is_able());
         if matches!(&self.goal, Goal::Candidate(work) if !must_wait(work))
             && let Goal::Candidate(work) = std::mem::replace(&mut self.goal, Goal::Applied)
         {
@@ -240,9 +256,10 @@ impl Controller {
         let running = active.map(|active| &*active.work.engine);
         let (engine, trouble) = match &self.goal {
             Goal::Suspended => (None, None),
-            Goal::AwaitingPlugins => {
-                (running, Some(Failure::new(Reason::Syncing, "a plugin is being loaded")))
-            }
+            Goal::Awaiting => (
+                running,
+                Some(Failure::new(Reason::Syncing, "a Plugin or MemberCluster is being loaded")),
+            ),
             Goal::Stalled(failure) => (running, Some(failure.clone())),
             Goal::Candidate(Work { engine, .. }) => {
                 let starting = || Failure::new(Reason::Syncing, "the new generation is starting");
@@ -262,10 +279,14 @@ impl Controller {
 /// The offer of each Plugin resource that the rules name, or `None` where there is no such Plugin.
 fn offered<'a>(
     rules: &'a Rules,
-    offers: &'a BTreeMap<String, Offer>,
-) -> impl Iterator<Item = Option<&'a Offer>> {
+    offers: &'a Offers,
+) -> impl Iterator<Item = Option<&'a Option<Offer>>> {
     rules.plugins().filter_map(|name| match name {
         PluginName::Resource(name) => Some(offers.get(name)),
         PluginName::Builtin(_) => None,
     })
+}
+
+fn identity(offer: &Option<Offer>) -> OfferIdentity {
+    offer.clone().map(|offer| offer.map(|plugin| plugin.identity()))
 }

@@ -3,6 +3,7 @@
 mod claims;
 mod controller;
 mod status;
+mod work;
 
 use std::sync::Arc;
 
@@ -12,7 +13,9 @@ use tributary_engine::Builtins;
 
 pub(crate) use self::claims::Claims;
 use self::controller::Controller;
-use crate::plugin::Offers;
+use crate::board::Board;
+use crate::member::Membership;
+use crate::plugin::Offer;
 use crate::resources::Resources;
 use crate::runner::Surroundings;
 
@@ -21,7 +24,8 @@ pub(crate) struct Aggregations {
     pub(crate) resources: Resources,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) builtins: Builtins,
-    pub(crate) offers: Offers,
+    pub(crate) offers: Board<Offer>,
+    pub(crate) members: Board<Membership>,
     pub(crate) claims: Claims,
     pub(crate) surroundings: Surroundings,
 }

@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
 use tributary_cache::{Backoff, Key, Phase, View};
-use tributary_engine::{Engine, Failure, Reason};
+use tributary_engine::{Engine, Failure, Place, Reason};
 
 use crate::readiness::{Readiness, State, brief};
 use crate::resources::{Object, Resources};
@@ -63,7 +63,8 @@ impl Reporter {
         let readiness = of.readiness();
         let is_syncing = readiness.reason == Reason::Syncing.to_string();
         self.syncing_since = is_syncing.then(|| self.syncing_since.unwrap_or(now));
-        let is_known = stored.observed_generation == Some(object.generation());
+        let is_known = stored.observed_generation == Some(object.generation())
+            && stored.conditions.iter().all(|condition| condition.reason != readiness.reason);
         let quiet_until = self.syncing_since.filter(|_| is_known).map(|since| since + QUIET_SYNC);
 
         self.next_look =
@@ -95,8 +96,8 @@ impl Situation<'_> {
         match (&self.trouble, self.applied.as_ref().map(|(_, report)| report)) {
             _ if self.suspended => State::Suspended.because("Suspended", "spec.suspend is set"),
             (Some(Failure { reason, message }), _) => {
-                use Reason::{ConfigRejected, InvalidSpec, PluginUnavailable};
-                let stalled = matches!(reason, InvalidSpec | PluginUnavailable | ConfigRejected);
+                use Reason::{KindNotInstalled, Syncing, WatchFailed};
+                let stalled = !matches!(reason, Syncing | WatchFailed | KindNotInstalled);
                 if stalled { State::Stalled } else { State::Reconciling }.because(reason, message)
             }
             (None, None | Some(Report { started: false, .. })) => {
@@ -132,13 +133,13 @@ impl Situation<'_> {
         };
         let errors = report.iter().flat_map(|report| &report.errors);
         let warnings = report.iter().flat_map(|report| &report.warnings);
-        let sources = self.engine.into_iter().flat_map(Engine::sources);
+        let sources = self.engine.into_iter().flat_map(Engine::places);
         AggregationStatus {
             observed_generation: Some(generation),
             applied_generation,
             conditions,
-            parent: self.engine.map(|engine| watch_status(None, engine.parents())),
-            sources: sources.map(|(name, view)| watch_status(Some(name), view)).collect(),
+            parent: self.engine.map(|engine| watch_status(engine.parents())),
+            sources: sources.map(place_status).collect(),
             parents: self.engine.map(|engine| engine.parents().count() as i64),
             failing_parents: report.as_ref().map(|report| report.failing as i64),
             errors: errors
@@ -151,13 +152,27 @@ impl Situation<'_> {
     }
 }
 
-fn watch_status(name: Option<&str>, view: &View) -> WatchStatus {
+fn place_status(Place { source, member, view, .. }: &Place) -> WatchStatus {
+    let mut status = watch_status(view);
+    let overdue = view.stores(None).into_iter().filter_map(|store| {
+        let store = store.read();
+        store.is_overdue().then(|| store.resource().is_some())
+    });
+    if let Some(is_listed) = overdue.min() {
+        status.state = if is_listed { "Stale" } else { "Unknown" }.to_owned();
+        status.message.get_or_insert_with(|| "see the MemberCluster's status".to_owned());
+    }
+    let cluster = member.as_ref().map(|member| member.name.clone());
+    WatchStatus { name: Some(source.clone()), cluster, ..status }
+}
+
+fn watch_status(view: &View) -> WatchStatus {
     let (state, message) = match view.phase() {
         Phase::Current => ("Current", None),
         Phase::Syncing => ("Syncing", None),
         Phase::Absent => ("Absent", Some("the kind is not installed".to_owned())),
         Phase::Failing(cause) => ("Failing", Some(brief(&cause))),
     };
-    let (name, objects) = (name.map(str::to_owned), view.count() as i64);
-    WatchStatus { name, state: state.to_owned(), objects, message }
+    let objects = view.count() as i64;
+    WatchStatus { name: None, cluster: None, state: state.to_owned(), objects, message }
 }

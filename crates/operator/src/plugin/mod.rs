@@ -2,45 +2,30 @@
 
 mod source;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tributary_api::PluginStatus;
-use tributary_cache::{Backoff, Entry};
-use tributary_engine::{Plugin, PluginRules, Sandboxed};
+use tributary_cache::Backoff;
+use tributary_engine::{PluginRules, Sandboxed};
 use tributary_sandbox::Sandbox;
 
 use self::source::Source;
+use crate::board::Board;
 use crate::named::OwnNamespace;
 use crate::readiness::{State, brief};
 use crate::resources::{Object, Resources, Signal};
 
-/// What each Plugin has to offer, by name; `None` until they have been listed.
-pub(crate) type Offers = watch::Sender<Option<BTreeMap<String, Offer>>>;
-
-#[derive(Clone)]
-pub(crate) struct Offer {
-    uid: String,
-    /// The last good component, or else why there is none; `None` until the first attempt ends.
-    pub(crate) plugin: Option<Result<Sandboxed, String>>,
-}
-
-impl Offer {
-    /// Equal for two offers only if an Aggregation would make the same of them.
-    pub(crate) fn identity(&self) -> Option<Result<String, String>> {
-        self.plugin.clone().map(|plugin| plugin.map(|plugin| plugin.identity()))
-    }
-}
+/// What a Plugin offers: its last good component, or else why there is none.
+pub(crate) type Offer = Result<Sandboxed, String>;
 
 /// What the tasks of all Plugins share.
 pub(crate) struct Plugins {
     pub(crate) resources: Resources,
-    pub(crate) offers: Offers,
+    pub(crate) offers: Board<Offer>,
     pub(crate) sandbox: Arc<Sandbox>,
     pub(crate) namespace: OwnNamespace,
     pub(crate) folder: Option<PathBuf>,
@@ -52,23 +37,7 @@ type Attempt = (i64, Result<(), String>);
 impl Plugins {
     pub(crate) async fn run(self: Arc<Self>, stop: &CancellationToken) {
         let start = |signal| self.clone().follow(signal);
-        self.resources.supervise(stop, |entries| self.survey(entries), start).await;
-    }
-
-    /// Keeps one offer for each Plugin, so that one that is still loading never looks absent.
-    fn survey(&self, entries: &[Arc<Entry>]) {
-        self.offers.send_if_modified(|offers| {
-            let mut modified = offers.is_none();
-            let mut before = offers.take().unwrap_or_default();
-            let offer = |entry: &Arc<Entry>| {
-                let (name, uid) = (entry.key().name().to_owned(), entry.uid().to_owned());
-                let known = before.remove(&name).filter(|offer| offer.uid == uid);
-                modified |= known.is_none();
-                (name, known.unwrap_or(Offer { uid, plugin: None }))
-            };
-            *offers = Some(entries.iter().map(offer).collect());
-            modified || !before.is_empty()
-        });
+        self.resources.supervise(stop, |entries| self.offers.survey(entries), start).await;
     }
 
     async fn follow(self: Arc<Self>, mut signal: Signal) {
@@ -101,7 +70,7 @@ impl Plugins {
                 Err(cause) => tracing::warn!(plugin, "cannot load: {cause}"),
             }
             good = loaded.clone().ok().or(good);
-            self.offer(&object, good.clone().map_or(loaded.clone(), Ok));
+            self.offers.post(&object, good.clone().map_or(loaded.clone(), Ok));
             attempt = Some((generation, loaded.map(drop)));
         }
     }
@@ -116,15 +85,6 @@ impl Plugins {
         let sandbox = self.sandbox.clone();
         let compiling = tokio::task::spawn_blocking(move || rules.load(&sandbox, &bytes));
         compiling.await.map_err(|error| format!("the compiler failed: {error}"))?
-    }
-
-    fn offer(&self, object: &Object, plugin: Result<Sandboxed, String>) {
-        self.offers.send_modify(|offers| {
-            let offer = offers.as_mut().and_then(|offers| offers.get_mut(object.key.name()));
-            if let Some(offer) = offer.filter(|offer| offer.uid == object.uid) {
-                offer.plugin = Some(plugin);
-            }
-        });
     }
 
     /// Tells whether the status is as it should be.

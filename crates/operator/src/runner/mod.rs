@@ -21,7 +21,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tributary_cache::{Event, Executor, Key, Kind, Phase, Server, Subscription};
-use tributary_engine::{Claim, Engine, Failure};
+use tributary_engine::{Claim, Engine, Failure, Place};
 
 use self::pass::Pass;
 use self::queue::{Job, Queue, Wake};
@@ -90,7 +90,7 @@ impl Runner {
         // Subscribe before the first look, so that no change falls between the two.
         let listener = shared.clone();
         let mut subscriptions = engine.parents().subscribe(move |it| listener.on_parent(it));
-        for (at, (_, view)) in engine.sources().enumerate() {
+        for (at, Place { view, .. }) in engine.places().iter().enumerate() {
             let listener = shared.clone();
             subscriptions.extend(view.subscribe(move |it| listener.on_source(at, it)));
         }
@@ -133,7 +133,9 @@ impl Shared {
             }
             // A relist can undo a write of ours and still change no entry, if the response to that
             // write never entered the store.
-            Event::Relisted | Event::Phase { .. } => self.queue.wake_all(Wake::Parent),
+            Event::Relisted | Event::Phase { .. } | Event::Overdue => {
+                self.queue.wake_all(Wake::Parent)
+            }
         }
     }
 
@@ -143,11 +145,19 @@ impl Shared {
                 let parents = old.iter().chain(new).flat_map(|it| self.engine.parents_of(at, it));
                 self.queue.wake(Vec::from_iter(parents), Wake::Inputs);
             }
-            Event::Relisted => {}
-            Event::Phase { old: Phase::Absent, .. } | Event::Phase { new: Phase::Absent, .. } => {
-                self.queue.wake_all(Wake::Inputs);
-            }
-            Event::Phase { .. } => self.queue.wake_all(Wake::Parent),
+            Event::Overdue
+            | Event::Phase { old: Phase::Absent, .. }
+            | Event::Phase { new: Phase::Absent, .. } => self.wake_users(at, Wake::Inputs),
+            Event::Relisted | Event::Phase { .. } => self.wake_users(at, Wake::Parent),
+        }
+    }
+
+    /// Wakes the parents that have a group from the place at this position.
+    fn wake_users(&self, place: usize, wake: Wake) {
+        for store in self.engine.parents().stores(None) {
+            let parents = store.read().all(None);
+            let users = parents.iter().filter(|parent| self.engine.uses(parent, place));
+            self.queue.wake(users.map(|parent| parent.key().clone()), wake);
         }
     }
 

@@ -73,7 +73,7 @@ impl<'a> Pass<'a> {
             (memory.attempted, memory.stale, memory.doubt) = (true, true, None);
             return self.report(conflict);
         }
-        match self.shared.engine.trouble(Some(self.key)) {
+        match self.shared.engine.trouble(Some(self.parent.entry())) {
             // The end of the trouble wakes every parent.
             Some(trouble) => self.doubt(trouble),
             None if self.memory.stale || self.memory.seen != Some(self.parent.fingerprint()) => {

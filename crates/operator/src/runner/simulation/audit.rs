@@ -46,7 +46,7 @@ impl Audit {
 
     /// No store of the engine may show anything from before `born`.
     pub(super) fn new(world: &World, engine: &Arc<Engine>, revision: u64, born: Positions) -> Self {
-        let views = [engine.parents()].into_iter().chain(engine.sources().map(|(_, view)| view));
+        let views = [engine.parents()].into_iter().chain(engine.places().iter().map(|it| &it.view));
         let subscriptions = views.zip(Kind::ALL).flat_map(|(view, kind)| {
             let world = world.clone();
             view.subscribe(move |event| world.lock().audit_event(kind, event))
@@ -71,7 +71,7 @@ impl Audit {
         let engine = self.engine.upgrade()?;
         let view = match id.kind {
             Kind::Parent => engine.parents(),
-            kind => engine.sources().nth(kind as usize - 1)?.1,
+            kind => &engine.places().get(kind as usize - 1)?.view,
         };
         let store = Arc::clone(view.stores(Some(id.namespace)).first()?);
         let is_listed = store.read().resource().is_some();

@@ -60,8 +60,9 @@ async fn control(
     let mut active = None::<Arc<Engine>>;
     loop {
         let revision = world.lock().revision;
-        let Ok(engine) =
-            Engine::new(plan(&world, revision), |it| Ok::<_, Infallible>(cluster.view(it)));
+        let Ok(engine) = Engine::new(plan(&world, revision), Vec::new(), |it, _| {
+            Ok::<_, Infallible>(cluster.view(it))
+        });
         let is_able = |engine: &Engine| engine.trouble(None).is_none();
         while !is_able(&engine) && active.as_deref().is_some_and(is_able) {
             tokio::time::sleep(Duration::from_millis(100)).await;

@@ -1,0 +1,71 @@
+//! A plan with its stores open.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use tributary_cache::{Cluster, Event, Feed, Subscription, View};
+use tributary_engine::{Engine, Member, Plan};
+
+use crate::member::Membership;
+
+/// Each MemberCluster by name, with `None` for one that has not posted yet.
+pub(super) type Roster = BTreeMap<String, Option<Membership>>;
+
+pub(super) struct Work {
+    pub(super) engine: Arc<Engine>,
+    pub(super) generation: i64,
+    /// The members that the engine was opened over.
+    members: BTreeMap<String, Membership>,
+    _subscriptions: Vec<Subscription>,
+}
+
+impl Work {
+    /// Opens the stores, which ring `progress` when the Aggregation's status may have changed.
+    pub(super) fn open(
+        plan: Arc<Plan>,
+        generation: i64,
+        local: &Cluster,
+        roster: &Roster,
+        progress: &Arc<Notify>,
+    ) -> Self {
+        let members = relevant(&plan, roster);
+        let list = members
+            .iter()
+            .map(|(name, it)| Member { name: name.clone(), labels: it.labels.clone() });
+        let open = |feed: &Feed, member: Option<&Member>| {
+            let cluster =
+                member.map_or(Some(local), |it| members.get(&it.name)?.cluster.as_deref());
+            Ok::<_, Infallible>(cluster.map_or_else(|| View::unknown(feed), |it| it.view(feed)))
+        };
+        let Ok(engine) = Engine::new(plan, list.collect(), open);
+
+        let views = engine.places().iter().map(|place| &place.view).chain([engine.parents()]);
+        let subscriptions = views.flat_map(|view| {
+            let progress = progress.clone();
+            view.subscribe(move |event| match event {
+                Event::Changed { old: Some(_), new: Some(_) } => {}
+                _ => progress.notify_one(),
+            })
+        });
+        let _subscriptions = subscriptions.collect();
+        Self { engine: Arc::new(engine), generation, members, _subscriptions }
+    }
+
+    /// Whether members have come, gone or changed since it was opened.
+    pub(super) fn is_outdated(&self, roster: &Roster) -> bool {
+        self.members != relevant(self.engine.plan(), roster)
+    }
+
+    /// Whether it could compute its parents, members aside.
+    pub(super) fn is_able(&self) -> bool {
+        self.engine.trouble(None).is_none()
+    }
+}
+
+/// All members count, selected or not: a parent that is placed on no member at all sees `unknown`.
+fn relevant(plan: &Plan, roster: &Roster) -> BTreeMap<String, Membership> {
+    let members = roster.iter().filter(|_| plan.rules().reads_members());
+    members.filter_map(|(name, posted)| Some((name.clone(), posted.clone()?))).collect()
+}

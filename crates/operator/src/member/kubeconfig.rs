@@ -1,0 +1,101 @@
+//! A kubeconfig from a Secret, which is data: it may not run a program or read the operator's files.
+//!
+//! No error here quotes the kubeconfig, or passes on the words of a library that might.
+
+use kube::Config;
+use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+
+/// The client configuration of the kubeconfig's current context, or else of its only one.
+pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, String> {
+    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
+    let kubeconfig = Kubeconfig::from_yaml(text.trim_start_matches('\u{feff}'))
+        .map_err(|_| "it is not a kubeconfig in YAML or JSON")?;
+    for cluster in kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref()) {
+        refuse_file("certificate-authority", &cluster.certificate_authority)?;
+        let authority = cluster.server.as_deref().and_then(|url| url.split('/').nth(2));
+        if authority.is_some_and(|authority| authority.contains('@')) {
+            return Err("its server's URL holds credentials; give them under `users`".to_owned());
+        }
+    }
+    for user in kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()) {
+        check_user(user, allow_exec)?;
+    }
+
+    let current = kubeconfig.current_context.clone().filter(|name| !name.is_empty());
+    let context = match (current, kubeconfig.contexts.as_slice()) {
+        (Some(current), _) => current,
+        (None, [only]) => only.name.clone(),
+        (None, _) => return Err("it has no current-context".to_owned()),
+    };
+    let options = KubeConfigOptions { context: Some(context), ..Default::default() };
+    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|_| {
+        "its current context does not lead to a server's URL and a valid certificate authority"
+            .to_owned()
+    })
+}
+
+fn check_user(user: &AuthInfo, allow_exec: bool) -> Result<(), String> {
+    if user.exec.is_some() && !allow_exec {
+        return Err("it uses `exec`, which would run a program in the operator; use a token or a \
+                    client certificate, or start the operator with --allow-kubeconfig-exec"
+            .to_owned());
+    }
+    if user.auth_provider.is_some() {
+        return Err("it uses `auth-provider`; use a token or a client certificate".to_owned());
+    }
+    refuse_file("tokenFile", &user.token_file)?;
+    refuse_file("client-certificate", &user.client_certificate)?;
+    refuse_file("client-key", &user.client_key)
+}
+
+fn refuse_file(field: &str, path: &Option<String>) -> Result<(), String> {
+    match path {
+        None => Ok(()),
+        Some(_) => Err(format!(
+            "it uses `{field}`, which would read a file of the operator's; put the content itself \
+             in, as `kubectl config view --minify --flatten` does"
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    async fn try_read(cluster: Value, user: Value, allow_exec: bool) -> Result<(), String> {
+        let mut server = json!({"server": "https://127.0.0.1:1"});
+        json_patch::merge(&mut server, &cluster);
+        let kubeconfig = json!({
+            "clusters": [{"name": "c", "cluster": server}],
+            "users": [{"name": "u", "user": {"token": "hush"}}, {"name": "unused", "user": user}],
+            "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
+        });
+        read(kubeconfig.to_string().as_bytes(), allow_exec).await.map(drop)
+    }
+
+    #[tokio::test]
+    async fn programs_and_files_are_refused_by_name_even_outside_the_current_context() {
+        let none = || json!({});
+        for (field, cluster, user) in [
+            ("`exec`", none(), json!({"exec": {"command": "hush"}})),
+            ("`auth-provider`", none(), json!({"auth-provider": {"name": "hush"}})),
+            ("`tokenFile`", none(), json!({"tokenFile": "hush"})),
+            ("`client-certificate`", none(), json!({"client-certificate": "hush"})),
+            ("`client-key`", none(), json!({"client-key": "hush"})),
+            ("`certificate-authority`", json!({"certificate-authority": "hush"}), none()),
+            ("credentials", json!({"server": "https://me:hush@127.0.0.1:1"}), none()),
+            ("not a kubeconfig", none(), json!({"token": ["hush"]})),
+        ] {
+            let error = try_read(cluster, user, false).await.unwrap_err();
+            assert!(error.contains(field) && !error.contains("hush"), "{error}");
+        }
+    }
+
+    #[tokio::test]
+    async fn the_flag_allows_exec_and_nothing_else() {
+        assert_eq!(try_read(json!({}), json!({"exec": {"command": "x"}}), true).await, Ok(()));
+        assert!(try_read(json!({}), json!({"tokenFile": "x"}), true).await.is_err());
+    }
+}

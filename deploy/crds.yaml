@@ -175,6 +175,50 @@ spec:
                       maxLength: 317
                       pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$
                       type: string
+                    clusters:
+                      description: Reads the MemberClusters with these labels, instead of the local cluster. `{}` is all.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: Further requirements.
+                          items:
+                            description: One requirement on a label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                type: string
+                              operator:
+                                description: How the label relates to `values`.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: At least one for `In` and `NotIn`; none for `Exists` and `DoesNotExist`.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must have exactly these values.
+                          type: object
+                      type: object
+                    clustersFrom:
+                      description: |-
+                        Where a parent names the MemberClusters that it is placed on, as a list or a
+                        comma-separated string. It narrows `clusters`, which is then `{}` by default.
+                      maxLength: 1024
+                      nullable: true
+                      pattern: ^(/([^/~]|~[01])*)*$
+                      type: string
                     crossNamespace:
                       description: Lets a namespaced parent see children in other namespaces.
                       type: boolean
@@ -345,9 +389,15 @@ spec:
                   rule: "[self.map(s, s.name)].all(names, self.all(s, !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))"
               status:
                 anyOf:
-                - required:
+                - properties:
+                    fields:
+                      minItems: 1
+                  required:
                   - fields
-                - required:
+                - properties:
+                    conditions:
+                      minItems: 1
+                  required:
                   - conditions
                 description: The part of each parent that this Aggregation owns.
                 properties:
@@ -486,6 +536,10 @@ spec:
                 description: The state of the parents' watch.
                 nullable: true
                 properties:
+                  cluster:
+                    description: The MemberCluster's name, for a source that reads members.
+                    nullable: true
+                    type: string
                   message:
                     description: Why the state is not `Current`.
                     nullable: true
@@ -499,7 +553,7 @@ spec:
                     format: int64
                     type: integer
                   state:
-                    description: "`Current`, `Syncing`, `Absent` or `Failing`."
+                    description: "`Current`, `Syncing`, `Absent` or `Failing`; for a member also `Stale` or `Unknown`."
                     type: string
                 required:
                 - objects
@@ -515,6 +569,10 @@ spec:
                 items:
                   description: The state of the watch on one kind of object.
                   properties:
+                    cluster:
+                      description: The MemberCluster's name, for a source that reads members.
+                      nullable: true
+                      type: string
                     message:
                       description: Why the state is not `Current`.
                       nullable: true
@@ -528,7 +586,7 @@ spec:
                       format: int64
                       type: integer
                     state:
-                      description: "`Current`, `Syncing`, `Absent` or `Failing`."
+                      description: "`Current`, `Syncing`, `Absent` or `Failing`; for a member also `Stale` or `Unknown`."
                       type: string
                   required:
                   - objects
@@ -726,6 +784,137 @@ spec:
         - spec
         title: Plugin
         type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: memberclusters.tributary.dev
+spec:
+  group: tributary.dev
+  names:
+    categories:
+    - tributary
+    kind: MemberCluster
+    plural: memberclusters
+    shortNames:
+    - member
+    singular: membercluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.serverVersion
+      name: Version
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Another cluster, which Aggregations may read children from. It is never written to.
+        properties:
+          spec:
+            description: How to reach the cluster, and how long to trust it in silence.
+            properties:
+              kubeconfigSecret:
+                description: The Secret, in the operator's namespace, that holds the cluster's kubeconfig.
+                properties:
+                  key:
+                    description: "The entry's key. Default: `value`, as in Cluster API."
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+              staleAfter:
+                description: |-
+                  The cluster's objects count as stale once it has not answered for this long.
+                  Default: `40s`; at least `1s`.
+                maxLength: 32
+                nullable: true
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                type: string
+            required:
+            - kubeconfigSecret
+            type: object
+          status:
+            description: What the operator reports about a MemberCluster.
+            nullable: true
+            properties:
+              conditions:
+                description: "`Ready`; and `Reconciling` and `Stalled` while they are true."
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: The generation that the operator last tried to connect with.
+                format: int64
+                nullable: true
+                type: integer
+              reachable:
+                description: Whether the cluster answered when it was last asked.
+                nullable: true
+                type: boolean
+              serverVersion:
+                description: The Kubernetes version that it last reported.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: MemberCluster
+        type: object
+        x-kubernetes-validations:
+        - message: the name local is reserved
+          rule: self.metadata.name != 'local'
     served: true
     storage: true
     subresources:

@@ -37,11 +37,6 @@ impl Crd {
         Self { subresources: json!({}), ..self }
     }
 
-    /// Replaces the whole `openAPIV3Schema`.
-    pub(crate) fn schema(self, schema: Value) -> Self {
-        Self { schema, ..self }
-    }
-
     /// Gives `status` a schema, and leaves the rest open.
     pub(crate) fn status_schema(mut self, schema: Value) -> Self {
         self.schema["properties"] = json!({"status": schema});

@@ -163,9 +163,4 @@ impl Outcome {
     pub(crate) fn calls(&self, parent: &str) -> usize {
         count_calls(&self.stderr, "aggregate", parent)
     }
-
-    /// How often the probe transformed this object.
-    pub(crate) fn transforms(&self, object: &str) -> usize {
-        count_calls(&self.stderr, "transform", object)
-    }
 }

@@ -2,8 +2,6 @@
 //!
 //! Every method panics on failure, so that a test reads as its scenario.
 
-#![allow(dead_code, unused_imports)]
-
 mod cluster;
 mod crd;
 mod eval;

@@ -9,6 +9,7 @@ const COMPONENTS: &[(&str, &[u8])] = &[
     ("progress", include_bytes!("../progress.wasm")),
     ("prune", include_bytes!("../prune.wasm")),
     ("risks", include_bytes!("../risks.wasm")),
+    ("workload", include_bytes!("../workload.wasm")),
 ];
 
 /// The component of the built-in plugin called `name`.

@@ -1,0 +1,96 @@
+//! Sums the counters of Kubernetes' own kinds.
+//!
+//! The API server demands that some counters stay below others, such as ready below all replicas.
+//! Each copy has passed that test, and neither adding copies nor discounting readiness can fail it.
+
+use serde_json::{Value, json};
+
+use crate::fleet::MemberCopy;
+
+/// Counters are `int32`.
+const MOST: u64 = i32::MAX as u64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Counter {
+    pub(crate) name: &'static str,
+    when_stale: WhenStale,
+    zero: Zero,
+}
+
+#[derive(Clone, Copy)]
+enum WhenStale {
+    Counts,
+    Nothing,
+    /// It takes over the value of this other counter.
+    Gains(&'static str),
+}
+
+/// How the server stores a zero. A result in the same form needs no write to be found equal.
+#[derive(Clone, Copy)]
+enum Zero {
+    Omitted,
+    Kept,
+    /// Absent means that the cluster does not count this.
+    IfReported,
+}
+
+impl Counter {
+    pub(crate) const fn new(name: &'static str) -> Self {
+        Self { name, when_stale: WhenStale::Counts, zero: Zero::Omitted }
+    }
+
+    /// One that says something is working, which nobody can say of a stale member.
+    pub(crate) const fn live(name: &'static str) -> Self {
+        Self { when_stale: WhenStale::Nothing, ..Self::new(name) }
+    }
+
+    /// One that counts what the live counter `other` does not.
+    pub(crate) const fn opposite(name: &'static str, other: &'static str) -> Self {
+        Self { when_stale: WhenStale::Gains(other), ..Self::new(name) }
+    }
+
+    pub(crate) const fn required(self) -> Self {
+        Self { zero: Zero::Kept, ..self }
+    }
+
+    pub(crate) const fn optional(self) -> Self {
+        Self { zero: Zero::IfReported, ..self }
+    }
+
+    fn of(&self, copy: &MemberCopy) -> u64 {
+        let own = count(copy.status(), self.name);
+        match self.when_stale {
+            WhenStale::Nothing if copy.is_stale => 0,
+            WhenStale::Gains(other) if copy.is_stale => own + count(copy.status(), other),
+            _ => own,
+        }
+    }
+}
+
+/// A status that holds the sums.
+pub(crate) fn sum(counters: &[Counter], copies: &[MemberCopy]) -> Value {
+    let mut status = json!({});
+    for counter in counters {
+        let total = copies.iter().map(|copy| counter.of(copy)).sum::<u64>().min(MOST);
+        let keeps_zero = match counter.zero {
+            Zero::Omitted => false,
+            Zero::Kept => true,
+            Zero::IfReported => copies.iter().any(|it| it.status()[counter.name].is_number()),
+        };
+        if total > 0 || keeps_zero {
+            status[counter.name] = total.into();
+        }
+    }
+    status
+}
+
+pub(crate) fn count(status: &Value, name: &str) -> u64 {
+    status[name].as_u64().unwrap_or(0).min(MOST)
+}
+
+/// Sets a number that the server omits when it is zero.
+pub(crate) fn set_nonzero(status: &mut Value, name: &str, value: u64) {
+    if value > 0 {
+        status[name] = value.into();
+    }
+}

@@ -1,0 +1,54 @@
+//! Services and Ingresses.
+//!
+//! A stale member keeps its addresses: its load balancer outlives its API server, and DNS records
+//! are made from them.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::Kind;
+use crate::fleet::MemberCopy;
+
+pub(super) const SERVICE: Kind = Kind {
+    counters: &[],
+    reads: &["/spec/type", "/status/loadBalancer/ingress"],
+    // The server refuses addresses on a Service of any other type.
+    merge: |fleet, _| match fleet.parent["spec"]["type"].as_str() {
+        Some("LoadBalancer") => Some(join(&fleet.copies)),
+        _ => Some(join(&[])),
+    },
+};
+
+pub(super) const INGRESS: Kind = Kind {
+    counters: &[],
+    reads: &["/status/loadBalancer/ingress"],
+    merge: |fleet, _| Some(join(&fleet.copies)),
+};
+
+fn join(copies: &[MemberCopy]) -> Value {
+    let listed = copies.iter().filter_map(|it| it.status()["loadBalancer"]["ingress"].as_array());
+    let mut addresses = BTreeMap::new();
+    for entry in listed.flatten() {
+        let address = ["hostname", "ip"].map(|key| entry[key].as_str().unwrap_or_default());
+        if address != ["", ""] {
+            add_ports(addresses.entry(address).or_insert_with(|| entry.clone()), entry);
+        }
+    }
+    match addresses.is_empty() {
+        true => json!({"loadBalancer": {}}),
+        false => json!({"loadBalancer": {"ingress": Vec::from_iter(addresses.into_values())}}),
+    }
+}
+
+fn add_ports(kept: &mut Value, other: &Value) {
+    let mut ports = kept["ports"].as_array().cloned().unwrap_or_default();
+    for port in other["ports"].as_array().into_iter().flatten() {
+        if !ports.contains(port) {
+            ports.push(port.clone());
+        }
+    }
+    if !ports.is_empty() {
+        kept["ports"] = ports.into();
+    }
+}

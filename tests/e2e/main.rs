@@ -6,6 +6,7 @@
 
 mod eval;
 mod hazards;
+mod progress;
 mod sandbox;
 mod serve;
 mod shapes;

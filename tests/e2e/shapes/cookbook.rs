@@ -8,13 +8,16 @@ use tributary_testkit::cargo;
 use super::example::{files, folder};
 use crate::support::Eval;
 
+/// The cookbook, and the pages that have examples of their own.
+const PAGES: &[&str] = &["cookbook.md", "progress.md"];
 const PROMPT: &str = "$ tributary ";
 
 /// Each `console` block is a command, and some of the lines that it prints, in their order.
 #[test]
 fn every_example_prints_what_the_cookbook_shows() {
-    let root = cargo::workspace();
-    let cookbook = fs::read_to_string(root.join("docs/cookbook.md")).unwrap();
+    let docs = cargo::workspace().join("docs");
+    let cookbook: String =
+        PAGES.iter().map(|page| fs::read_to_string(docs.join(page)).unwrap()).collect();
     let mut shown = BTreeSet::new();
     for block in cookbook.split("```").filter_map(|block| block.strip_prefix("console")) {
         let mut lines = block.trim().lines();
@@ -43,5 +46,6 @@ fn every_example_prints_what_the_cookbook_shows() {
     let examples = fs::read_dir(folder("")).unwrap().map(Result::unwrap);
     let examples = examples.filter(|entry| entry.path().is_dir());
     let examples = examples.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    shown.retain(|name| folder(name).is_dir());
     assert_eq!(shown, examples);
 }

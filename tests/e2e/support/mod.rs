@@ -7,6 +7,7 @@ mod crd;
 mod eval;
 mod guest;
 mod make;
+mod manifests;
 
 use serde_json::{Value, json};
 pub(crate) use tributary_testkit::{wait_for, wait_for_value};

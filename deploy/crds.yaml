@@ -165,6 +165,54 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of builtin and name
                   rule: has(self.builtin) != has(self.name)
+              prometheus:
+                description: The endpoints that the aggregator may query.
+                items:
+                  description: A server with Prometheus's HTTP API.
+                  properties:
+                    minInterval:
+                      description: "The least time between two queries. Default: `1s`."
+                      maxLength: 32
+                      nullable: true
+                      pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                      type: string
+                    name:
+                      description: What plugins and the status call this endpoint.
+                      maxLength: 63
+                      pattern: ^[A-Za-z][-A-Za-z0-9_]*$
+                      type: string
+                    secret:
+                      description: Credentials, a certificate authority, or both.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    ttl:
+                      description: "The age at which an answer is refreshed. Default: `1h`."
+                      maxLength: 32
+                      nullable: true
+                      pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                      type: string
+                    url:
+                      description: The http or https URL that `/api/v1/query` is added to, without credentials.
+                      maxLength: 2048
+                      pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?$
+                      type: string
+                  required:
+                  - name
+                  - url
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               sources:
                 description: The objects that the status is computed from.
                 items:
@@ -564,6 +612,39 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              prometheus:
+                description: The state of each Prometheus endpoint.
+                items:
+                  description: How one endpoint fares with the expressions of one Aggregation.
+                  properties:
+                    error:
+                      description: |-
+                        What is wrong with the Secret, or else the last error of an expression that has not
+                        succeeded since.
+                      nullable: true
+                      type: string
+                    failed:
+                      description: How many of them have a failure for an answer.
+                      format: int64
+                      type: integer
+                    name:
+                      description: The endpoint's name.
+                      type: string
+                    pending:
+                      description: How many of them have no answer yet.
+                      format: int64
+                      type: integer
+                    wanted:
+                      description: How many different expressions the parents ask for.
+                      format: int64
+                      type: integer
+                  required:
+                  - failed
+                  - name
+                  - pending
+                  - wanted
+                  type: object
+                type: array
               sources:
                 description: The state of each source's watch.
                 items:

@@ -7,6 +7,7 @@
 mod eval;
 mod hazards;
 mod progress;
+mod prometheus;
 mod sandbox;
 mod serve;
 mod shapes;

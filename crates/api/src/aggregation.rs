@@ -9,7 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
-use crate::{AggregationStatus, Duration, LabelSelector, Namespace, Pointer};
+use crate::{AggregationStatus, Duration, LabelSelector, Namespace, Pointer, PrometheusEndpoint};
 
 const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$";
 const KIND: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
@@ -50,6 +50,11 @@ pub struct AggregationSpec {
     pub plugin: PluginRef,
     /// The part of each parent that this Aggregation owns.
     pub status: Owned,
+    /// The endpoints that the aggregator may query.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub prometheus: Vec<PrometheusEndpoint>,
     /// Stops the writes, and leaves statuses as they are.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspend: bool,

@@ -4,6 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::PrometheusStatus;
+
 /// What the operator reports about an Aggregation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +26,9 @@ pub struct AggregationStatus {
     /// The state of each source's watch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<WatchStatus>,
+    /// The state of each Prometheus endpoint.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prometheus: Vec<PrometheusStatus>,
     /// How many parents there are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parents: Option<i64>,

@@ -9,12 +9,14 @@ mod aggregation_status;
 mod common;
 mod member_cluster;
 mod plugin;
+mod prometheus;
 
 pub use aggregation::*;
 pub use aggregation_status::*;
 pub use common::*;
 pub use member_cluster::*;
 pub use plugin::*;
+pub use prometheus::*;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;

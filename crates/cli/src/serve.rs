@@ -58,7 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let options = Options {
-            cluster: cluster(&args).await?,
+            cluster: cluster(&args.kubeconfig, &args.context, &args.namespace).await?,
             timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
@@ -71,10 +71,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     outcome
 }
 
-async fn cluster(args: &Args) -> Result<Config, BadInput> {
-    let options = KubeConfigOptions { context: args.context.clone(), ..Default::default() };
+/// The cluster that kubectl's flags select.
+pub(crate) async fn cluster(
+    kubeconfig: &Option<PathBuf>,
+    context: &Option<String>,
+    namespace: &Option<String>,
+) -> Result<Config, BadInput> {
+    let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
     let found: anyhow::Result<Config> = async {
-        Ok(match (&args.kubeconfig, &args.context) {
+        Ok(match (kubeconfig, context) {
             (Some(path), _) => {
                 Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
             }
@@ -86,7 +91,7 @@ async fn cluster(args: &Args) -> Result<Config, BadInput> {
     let mut config = found.map_err(|error| {
         BadInput(format!("cannot find a cluster: {error}; see --kubeconfig and --context"))
     })?;
-    if let Some(namespace) = &args.namespace {
+    if let Some(namespace) = namespace {
         tributary_engine::check_namespace(namespace)
             .map_err(|e| BadInput(format!("--namespace: {e}")))?;
         config.default_namespace.clone_from(namespace);

@@ -15,6 +15,7 @@ use crate::groups::{is_there, trouble};
 use crate::imports::{CallImports, Reads};
 use crate::places::{Member, Place, are_linked};
 use crate::plan::Plan;
+use crate::prometheus::{Answers, Asked, Unanswered};
 use crate::rules::Rules;
 use crate::status::{Owned, Parent};
 
@@ -30,6 +31,7 @@ pub struct Engine {
     pub(crate) places: Vec<Place>,
     pub(crate) members: Vec<Member>,
     pub(crate) reads: Mutex<Reads>,
+    pub(crate) answers: Arc<dyn Answers>,
 }
 
 /// What the aggregator made of a parent.
@@ -69,7 +71,24 @@ impl Engine {
                 });
             }
         }
-        Ok(Self { plan, parents, places, members, reads: Mutex::default() })
+        Ok(Self {
+            plan,
+            parents,
+            places,
+            members,
+            reads: Mutex::default(),
+            answers: Arc::new(Unanswered),
+        })
+    }
+
+    /// Gives it a source of answers. Without one, every Prometheus query stays pending.
+    pub fn with_answers(self, answers: Arc<dyn Answers>) -> Self {
+        Self { answers, ..self }
+    }
+
+    /// Has `wake` called with each parent that has asked for an answer which is new or has changed.
+    pub fn on_answer(&self, wake: impl Fn(&Key) + Send + Sync + 'static) {
+        self.answers.listen(Box::new(wake));
     }
 
     /// The plan, for another engine over other members.
@@ -157,6 +176,7 @@ impl Engine {
     /// Drops what is remembered of a parent that is gone.
     pub fn forget(&self, parent: &Key) {
         self.reads.lock().forget(parent);
+        self.answers.settle(parent, &Asked::default(), true);
     }
 
     /// Calls the aggregator on the parent and its children as they are now. It blocks, and must
@@ -165,7 +185,7 @@ impl Engine {
         let aggregator = self.plan.aggregator.as_ref().map_err(Failure::clone)?;
         let key = parent.entry().key();
         // A change from here on is either read by this call, or wakes it through a new record.
-        self.forget(key);
+        self.reads.lock().forget(key);
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
         let input = Input {
             parent: parent.shown()?,
@@ -177,11 +197,14 @@ impl Engine {
             engine: self.clone(),
             parent: parent.entry().clone(),
             partial: None.into(),
+            asked: Mutex::default(),
         };
         let imports = Arc::new(imports);
         let call = aggregator.plugin.aggregate(&input, now, imports.clone());
         let output = aggregator.report(Some(key), call);
-        if let Some(failure) = imports.partial.lock().take() {
+        let partial = imports.partial.lock().take();
+        self.answers.settle(key, &imports.asked.lock(), output.is_ok() && partial.is_none());
+        if let Some(failure) = partial {
             return Err(failure);
         }
 

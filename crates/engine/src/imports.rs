@@ -10,6 +10,7 @@ use tributary_sandbox::{Answer, Filter, Group, Imports};
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::places::Site;
+use crate::prometheus::Asked;
 
 /// Reads are remembered outside the plugin's memory, so they have limits of their own.
 const MAX_READS: usize = 10_000;
@@ -121,6 +122,7 @@ pub(crate) struct CallImports {
     /// Set when a read could not be answered in full. The call's result is then void, whatever the
     /// plugin made of the error.
     pub(crate) partial: Mutex<Option<Failure>>,
+    pub(crate) asked: Mutex<Asked>,
 }
 
 impl CallImports {
@@ -185,8 +187,8 @@ impl Imports for CallImports {
         groups.map_err(|failure| self.partial.lock().get_or_insert(failure).message.clone())
     }
 
-    fn query(&self, endpoint: &str, _: &str) -> Answer {
-        let endpoint = &endpoint[..endpoint.floor_char_boundary(256)];
-        Answer::Failed(format!("the Aggregation declares no Prometheus endpoint {endpoint:?}"))
+    fn query(&self, endpoint: &str, expression: &str) -> Answer {
+        let ask = |question: &_| self.engine.answers.ask(self.parent.key(), question);
+        self.asked.lock().query(&self.engine.rules().prometheus, (endpoint, expression), ask)
     }
 }

@@ -18,6 +18,7 @@ mod places;
 mod plan;
 mod plugin;
 mod plugin_spec;
+mod prometheus;
 mod rules;
 mod status;
 #[cfg(test)]
@@ -29,5 +30,6 @@ pub use places::{LOCAL, Member, Place};
 pub use plan::{Plan, PlanError};
 pub use plugin::{Builtins, Plugin, Sandboxed};
 pub use plugin_spec::{Location, PluginRules, read_component};
+pub use prometheus::{Answers, Asked, EndpointRules, MAX_QUESTIONS, Question};
 pub use rules::{Claim, PluginName, Rules, check_namespace};
 pub use status::{Owned, Parent, Write};

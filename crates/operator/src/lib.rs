@@ -15,6 +15,7 @@ mod events;
 mod member;
 mod named;
 mod plugin;
+mod prometheus;
 mod readiness;
 mod resources;
 mod runner;
@@ -35,6 +36,8 @@ use crate::board::Board;
 use crate::member::Members;
 use crate::named::OwnNamespace;
 use crate::plugin::Plugins;
+use crate::prometheus::Endpoints;
+pub use crate::prometheus::Prometheus;
 use crate::resources::Resources;
 use crate::runner::Surroundings;
 
@@ -93,6 +96,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
         offers: plugins.offers.clone(),
         members: members.board.clone(),
         claims: Claims::default(),
+        endpoints: Endpoints::new(namespace, timeouts.request),
         surroundings: Surroundings {
             server: cluster.server().clone(),
             executor,

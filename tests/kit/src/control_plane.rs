@@ -41,14 +41,7 @@ impl ControlPlane {
 
     /// Like [`start`](Self::start), with the given programs.
     pub fn start_with(servers: &Servers) -> Result<Self> {
-        // A port can be taken between our look and the server's bind.
-        for _ in 1..PORT_ATTEMPTS {
-            match Self::attempt(servers) {
-                Err(error) if format!("{error:#}").contains("address already in use") => {}
-                outcome => return outcome,
-            }
-        }
-        Self::attempt(servers)
+        with_free_ports(|| Self::attempt(servers))
     }
 
     fn attempt(servers: &Servers) -> Result<Self> {
@@ -191,7 +184,7 @@ fn start_etcd(command: &mut Command, dir: &Scratch) -> Result<Process> {
 }
 
 /// Gives up as soon as the server exits.
-fn await_ready(
+pub(crate) fn await_ready(
     name: &str,
     server: &mut Process,
     ready: impl Fn(&Process) -> Result<()>,
@@ -208,9 +201,20 @@ fn await_ready(
     bail!("{name} did not start ({cause}). Its log ends:\n{}", server.log_tail())
 }
 
+/// Starts a server again if a port was taken between our look and its bind.
+pub(crate) fn with_free_ports<T>(start: impl Fn() -> Result<T>) -> Result<T> {
+    for _ in 1..PORT_ATTEMPTS {
+        match start() {
+            Err(error) if format!("{error:#}").contains("address already in use") => {}
+            outcome => return outcome,
+        }
+    }
+    start()
+}
+
 /// Below the range that systems give to outgoing connections, so that none of those takes the port
 /// while the API server restarts.
-fn free_port() -> Result<u16> {
+pub(crate) fn free_port() -> Result<u16> {
     iter::repeat_with(|| fastrand::u16(15_000..30_000))
         .take(100)
         .find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())

@@ -35,7 +35,9 @@ mod crypto;
 mod operator;
 mod pool;
 mod process;
+mod prometheus;
 pub mod proxy;
+mod scripted_prometheus;
 pub mod tools;
 mod wait;
 
@@ -44,4 +46,6 @@ pub use component::{component, try_component};
 pub use control_plane::{Backup, ControlPlane};
 pub use operator::{Memory, Operator, OperatorCommand};
 pub use pool::{Lease, lease};
+pub use prometheus::Prometheus;
+pub use scripted_prometheus::{Query, Reply, ScriptedPrometheus};
 pub use wait::{try_wait_for, wait_for, wait_for_value};

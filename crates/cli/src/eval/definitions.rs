@@ -165,6 +165,9 @@ fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
     move |Invalid { path, cause }| document.error_at(&path, format!("{cause} ({kind} {name})"))
 }
 
-fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn did_you_mean<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> String {
     suggest(word, candidates).map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::bail;
 use jiff::Timestamp;
 use tributary_cache::{Content, Entry, Feed, Resource};
-use tributary_engine::{Claim, Engine, Failure, Member, Parent, Rules};
+use tributary_engine::{Claim, Computed, Engine, Failure, Member, Parent, Rules};
 
+use super::answers::Oracle;
 use super::definitions::Aggregation;
 use super::members::Members;
 use super::world::World;
@@ -28,6 +29,7 @@ pub(super) fn all(
     aggregations: &[Aggregation],
     world: &mut World,
     members: &Members,
+    oracle: &mut Oracle,
     now: Timestamp,
 ) -> anyhow::Result<Vec<Outcome>> {
     let rules = |at: usize| aggregations[at].plan.rules();
@@ -49,7 +51,8 @@ pub(super) fn all(
             );
         }
         let changed;
-        (outcomes[at], changed) = run(&aggregations[at], &claims[..at], world, members, now)?;
+        (outcomes[at], changed) =
+            run(&aggregations[at], &claims[..at], world, members, oracle, now)?;
         for other in (0..aggregations.len()).filter(|_| changed) {
             let shares_parents =
                 other != at && rules(other).parent_kind() == rules(at).parent_kind();
@@ -75,6 +78,7 @@ fn run(
     older: &[Claim],
     world: &mut World,
     members: &Members,
+    oracle: &mut Oracle,
     now: Timestamp,
 ) -> anyhow::Result<(Vec<Outcome>, bool)> {
     let rules = aggregation.plan.rules();
@@ -85,7 +89,8 @@ fn run(
             None => world.view(feed, optional),
         }
     };
-    let engine = Arc::new(Engine::new(aggregation.plan.clone(), members.list(), open)?);
+    let engine = Engine::new(aggregation.plan.clone(), members.list(), open)?;
+    let engine = Arc::new(engine.with_answers(oracle.answers(&aggregation.name)));
     let kind = rules.parent_kind();
     let resource = world.resource(kind)?;
     let stores = engine.parents().stores(None).into_iter();
@@ -95,8 +100,10 @@ fn run(
     for entry in entries.into_iter().filter(|entry| *entry.content() != Content::Omitted) {
         let key = entry.key().clone();
         world.show(kind, &key)?;
-        let planned = check_claims(older, rules, &entry)
-            .and_then(|()| plan(&engine, &engine.parent(entry), &resource, now));
+        let planned = check_claims(older, rules, &entry).and_then(|()| {
+            let parent = engine.parent(entry);
+            plan(oracle.compute(&aggregation.name, &engine, &parent, now)?, &parent, &resource, now)
+        });
         for patch in planned.iter().flat_map(|(patches, _)| patches) {
             world.patch(kind, &key, patch)?;
             changed = true;
@@ -116,12 +123,11 @@ fn check_claims(older: &[Claim], rules: &Rules, parent: &Entry) -> Result<(), Fa
 
 /// The patches for one parent, and its next wake-up.
 fn plan(
-    engine: &Arc<Engine>,
+    computed: Computed,
     parent: &Parent,
     resource: &Resource,
     now: Timestamp,
 ) -> Result<(Vec<String>, Option<Duration>), Failure> {
-    let computed = engine.compute(parent, now)?;
     let mut patches = Vec::new();
     if let Some(wanted) = &computed.owned {
         for endpoint in Parent::ENDPOINTS {

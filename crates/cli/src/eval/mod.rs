@@ -2,9 +2,12 @@
 //!
 //! The input is split into [`definitions`], which are our own resources, and a [`world`] of other
 //! objects, which stands in for a cluster; [`members`] have one each. [`evaluate`] applies each
-//! Aggregation's patches to that world, and [`output`] prints the parents.
+//! Aggregation's patches to that world, with [`answers`] to its plugin's queries, and [`output`]
+//! prints the parents.
 
+mod answers;
 mod definitions;
+mod endpoints;
 mod evaluate;
 mod kinds;
 mod members;
@@ -16,10 +19,12 @@ use std::path::PathBuf;
 use anyhow::bail;
 use jiff::Timestamp;
 
+use self::answers::Oracle;
+use self::endpoints::Endpoints;
 use self::members::Members;
 use self::output::Format;
 use self::world::World;
-use crate::{console, input};
+use crate::{console, input, serve};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,9 +43,21 @@ pub(crate) struct Args {
     /// The time that plugins see, such as 2026-01-31T12:00:00Z [default: the present]
     #[arg(long, value_name = "TIME")]
     now: Option<Timestamp>,
-    /// The namespace of objects that name none [default: default]
+    /// The namespace of objects that name none [default: default], and of the Secrets that --live reads [default: the context's]
     #[arg(short, long, value_name = "NAME", value_parser = namespace)]
     namespace: Option<String>,
+    /// Answers to Prometheus queries: a list of {endpoint, expression} with a value, data or error
+    #[arg(long, value_name = "FILE")]
+    answers: Option<PathBuf>,
+    /// Fetch what the files lack, and write nothing: ask the Prometheus endpoints, with Secrets from the cluster
+    #[arg(long)]
+    live: bool,
+    /// The kubeconfig file for --live [default: KUBECONFIG, ~/.kube/config, or the Pod's service account]
+    #[arg(long, value_name = "PATH", requires = "live")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context for --live [default: its current one]
+    #[arg(long, value_name = "NAME", requires = "live")]
+    context: Option<String>,
     #[command(flatten)]
     members: members::Args,
 }
@@ -50,11 +67,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let now = Timestamp::from_second(args.now.unwrap_or_else(Timestamp::now).as_second())?;
     let documents = input::read(&args.filename)?;
     let aggregations = definitions::aggregations(&documents)?;
+    let cluster = async || serve::cluster(&args.kubeconfig, &args.context, &args.namespace).await;
+    let live = args.live.then(|| Endpoints::new(&aggregations, &documents, cluster)).transpose()?;
+    let mut oracle = Oracle::new(&aggregations, args.answers.as_deref(), live, now)?;
     let mut members = Members::declared(&documents)?;
     let mut world = World::new(documents, &aggregations, args.namespace.as_deref())?;
     members.fill(&args.members, &world)?;
 
-    let outcomes = evaluate::all(&aggregations, &mut world, &members, now)?;
+    let outcomes = evaluate::all(&aggregations, &mut world, &members, &mut oracle, now)?;
     let parents = world.parents();
     console::print(&args.output.render(&parents)?)?;
     match output::remarks(&outcomes, now) {

@@ -29,7 +29,8 @@ impl Source {
 /// One object of the input.
 #[derive(Clone)]
 pub(crate) struct Document {
-    /// An object with an `apiVersion` and a `kind`. Changing or taking it leaves positions intact.
+    /// A map; from `-f`, one with an `apiVersion` and a `kind`. Changing or taking it leaves
+    /// positions intact.
     pub(crate) value: Value,
     source: Arc<Source>,
     place: Place,

@@ -83,6 +83,10 @@ fn has_extension(path: &Path) -> bool {
 }
 
 impl File {
+    pub(super) fn named(path: &Path) -> Self {
+        Self { path: path.to_owned(), named: true }
+    }
+
     /// Whether the user named this file, and not just a folder that holds it.
     pub(super) fn is_named(&self) -> bool {
         self.named

@@ -3,7 +3,7 @@
 mod matching;
 mod scope;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub use self::scope::check_namespace;
 pub(crate) use self::scope::{MAX_FIELDS, Scope};
 use crate::failure::{At, Failure, Invalid, Reason, at_most};
 use crate::plugin::no_such_builtin;
+use crate::prometheus::{self, EndpointRules};
 use crate::status::Ownership;
 
 /// An Aggregation's spec that makes sense.
@@ -29,6 +30,8 @@ pub struct Rules {
     pub min_interval: Duration,
     /// How long a parent may go uncomputed before its conditions turn `Unknown`.
     pub unknown_after: Duration,
+    /// The endpoints that the aggregator may query, by name.
+    pub prometheus: BTreeMap<String, EndpointRules>,
 }
 
 impl Rules {
@@ -51,6 +54,7 @@ impl Rules {
             min_interval: duration(&spec.status.min_interval, 1).at("spec.status.minInterval")?,
             unknown_after: duration(&spec.status.unknown_after, 300)
                 .at("spec.status.unknownAfter")?,
+            prometheus: prometheus::endpoints(&spec.prometheus)?,
         })
     }
 

@@ -85,6 +85,7 @@ impl Controller {
             self.promote(&object).await;
             if let Some(Active { work, runner, .. }) = &self.active {
                 runner.set_rivals(self.shared.claims.rivals(&object.uid, work.engine.rules()));
+                work.inquirer.disinherit(work.engine.parents());
             }
             reporter.report(&self.shared.resources, &object, self.situation()).await;
 
@@ -169,7 +170,8 @@ impl Controller {
     }
 
     fn open(&self, plan: Arc<Plan>, generation: i64) -> Work {
-        Work::open(plan, generation, &self.shared.cluster, &self.roster(), &self.progress)
+        let Aggregations { cluster, endpoints, .. } = &*self.shared;
+        Work::open(plan, generation, cluster, &self.roster(), endpoints, &self.progress)
     }
 
     fn roster(&self) -> Roster {
@@ -231,6 +233,7 @@ impl Controller {
     async fn start(&mut self, work: Work, blocked: Option<Failure>, object: &Object) {
         if let Some(old) = self.active.take() {
             old.runner.stop().await;
+            work.inquirer.inherit(&old.work.inquirer);
         }
         let (name, rules) = (self.signal.name(), work.engine.rules());
         self.shared.claims.set_running(&object.uid, Some(rules.claim(name)));
@@ -271,6 +274,7 @@ impl Controller {
             suspended: matches!(self.goal, Goal::Suspended),
             trouble,
             engine,
+            inquirer: active.map(|active| &*active.work.inquirer),
             applied: active.map(|active| (active.work.generation, active.runner.report())),
         }
     }

@@ -16,6 +16,7 @@ use self::controller::Controller;
 use crate::board::Board;
 use crate::member::Membership;
 use crate::plugin::Offer;
+use crate::prometheus::Endpoints;
 use crate::resources::Resources;
 use crate::runner::Surroundings;
 
@@ -27,6 +28,7 @@ pub(crate) struct Aggregations {
     pub(crate) offers: Board<Offer>,
     pub(crate) members: Board<Membership>,
     pub(crate) claims: Claims,
+    pub(crate) endpoints: Endpoints,
     pub(crate) surroundings: Surroundings,
 }
 

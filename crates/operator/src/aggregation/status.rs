@@ -8,6 +8,7 @@ use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
 use tributary_cache::{Backoff, Key, Phase, View};
 use tributary_engine::{Engine, Failure, Place, Reason};
 
+use crate::prometheus::Inquirer;
 use crate::readiness::{Readiness, State, brief};
 use crate::resources::{Object, Resources};
 use crate::runner::Report;
@@ -24,6 +25,8 @@ pub(super) struct Situation<'a> {
     pub(super) trouble: Option<Failure>,
     /// The engine whose stores are reported.
     pub(super) engine: Option<&'a Engine>,
+    /// The Prometheus endpoints of the generation at work.
+    pub(super) inquirer: Option<&'a Inquirer>,
     /// The generation at work, and how its parents fare.
     pub(super) applied: Option<(i64, Report)>,
 }
@@ -134,12 +137,15 @@ impl Situation<'_> {
         let errors = report.iter().flat_map(|report| &report.errors);
         let warnings = report.iter().flat_map(|report| &report.warnings);
         let sources = self.engine.into_iter().flat_map(Engine::places);
+        let started = report.as_ref().is_some_and(|report| report.started);
+        let endpoints = self.inquirer.map(|it| it.status(started, &stored.prometheus));
         AggregationStatus {
             observed_generation: Some(generation),
             applied_generation,
             conditions,
             parent: self.engine.map(|engine| watch_status(engine.parents())),
             sources: sources.map(place_status).collect(),
+            prometheus: endpoints.unwrap_or_default(),
             parents: self.engine.map(|engine| engine.parents().count() as i64),
             failing_parents: report.as_ref().map(|report| report.failing as i64),
             errors: errors

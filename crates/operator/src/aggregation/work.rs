@@ -9,12 +9,14 @@ use tributary_cache::{Cluster, Event, Feed, Subscription, View};
 use tributary_engine::{Engine, Member, Plan};
 
 use crate::member::Membership;
+use crate::prometheus::{Endpoints, Inquirer};
 
 /// Each MemberCluster by name, with `None` for one that has not posted yet.
 pub(super) type Roster = BTreeMap<String, Option<Membership>>;
 
 pub(super) struct Work {
     pub(super) engine: Arc<Engine>,
+    pub(super) inquirer: Arc<Inquirer>,
     pub(super) generation: i64,
     /// The members that the engine was opened over.
     members: BTreeMap<String, Membership>,
@@ -28,6 +30,7 @@ impl Work {
         generation: i64,
         local: &Cluster,
         roster: &Roster,
+        endpoints: &Endpoints,
         progress: &Arc<Notify>,
     ) -> Self {
         let members = relevant(&plan, roster);
@@ -40,6 +43,8 @@ impl Work {
             Ok::<_, Infallible>(cluster.map_or_else(|| View::unknown(feed), |it| it.view(feed)))
         };
         let Ok(engine) = Engine::new(plan, list.collect(), open);
+        let inquirer = Arc::new(Inquirer::new(endpoints, engine.rules(), progress.clone()));
+        let engine = engine.with_answers(inquirer.clone());
 
         let views = engine.places().iter().map(|place| &place.view).chain([engine.parents()]);
         let subscriptions = views.flat_map(|view| {
@@ -50,7 +55,7 @@ impl Work {
             })
         });
         let _subscriptions = subscriptions.collect();
-        Self { engine: Arc::new(engine), generation, members, _subscriptions }
+        Self { engine: Arc::new(engine), inquirer, generation, members, _subscriptions }
     }
 
     /// Whether members have come, gone or changed since it was opened.

@@ -94,6 +94,10 @@ impl Runner {
             let listener = shared.clone();
             subscriptions.extend(view.subscribe(move |it| listener.on_source(at, it)));
         }
+        let listener = Arc::downgrade(&shared);
+        engine.on_answer(move |parent| {
+            listener.upgrade().inspect(|it| it.queue.wake([parent.clone()], Wake::Inputs));
+        });
         for store in engine.parents().stores(None) {
             let parents = store.read().all(None);
             shared.queue.wake(parents.iter().map(|parent| parent.key().clone()), Wake::Inputs);

@@ -6,6 +6,7 @@
 mod cache;
 mod conda;
 mod envtest;
+mod prometheus;
 mod servers;
 mod wasm;
 
@@ -14,6 +15,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+pub use prometheus::find_or_install_prometheus;
 pub use servers::Servers;
 pub use wasm::{WASM_TARGET, WasmToolchain};
 

@@ -1,0 +1,171 @@
+//! Answers for the `prometheus` import: from a file, and with `--live` from the endpoints.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tributary_cache::Key;
+use tributary_engine::{Answers, Computed, Engine, Failure, Parent, Question, Reason};
+use tributary_sandbox::Answer;
+
+use super::definitions::{Aggregation, did_you_mean};
+use super::endpoints::Endpoints;
+use crate::console;
+use crate::input::{self, Document};
+
+/// Each round of answers may lead a plugin to new questions.
+const MAX_ROUNDS: usize = 64;
+
+/// Has every answer that `eval` can get, and calls a plugin until it has seen them.
+pub(super) struct Oracle {
+    /// By the Aggregation's name, since two may use one name for different endpoints.
+    sheets: BTreeMap<String, Arc<Sheet>>,
+    live: Option<Endpoints>,
+}
+
+/// What one Aggregation is told.
+struct Sheet(Mutex<Notes>);
+
+struct Notes {
+    known: BTreeMap<Question, Answer>,
+    /// What the last call asked in vain, in order.
+    open: Vec<Question>,
+    reported: BTreeSet<Question>,
+}
+
+impl Oracle {
+    pub(super) fn new(
+        aggregations: &[Aggregation],
+        file: Option<&Path>,
+        live: Option<Endpoints>,
+        now: Timestamp,
+    ) -> Result<Self, input::Error> {
+        let known = file.map(|file| read(file, aggregations, now)).transpose()?.unwrap_or_default();
+        let sheets = aggregations.iter().map(|aggregation| {
+            let notes = Notes { known: known.clone(), open: Vec::new(), reported: BTreeSet::new() };
+            (aggregation.name.clone(), Arc::new(Sheet(Mutex::new(notes))))
+        });
+        Ok(Self { sheets: sheets.collect(), live })
+    }
+
+    /// What the engine of this Aggregation is to ask.
+    pub(super) fn answers(&self, aggregation: &str) -> Arc<dyn Answers> {
+        self.sheets[aggregation].clone()
+    }
+
+    /// Computes a parent. Only the last round counts, so that no condition passes through the
+    /// status that it would have while its answers are on their way.
+    pub(super) fn compute(
+        &mut self,
+        aggregation: &str,
+        engine: &Arc<Engine>,
+        parent: &Parent,
+        now: Timestamp,
+    ) -> Result<Computed, Failure> {
+        for _ in 0..MAX_ROUNDS {
+            let computed = engine.compute(parent, now);
+            let notes = &mut *self.sheets[aggregation].notes();
+            let open = std::mem::take(&mut notes.open);
+            let Some(live) = self.live.as_mut().filter(|_| !open.is_empty()) else {
+                for question in open.iter().filter(|&it| notes.reported.insert(it.clone())) {
+                    note(aggregation, question, "is pending; see --answers and --live");
+                }
+                return computed;
+            };
+            for question in open {
+                let endpoint = &engine.rules().prometheus[&question.endpoint];
+                let answer = live.evaluate(endpoint, &question.expression);
+                if let Answer::Failed(cause) = &answer {
+                    note(aggregation, &question, &format!("failed: {}", cause.escape_debug()));
+                }
+                notes.known.insert(question, answer);
+            }
+        }
+        let cause = format!("the plugin still asks for new expressions after {MAX_ROUNDS} calls");
+        Err(Failure::new(Reason::PluginFailed, cause))
+    }
+}
+
+/// The expression is quoted so that it can be pasted into a file of answers.
+fn note(aggregation: &str, Question { endpoint, expression }: &Question, remark: &str) {
+    let expression = Value::from(&**expression);
+    console::say(format_args!(
+        "note: Aggregation {aggregation}: endpoint {endpoint}: {expression} {remark}"
+    ));
+}
+
+impl Sheet {
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Answers for Sheet {
+    fn ask(&self, _: &Key, question: &Question) -> Answer {
+        let mut notes = self.notes();
+        notes.known.get(question).cloned().unwrap_or_else(|| {
+            notes.open.push(question.clone());
+            Answer::Pending
+        })
+    }
+}
+
+/// An entry of the file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    endpoint: String,
+    expression: String,
+    value: Option<Value>,
+    data: Option<Value>,
+    error: Option<String>,
+}
+
+fn read(
+    file: &Path,
+    aggregations: &[Aggregation],
+    now: Timestamp,
+) -> Result<BTreeMap<Question, Answer>, input::Error> {
+    let declared = aggregations.iter().flat_map(|it| it.plan.rules().prometheus.keys());
+    let declared = BTreeSet::from_iter(declared.map(String::as_str));
+    let mut known = BTreeMap::new();
+    for item in input::read_list(file)? {
+        let Entry { endpoint, expression, value, data, error } = item.parse()?;
+        if !declared.contains(&*endpoint) {
+            let hint = did_you_mean(&endpoint, declared);
+            let cause = format!("no Aggregation declares an endpoint {endpoint:?}{hint}");
+            return Err(item.error_at("endpoint", cause));
+        }
+        let answer = match (value, data, error) {
+            (Some(value), None, None) => Answer::Ready(one_series(&item, value, now)?.to_string()),
+            (None, Some(data), None)
+                if data["resultType"].is_string() && data["result"].is_array() =>
+            {
+                Answer::Ready(data.to_string())
+            }
+            (None, Some(_), None) => {
+                return Err(item.error_at("data", "expected a resultType, and a list as result"));
+            }
+            (None, None, Some(error)) => Answer::Failed(error),
+            _ => return Err(item.error_at("", "set exactly one of value, data and error")),
+        };
+        if known.insert(Question { endpoint, expression }, answer).is_some() {
+            return Err(item.error_at("expression", "an earlier entry answers it too"));
+        }
+    }
+    Ok(known)
+}
+
+/// Prometheus sends a value as text, which can also say `NaN` or `+Inf`.
+fn one_series(item: &Document, value: Value, now: Timestamp) -> Result<Value, input::Error> {
+    let text = match value {
+        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
+        Value::String(text) if text.parse::<f64>().is_ok() => text,
+        _ => return Err(item.error_at("value", "expected a number")),
+    };
+    let series = json!({"metric": {}, "value": [now.as_second(), text]});
+    Ok(json!({"resultType": "vector", "result": [series]}))
+}

@@ -1,0 +1,88 @@
+//! One instant query over HTTP.
+//!
+//! kube's client serves as the HTTP client. It follows no redirect and uses no proxy here, so
+//! credentials go to the declared URL alone.
+
+use std::error::Error;
+use std::time::Duration;
+
+use http::uri::Scheme;
+use http::{Request, Uri, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::credentials::Credentials;
+use super::response::{self, Outcome};
+use crate::readiness::brief;
+
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
+
+pub(super) struct Client {
+    http: kube::Client,
+    credentials: Credentials,
+    timeout: Duration,
+}
+
+impl Client {
+    pub(super) fn new(
+        url: Uri,
+        secret: Option<&Secret>,
+        timeout: Duration,
+    ) -> Result<Self, String> {
+        let mut credentials = secret.map(Credentials::new).transpose()?.unwrap_or_default();
+        // Plain HTTP must work on a system that has no authorities to load.
+        let none_needed = (url.scheme() == Some(&Scheme::HTTP)).then(Vec::new);
+        let mut config = kube::Config::new(url);
+        config.root_cert = credentials.authorities.take().or(none_needed);
+        config.default_retry = false;
+        config.disable_compression = true;
+        let http = config.try_into().map_err(|error: kube::Error| {
+            format!("cannot load the certificate authorities: {}", root_cause(&error))
+        })?;
+        Ok(Self { http, credentials, timeout })
+    }
+
+    pub(super) async fn query(&self, expression: &str) -> Outcome {
+        let clean = |cause| brief(&self.credentials.redact(cause));
+        match tokio::time::timeout(self.timeout, self.exchange(expression)).await {
+            Ok(Ok(Outcome::Rejected(cause))) => Outcome::Rejected(clean(cause)),
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {
+                let limit = MAX_RESPONSE_BYTES >> 20;
+                Outcome::Rejected(format!("the response is larger than {limit} MiB"))
+            }
+            Ok(Err(error)) => {
+                Outcome::unavailable(format!("cannot reach the endpoint: {}", root_cause(&*error)))
+            }
+            Err(_) => {
+                Outcome::unavailable(format!("the endpoint gave no answer in {:?}", self.timeout))
+            }
+        }
+    }
+
+    async fn exchange(&self, expression: &str) -> Result<Outcome, Box<dyn Error + Send + Sync>> {
+        let mut request = Request::post("/api/v1/query")
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .header(header::USER_AGENT, concat!("tributary/", env!("CARGO_PKG_VERSION")));
+        if let Some(authorization) = &self.credentials.authorization {
+            request = request.header(header::AUTHORIZATION, authorization);
+        }
+        let form = format!("query={}", utf8_percent_encode(expression, NON_ALPHANUMERIC));
+        let request = request.body(form.into_bytes().into())?;
+        let (head, body) = self.http.send(request).await?.into_parts();
+        if let Some(refusal) = response::refusal(head.status, &head.headers, Timestamp::now()) {
+            return Ok(refusal);
+        }
+        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await?.to_bytes();
+        Ok(response::read(head.status, &body))
+    }
+}
+
+/// The outer errors of an HTTP stack say little.
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.last().unwrap_or(error).to_string()
+}

@@ -95,7 +95,7 @@ fn an_answer_is_fetched_once_for_all_who_want_it_and_a_restart_changes_nothing()
     cluster.aggregate("ask", merged(spec.clone(), json!({"plugin": {"config": {"tag": "2"}}})));
     cluster.await_status("c", json!({"tag": "2"}));
     let status = json!({"fields": [{"from": "/answer", "to": "/status/copy"}], "conditions": null});
-    cluster.aggregate("other", merged(spec, json!({"status": status})));
+    cluster.aggregate("other", merged(spec.clone(), json!({"status": status})));
     cluster.await_status("c", json!({"copy": {"ready": data}}));
     assert_eq!(endpoint.queries().len(), 2);
 
@@ -111,6 +111,11 @@ fn an_answer_is_fetched_once_for_all_who_want_it_and_a_restart_changes_nothing()
     wait_for_value("both to be fetched again", 5, || Ok(endpoint.queries().len()));
     ["a", "b", "c"].iter().for_each(|parent| await_answer(&cluster, parent, "7"));
     assert_eq!(cluster.aggregations().get("ask").unwrap(), before);
+
+    // A new generation keeps nothing for objects that are no longer its parents.
+    let nobody = json!({"parent": {"selector": {"matchLabels": {"chosen": "yes"}}}});
+    cluster.aggregate("ask", merged(spec, nobody));
+    await_endpoint(&cluster, json!({"wanted": 0}));
 }
 
 #[test]

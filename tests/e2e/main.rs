@@ -8,6 +8,7 @@ mod eval;
 mod hazards;
 mod progress;
 mod prometheus;
+mod risks;
 mod sandbox;
 mod serve;
 mod shapes;

@@ -80,7 +80,7 @@ impl Cluster {
         let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
         let reflector = Reflector {
             server: self.server.clone(),
-            executor: self.executor.lane(),
+            executor: feed.shape.lane(&*self.executor),
             store: store.clone(),
             namespace: namespace.clone(),
             selector: feed.selector.clone(),

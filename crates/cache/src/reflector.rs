@@ -1,12 +1,11 @@
 //! Keeps one store equal to one collection on a server, by listing and watching.
 
 use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::OptionFuture;
-use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::backoff::Backoff;
@@ -58,20 +57,8 @@ struct Failure {
 impl Reflector {
     pub(crate) async fn run(self) {
         let tracking = self.patience.clone().map(|patience| patience.track(&self.store));
-        futures::future::join(self.keep_following(), OptionFuture::from(tracking)).await;
-    }
-
-    /// Never returns. If a panic ended it, the store would freeze and still look current.
-    async fn keep_following(&self) {
-        loop {
-            let retries = retry_transforms(&self.store, &*self.executor);
-            _ = AssertUnwindSafe(futures::future::join(self.follow(), retries))
-                .catch_unwind()
-                .await;
-            self.store.set_phase(Phase::Failing("the cache panicked; see the log".into()));
-            sleep(MAX_DELAY).await;
-            self.store.failed.notify_one();
-        }
+        let retries = retry_transforms(&self.store, &*self.executor);
+        futures::future::join3(self.follow(), retries, OptionFuture::from(tracking)).await;
     }
 
     async fn follow(&self) {

@@ -51,8 +51,10 @@ impl Remote {
         Ok(Self { client: config.try_into()?, timeouts })
     }
 
-    /// The server's Kubernetes version. It is the cheapest question that checks credentials.
+    /// The server's Kubernetes version.
     pub async fn version(&self) -> Result<String, ApiError> {
+        // Anyone may ask for the version, but only a known user for this.
+        self.fetch("/api".to_owned(), None).await?;
         let body = self.fetch("/version".to_owned(), None).await?;
         let answer: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let version = answer["gitVersion"].as_str().filter(|version| version.len() <= 128);
@@ -69,13 +71,7 @@ impl Remote {
                 .body(patch.into_bytes().into()),
         };
         let sent = self.client.send(request.map_err(transport)?);
-        let response = before(self.deadline(), sent).await?.map_err(|error| match error {
-            // It may quote the output of a program that prints credentials.
-            kube::Error::Auth(_) => {
-                ApiError::Transport("the kubeconfig's credentials cannot be obtained".to_owned())
-            }
-            error => transport(error),
-        })?;
+        let response = before(self.deadline(), sent).await?.map_err(transport)?;
         if response.status().is_success() {
             return Ok(response.into_body());
         }
@@ -181,16 +177,24 @@ async fn before<T>(deadline: Instant, future: impl Future<Output = T>) -> Result
     timeout_at(deadline, future).await.map_err(timed_out)
 }
 
-/// The outer errors of an HTTP stack say little, so this keeps the whole chain.
-fn transport(error: impl Error) -> ApiError {
-    let mut message = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+/// The whole chain of a client's error, since the outer ones say little.
+pub fn explain(error: &(dyn Error + 'static)) -> String {
+    let mut message = String::new();
+    for cause in std::iter::successors(Some(error), |&cause| cause.source()) {
+        // It may quote the output of a program that prints credentials.
+        if cause.is::<kube::client::AuthError>() {
+            return "the kubeconfig's credentials cannot be obtained".to_owned();
+        }
         let cause = cause.to_string();
         if !message.contains(&cause) {
-            message = format!("{message}: {cause}");
+            message = if message.is_empty() { cause } else { format!("{message}: {cause}") };
         }
     }
-    ApiError::Transport(message)
+    message
+}
+
+fn transport(error: impl Error + 'static) -> ApiError {
+    ApiError::Transport(explain(&error))
 }
 
 fn encoded(text: &str) -> impl std::fmt::Display {
@@ -228,6 +232,13 @@ fn collection_url(collection: &Collection, query: &[(&str, &str)]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_output_of_a_credential_program_is_never_repeated() {
+        let failed = kube::client::AuthError::AuthExec("token: hush".to_owned());
+        let error = kube::Error::Service(Box::new(failed));
+        assert!(error.to_string().contains("hush") && !explain(&error).contains("hush"));
+    }
 
     #[test]
     fn names_tokens_and_selectors_stay_text_in_urls() {

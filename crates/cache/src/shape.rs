@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::entry::{Content, Entry, Facts, Key};
+use crate::executor::Executor;
 use crate::kind::Kind;
 use crate::labels::Labels;
 use crate::pointer::{Pointer, Segment};
@@ -32,6 +33,7 @@ pub struct Shape {
     opening: String,
     projection: Projection,
     transforms: Vec<Arc<dyn Transform>>,
+    lane: OnceLock<Arc<dyn Executor>>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -108,12 +110,19 @@ impl Shape {
                 transforms: transforms.iter().map(|transform| transform.identity()).collect(),
             },
             transforms,
+            lane: OnceLock::new(),
         })
     }
 
     /// The kind of the objects.
     pub fn kind(&self) -> &Kind {
         &self.identity.kind
+    }
+
+    /// One lane for all its stores, so that a slow transform gains nothing from many namespaces or
+    /// members.
+    pub(crate) fn lane(&self, executor: &dyn Executor) -> Arc<dyn Executor> {
+        self.lane.get_or_init(|| executor.lane()).clone()
     }
 
     /// Projects one object. No plugin runs.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::cluster::{Feed, Followed};
+use crate::entry::Entry;
 use crate::server::Resource;
 use crate::shape::Draft;
 use crate::store::{Event, Listing, Phase, Slot, Store, Subscription};
@@ -77,6 +78,11 @@ impl View {
             Phase::Failing(_) => 3,
         });
         worst.unwrap_or(Phase::Current)
+    }
+
+    /// Every object.
+    pub fn all(&self) -> Vec<Arc<Entry>> {
+        self.stores(None).iter().flat_map(|store| store.read().all(None)).collect()
     }
 
     /// How many objects no transform has left out.

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use tributary_cache::Timeouts;
 use tributary_operator::Options;
 
 use crate::{BadInput, cache_dir, console};
+
+const RUNTIME_THREADS: &str = "tributary";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,14 +50,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         return Err(BadInput(format!("--plugin-dir: {} is not a folder", folder.display())).into());
     }
     console::start_log(true);
-    // A task that died would leave statuses standing that nobody checks. A restart is safe.
+    // A task that died would leave statuses standing that nobody checks, and a restart is safe.
+    // The compiler has threads of its own, and its panic fails one Plugin.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        std::process::abort();
+        if std::thread::current().name() == Some(RUNTIME_THREADS) {
+            std::process::abort();
+        }
     }));
 
-    let runtime = tokio::runtime::Runtime::new()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.enable_all().thread_name(RUNTIME_THREADS).build()?;
     let outcome = runtime.block_on(async {
         let options = Options {
             cluster: cluster(&args.kubeconfig, &args.context, &args.namespace).await?,
@@ -78,18 +84,16 @@ pub(crate) async fn cluster(
     namespace: &Option<String>,
 ) -> Result<Config, BadInput> {
     let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
-    let found: anyhow::Result<Config> = async {
-        Ok(match (kubeconfig, context) {
-            (Some(path), _) => {
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-            }
-            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer().await?,
-        })
-    }
-    .await;
-    let mut config = found.map_err(|error| {
-        BadInput(format!("cannot find a cluster: {error}; see --kubeconfig and --context"))
+    let read = kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+    let found = match read {
+        Ok(file) => Config::from_custom_kubeconfig(file, &options).await.map_err(|e| e.to_string()),
+        // The parser's error would quote the lines around the fault, credentials included.
+        Err(KubeconfigError::Parse(_)) => Err("the kubeconfig is malformed".to_owned()),
+        Err(error) if kubeconfig.is_some() || context.is_some() => Err(error.to_string()),
+        Err(error) => Config::incluster().map_err(|_| format!("{error}, and this is not a Pod")),
+    };
+    let mut config = found.map_err(|cause| {
+        BadInput(format!("cannot find a cluster: {cause}; see --kubeconfig and --context"))
     })?;
     if let Some(namespace) = namespace {
         tributary_engine::check_namespace(namespace)

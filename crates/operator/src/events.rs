@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
+use tributary_cache::explain;
 
 use crate::readiness::brief;
 use crate::runner::Alert;
@@ -22,7 +23,6 @@ pub(crate) fn publisher(
     let (sender, mut alerts) = mpsc::channel::<Alert>(QUEUE);
     let instance = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
     let reporter = Reporter { controller: "tributary.dev/operator".to_owned(), instance };
-    let recorder = Recorder::new(client, reporter);
     let publish = async move {
         while let Some(Alert { aggregation, kind, key, uid, failure }) = alerts.recv().await {
             let event = Event {
@@ -45,9 +45,13 @@ pub(crate) fn publisher(
                 uid: Some(uid),
                 ..Default::default()
             };
+            // A recorder that is kept would send its first note again, whatever the cause is now.
+            let recorder = Recorder::new(client.clone(), reporter.clone());
             match timeout(patience, recorder.publish(&event, &parent)).await {
                 Ok(Ok(())) => {}
-                Ok(Err(error)) => tracing::warn!(parent = %key, "cannot create an Event: {error}"),
+                Ok(Err(error)) => {
+                    tracing::warn!(parent = %key, "cannot create an Event: {}", explain(&error))
+                }
                 Err(_) => tracing::warn!(parent = %key, "cannot create an Event: timed out"),
             }
             sleep(PAUSE).await;

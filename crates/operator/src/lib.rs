@@ -11,6 +11,7 @@
 
 mod aggregation;
 mod board;
+mod detached;
 mod events;
 mod member;
 mod named;
@@ -60,7 +61,7 @@ pub struct Options {
 
 /// Runs the operator until `shutdown` completes.
 pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let Options { cluster: config, timeouts, plugin_dir, cache_dir, allow_kubeconfig_exec } =
+    let Options { cluster: mut config, timeouts, plugin_dir, cache_dir, allow_kubeconfig_exec } =
         options;
     let slots = (4 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(8, 64);
     let executor: Arc<dyn Executor> = Arc::new(Threads::new(slots));
@@ -69,6 +70,8 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
 
     tracing::info!(server = %config.cluster_url, namespace = config.default_namespace, "starting");
     let server = Remote::new(config.clone(), timeouts).context("cannot make a client")?;
+    // kube's own requests would otherwise wait for ever.
+    config.read_timeout = Some(timeouts.watch + timeouts.request);
     let client = kube::Client::try_from(config).context("cannot make a client")?;
     let cluster = Arc::new(Cluster::new(Arc::new(server), executor.clone()));
     let (alerts, publishing) = events::publisher(client.clone(), timeouts.request);

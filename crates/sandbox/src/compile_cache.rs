@@ -2,12 +2,12 @@
 //!
 //! A file is a checksum, then native code. The checksum covers the file's name too, so a file that
 //! is damaged, cut short or renamed is never loaded. It is no defence against someone who can write
-//! to the folder, which is why the folder is private.
+//! to the folder, which is why the folder must be private.
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
@@ -22,8 +22,14 @@ pub(crate) struct CompileCache {
 }
 
 impl CompileCache {
-    pub(crate) fn new(folder: PathBuf, engine: Engine) -> Self {
-        Self { folder, engine }
+    /// `None` if there can be no private folder. That only costs time.
+    pub(crate) fn open(parent: &Path, engine: Engine) -> Option<Self> {
+        let folder = parent.join("compiled");
+        let made = make_private(&folder);
+        let unusable =
+            |error: &_| tracing::debug!("no compile cache in {}: {error}", folder.display());
+        made.inspect_err(unusable).ok()?;
+        Some(Self { folder, engine })
     }
 
     pub(crate) fn get(&self, digest: &str) -> Option<Component> {
@@ -35,7 +41,7 @@ impl CompileCache {
             tracing::warn!("{} is damaged; compiling again", path.display());
             return None;
         }
-        // Only the eviction reads this time, so a read-only cache does without.
+        // Only the eviction reads this time, so a failure does no harm.
         let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         #[allow(unsafe_code)]
         // SAFETY: the checksum shows that these are the bytes that `put` got from `serialize`.
@@ -50,11 +56,6 @@ impl CompileCache {
     }
 
     fn write(&self, digest: &str, component: &Component) -> io::Result<()> {
-        let mut folder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.folder)?;
-
         let name = self.file_name(digest);
         let code = component.serialize().map_err(io::Error::other)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
@@ -80,6 +81,23 @@ impl CompileCache {
         self.engine.precompile_compatibility_hash().hash(&mut engine);
         format!("{}-{:016x}.{EXTENSION}", digest.replace(':', "-"), engine.finish())
     }
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
+    let (found, ours) = (fs::symlink_metadata(folder)?, tempfile::tempfile_in(folder)?.metadata()?);
+    if found.uid() == ours.uid() && found.mode() & 0o022 == 0 {
+        return Ok(());
+    }
+    tracing::warn!("others can write to {}, so no code is loaded from it", folder.display());
+    Err(io::ErrorKind::PermissionDenied.into())
+}
+
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).create(folder)
 }
 
 fn checksum(name: &str, code: &[u8]) -> blake3::Hash {

@@ -71,7 +71,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Makes room for `calls` at once; the caller must not make more. Compiled code is kept in
-    /// `cache`, which nobody else may be able to write to.
+    /// a private folder inside `cache`.
     pub fn new(calls: u32, cache: Option<PathBuf>) -> wasmtime::Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true);
@@ -88,7 +88,7 @@ impl Sandbox {
         Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
         Ok(Self {
             linker,
-            disk: cache.map(|folder| CompileCache::new(folder, engine.clone())),
+            disk: cache.and_then(|folder| CompileCache::open(&folder, engine.clone())),
             ticker: Arc::new(Ticker::start(engine)?),
             loaded: Mutex::default(),
         })

@@ -99,6 +99,15 @@ fn a_damaged_compile_cache_is_compiled_again() {
         assert_eq!(eval.run().succeeds().stderr, "", "the file was not repaired");
     }
 
+    // Code is not loaded from a folder that others can write to, nor put there.
+    std::fs::write(file, b"planted").unwrap();
+    let open_to_all = std::os::unix::fs::PermissionsExt::from_mode(0o777);
+    std::fs::set_permissions(file.parent().unwrap(), open_to_all).unwrap();
+    let outcome = eval.run();
+    assert!(outcome.stderr.contains("others can write"), "{}", outcome.stderr);
+    assert_eq!(outcome.succeeds().stdout, expected);
+    assert_eq!(std::fs::read(file).unwrap(), b"planted");
+
     // A cache that cannot be written costs only time.
     assert_eq!(eval.cache_dir(&file.join("below-a-file")).run().succeeds().stdout, expected);
 }

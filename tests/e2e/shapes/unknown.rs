@@ -118,6 +118,18 @@ fn a_plugin_deleted_while_the_operator_was_down_turns_the_condition_unknown() {
 }
 
 #[test]
+fn a_spec_that_is_invalid_at_start_up_turns_the_condition_unknown() {
+    let mut cluster = Cluster::serving();
+    become_ready(&cluster, "500ms");
+
+    cluster.operator_mut().kill();
+    let overlapping = json!(["count", "names", {"from": "/sum", "to": "/status/count/sum"}]);
+    cluster.aggregate("agg", json!({"status": {"unknownAfter": "500ms", "fields": overlapping}}));
+    cluster.operator_mut().restart().unwrap();
+    await_unknown(&cluster, "InvalidSpec", &["overlaps"]);
+}
+
+#[test]
 fn a_lost_watch_on_a_source_turns_the_condition_unknown_until_it_is_back() {
     assert_recovers_from_losing("childs");
 }

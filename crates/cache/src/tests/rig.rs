@@ -62,7 +62,6 @@ impl Transform for Marker {
             "omit" => return Ok(None),
             "fail" => return Err("no good".into()),
             "list" => return Ok(Some("[]".into())),
-            "panic" => panic!("a fault in the host"),
             "forge" => object["metadata"] = serde_json::json!({"name": "b", "uid": "b"}),
             _ => {}
         }

@@ -172,14 +172,3 @@ async fn a_relist_is_published_only_when_every_transform_has_run() {
     rig.until_current().await;
     assert_eq!(rig.held(), "a=new!@6 b=new!@7");
 }
-
-#[tokio::test(start_paused = true)]
-async fn a_panic_does_not_leave_a_dead_store_looking_current() {
-    let rig = Rig::listed(5, &[]).await;
-    rig.put(pod("a", 6, "panic")).await;
-    assert!(matches!(rig.phase(), Phase::Failing(_)));
-
-    rig.server_has(7, &[pod("a", 7, "x")]);
-    rig.until_current().await;
-    assert_eq!(rig.held(), "a=x!@7");
-}

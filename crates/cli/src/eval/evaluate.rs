@@ -23,6 +23,8 @@ pub(super) struct Outcome {
     pub(super) parent: String,
     /// When the plugin asked to be called again.
     pub(super) result: Result<Option<Duration>, Failure>,
+    /// The owned places that the plugin's result lacks, if it gave one.
+    lacking: Option<Vec<String>>,
 }
 
 pub(super) fn all(
@@ -61,15 +63,30 @@ pub(super) fn all(
             }
         }
     }
-    for (aggregation, _) in aggregations.iter().zip(&outcomes).filter(|(_, found)| found.is_empty())
-    {
-        let (name, kind) = (&aggregation.name, aggregation.plan.rules().parent_kind());
+    aggregations
+        .iter()
+        .zip(&outcomes)
+        .for_each(|(aggregation, found)| note_slips(aggregation, found));
+    Ok(outcomes.into_iter().flatten().collect())
+}
+
+/// Points out what a misspelt kind, selector, field or condition would lead to.
+fn note_slips(Aggregation { name, plan, .. }: &Aggregation, outcomes: &[Outcome]) {
+    if outcomes.is_empty() {
+        let kind = plan.rules().parent_kind();
         console::say(format_args!(
             "note: Aggregation {name} has no matching parent: the input has no {kind} that its \
              namespaces and selector admit"
         ));
     }
-    Ok(outcomes.into_iter().flatten().collect())
+    let mut results = outcomes.iter().filter_map(|outcome| outcome.lacking.as_ref());
+    for place in results.next().into_iter().flatten() {
+        if results.clone().all(|lacking| lacking.contains(place)) {
+            console::say(format_args!(
+                "note: Aggregation {name} owns {place}, but no result has it"
+            ));
+        }
+    }
 }
 
 /// Computes each parent once, and tells whether any changed.
@@ -93,16 +110,19 @@ fn run(
     let engine = Arc::new(engine.with_answers(oracle.answers(&aggregation.name)));
     let kind = rules.parent_kind();
     let resource = world.resource(kind)?;
-    let stores = engine.parents().stores(None).into_iter();
-    let entries = Vec::from_iter(stores.flat_map(|store| store.read().all(None)));
 
     let (mut outcomes, mut changed) = (Vec::new(), false);
-    for entry in entries.into_iter().filter(|entry| *entry.content() != Content::Omitted) {
+    for entry in
+        engine.parents().all().into_iter().filter(|entry| *entry.content() != Content::Omitted)
+    {
         let key = entry.key().clone();
         world.show(kind, &key)?;
+        let mut lacking = None;
         let planned = check_claims(older, rules, &entry).and_then(|()| {
             let parent = engine.parent(entry);
-            plan(oracle.compute(&aggregation.name, &engine, &parent, now)?, &parent, &resource, now)
+            let computed = oracle.compute(&aggregation.name, &engine, &parent, now)?;
+            lacking = computed.owned.as_ref().map(|wanted| parent.lacking(wanted));
+            plan(computed, &parent, &resource, now)
         });
         for patch in planned.iter().flat_map(|(patches, _)| patches) {
             world.patch(kind, &key, patch)?;
@@ -112,6 +132,7 @@ fn run(
             aggregation: aggregation.name.clone(),
             parent: format!("{} {key}", kind.kind),
             result: planned.map(|(_, wake_up)| wake_up),
+            lacking,
         });
     }
     Ok((outcomes, changed))

@@ -41,7 +41,7 @@ fn diff(Shown { title, before, after }: &Shown) -> anyhow::Result<String> {
 
 /// Tells of failures and wake-ups, and returns how many failures there were.
 pub(super) fn remarks(outcomes: &[Outcome], now: Timestamp) -> usize {
-    for Outcome { aggregation, parent, result } in outcomes {
+    for Outcome { aggregation, parent, result, .. } in outcomes {
         match result {
             Ok(None) => {}
             Ok(Some(delay)) => {

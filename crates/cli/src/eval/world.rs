@@ -10,7 +10,7 @@ use anyhow::Context;
 use json_patch::PatchOperation;
 use serde_json::Value;
 use tributary_cache::{Draft, Feed, Key, Kind, Resource, Shape, View};
-use tributary_engine::Rules;
+use tributary_engine::{Rules, check_namespace};
 
 use super::definitions::Aggregation;
 use super::kinds::{self, Discovered};
@@ -188,6 +188,12 @@ impl Collection {
         let name = document.name().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| document.error_at("metadata.name", "it is missing"))?;
         let namespace = kinds::namespace(&document.value).unwrap_or(default_namespace);
+        check_namespace(namespace)
+            .map_err(|cause| document.error_at("metadata.namespace", cause))?;
+        let generation = &document.value["metadata"]["generation"];
+        if !generation.is_null() && !generation.is_i64() {
+            return Err(document.error_at("metadata.generation", "it is not an integer"));
+        }
         let key = Key::new(if self.discovered.resource.namespaced { namespace } else { "" }, name);
         match self.objects.entry(key) {
             Vacant(vacant) => _ = vacant.insert(document),

@@ -58,6 +58,14 @@ impl Rules {
         })
     }
 
+    /// Of a spec that is invalid, what it takes to turn its conditions `Unknown`, if that is valid.
+    pub fn salvage(spec: AggregationSpec) -> Option<Self> {
+        let status = tributary_api::Owned { fields: Vec::new(), min_interval: None, ..spec.status };
+        let bare = AggregationSpec { sources: Vec::new(), prometheus: Vec::new(), status, ..spec };
+        let plugin = PluginRef { builtin: None, name: Some(String::new()), ..bare.plugin };
+        Self::new(&AggregationSpec { plugin, ..bare }).ok()
+    }
+
     /// The parents' kind.
     pub fn parent_kind(&self) -> &Kind {
         &self.parent.kind

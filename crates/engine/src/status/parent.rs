@@ -98,6 +98,12 @@ impl Parent {
         self.ownership().places().map(|at| at.to_string()).zip(hashes).collect()
     }
 
+    /// The owned places that a result has no value for.
+    pub fn lacking(&self, wanted: &Owned) -> Vec<String> {
+        let places = self.ownership().places().zip(wanted.values());
+        places.filter(|(_, value)| value.is_none()).map(|(at, _)| at.to_string()).collect()
+    }
+
     /// What it should hold when nobody can tell its true status, or `None` if it has no condition
     /// to say so in.
     pub fn unknown(&self, why: &Failure) -> Option<Owned> {

@@ -19,7 +19,7 @@ use super::status::{Reporter, Situation};
 use super::work::{Roster, Work};
 use crate::plugin::Offer;
 use crate::resources::{Object, Signal};
-use crate::runner::Runner;
+use crate::runner::{Memories, Runner};
 
 /// A `check` can miss its deadline by bad luck, so that failure is not final.
 const MAX_CHECK_DELAY: Duration = Duration::from_secs(300);
@@ -120,7 +120,8 @@ impl Controller {
 
         let spec = object.spec::<AggregationSpec>();
         let suspended = spec.as_ref().is_ok_and(|spec| spec.suspend);
-        let rules = spec.and_then(|spec| Rules::new(&spec).map_err(|invalid| invalid.to_string()));
+        let rules =
+            spec.clone().and_then(|spec| Rules::new(&spec).map_err(|invalid| invalid.to_string()));
         let plugins = rules.iter().flat_map(|rules| offered(rules, &offers));
         let plugins = Vec::from_iter(plugins.map(|offer| offer.map(identity)));
         let loading = plugins.contains(&Some(None))
@@ -135,7 +136,13 @@ impl Controller {
                 self.stop(object).await;
                 Goal::Suspended
             }
-            Err(cause) => Goal::Stalled(Failure::new(Reason::InvalidSpec, cause)),
+            Err(cause) => {
+                let failure = Failure::new(Reason::InvalidSpec, cause);
+                if let Some(rules) = spec.ok().and_then(Rules::salvage) {
+                    self.block(rules, &failure, object).await;
+                }
+                Goal::Stalled(failure)
+            }
             Ok(_) if loading => Goal::Awaiting,
             Ok(rules) => match self.plan(rules.clone(), offers).await {
                 Ok(plan) => Goal::Candidate(self.open(plan.into(), object.generation())),
@@ -231,8 +238,12 @@ impl Controller {
     }
 
     async fn start(&mut self, work: Work, blocked: Option<Failure>, object: &Object) {
+        let mut memories = Memories::default();
         if let Some(old) = self.active.take() {
-            old.runner.stop().await;
+            let remembered = old.runner.stop().await;
+            if Arc::ptr_eq(old.work.engine.plan(), work.engine.plan()) {
+                memories = remembered;
+            }
             work.inquirer.inherit(&old.work.inquirer);
         }
         let (name, rules) = (self.signal.name(), work.engine.rules());
@@ -241,6 +252,7 @@ impl Controller {
             name,
             work.engine.clone(),
             self.shared.claims.rivals(&object.uid, rules),
+            memories,
             &self.shared.surroundings,
             self.progress.clone(),
         );

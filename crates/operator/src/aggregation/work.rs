@@ -69,7 +69,8 @@ impl Work {
     }
 }
 
-/// All members count, selected or not: a parent that is placed on no member at all sees `unknown`.
+/// Unselected members count too: a placement on one of them is ignored, where a placement on a
+/// name that no member has is `unknown`.
 fn relevant(plan: &Plan, roster: &Roster) -> BTreeMap<String, Membership> {
     let members = roster.iter().filter(|_| plan.rules().reads_members());
     members.filter_map(|(name, posted)| Some((name.clone(), posted.clone()?))).collect()

@@ -3,7 +3,7 @@
 //! No error here quotes the kubeconfig, or passes on the words of a library that might.
 
 use kube::Config;
-use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
 
 /// The client configuration of the kubeconfig's current context, or else of its only one.
 pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, String> {
@@ -28,10 +28,14 @@ pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, Strin
         (None, _) => return Err("it has no current-context".to_owned()),
     };
     let options = KubeConfigOptions { context: Some(context), ..Default::default() };
-    Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|_| {
-        "its current context does not lead to a server's URL and a valid certificate authority"
-            .to_owned()
-    })
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(
+        |_| "its current context does not lead to a server's URL and a valid certificate authority",
+    )?;
+    // An interactive program would share the operator's standard input and its log.
+    if let Some(exec) = &mut config.auth_info.exec {
+        exec.interactive_mode = Some(ExecInteractiveMode::Never);
+    }
+    Ok(config)
 }
 
 fn check_user(user: &AuthInfo, allow_exec: bool) -> Result<(), String> {

@@ -1,15 +1,14 @@
-//! One connection to a member, and the probe that tells whether it answers.
+//! A member's stores, and the probe that tells whether it answers.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
-use tributary_cache::{Cluster, Executor, Patience, Remote, Timeouts};
+use tributary_cache::{Cluster, Executor, Patience};
 
-/// A shorter timeout would give up on servers that are only busy.
-const SHORTEST_TIMEOUT: Duration = Duration::from_secs(2);
+use super::switch::{Access, Switch};
 
 /// What the probes have found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,45 +24,36 @@ pub(super) enum Contact {
 
 pub(super) struct Link {
     pub(super) cluster: Arc<Cluster>,
+    pub(super) access: watch::Sender<Access>,
     pub(super) contact: watch::Receiver<Contact>,
+    pub(super) stale_after: Duration,
     /// A task of its own, so that a slow hub cannot make a member look stale.
     _probes: AbortOnDropHandle<()>,
 }
 
 impl Link {
-    pub(super) async fn open(
-        config: kube::Config,
-        stale_after: Duration,
-        longest: Timeouts,
-        executor: Arc<dyn Executor>,
-    ) -> Result<Self, String> {
-        // A watch that dies in silence is noticed after both timeouts, so within `stale_after`.
-        let half = (stale_after / 2).max(SHORTEST_TIMEOUT);
-        let timeouts =
-            Timeouts { request: longest.request.min(half), watch: longest.watch.min(half) };
-        // It may run the kubeconfig's `exec`, whose output an error would quote.
-        let remote = tokio::task::spawn_blocking(move || Remote::new(config, timeouts).ok()).await;
-        let remote = remote.ok().flatten().map(Arc::new);
-        let remote = remote.ok_or("its certificates, key, proxy or `exec` cannot be used")?;
-
+    /// The wait for the member starts now, before its Secret has been read.
+    pub(super) fn new(stale_after: Duration, executor: Arc<dyn Executor>) -> Self {
+        let access = watch::Sender::new(Access::Pending);
         let (answering, contact) = (watch::Sender::new(true), watch::Sender::new(Contact::Awaited));
         let patience = Patience { stale_after, answering: answering.subscribe() };
-        Ok(Self {
-            cluster: Arc::new(Cluster::new(remote.clone(), executor).with_patience(patience)),
-            contact: contact.subscribe(),
-            _probes: AbortOnDropHandle::new(tokio::spawn(probe(
-                remote,
-                stale_after,
-                answering,
-                contact,
-            ))),
-        })
+        let cluster = Cluster::new(Arc::new(Switch(access.subscribe())), executor);
+        let seen = contact.subscribe();
+        let probes = probe(Switch(access.subscribe()), stale_after, answering, contact);
+        Self {
+            cluster: Arc::new(cluster.with_patience(patience)),
+            access,
+            contact: seen,
+            stale_after,
+            _probes: AbortOnDropHandle::new(tokio::spawn(probes)),
+        }
     }
 }
 
-/// Asks four times in `stale_after`, so that a quiet member is told from a lost one.
+/// Asks four times in `stale_after`, so that a quiet member is told from a lost one, and at once
+/// with new credentials.
 async fn probe(
-    remote: Arc<Remote>,
+    mut server: Switch,
     stale_after: Duration,
     answering: watch::Sender<bool>,
     contact: watch::Sender<Contact>,
@@ -73,18 +63,18 @@ async fn probe(
         answering.send_if_modified(|known| std::mem::replace(known, answers) != answers);
         contact.send_if_modified(|known| std::mem::replace(known, found.clone()) != found);
     };
-    let (mut stale_at, mut pause) = (Instant::now() + stale_after, Duration::ZERO);
+    let mut stale_at = Instant::now() + stale_after;
     loop {
         let mut asked = std::pin::pin!(async {
-            sleep(std::mem::replace(&mut pause, stale_after / 4)).await;
-            remote.version().await
+            let _ = timeout(stale_after / 4, server.0.changed()).await;
+            server.remote().await?.version().await
         });
         let answer = match timeout_at(stale_at, &mut asked).await {
             Ok(answer) => answer,
             Err(_) => {
                 let cause = match &*contact.borrow() {
                     Contact::Failed(cause) | Contact::Stale(cause) => cause.clone(),
-                    Contact::Awaited | Contact::Answered(_) => "the server is silent".to_owned(),
+                    Contact::Awaited | Contact::Answered(_) => "no answer has come".to_owned(),
                 };
                 tell(Contact::Stale(cause));
                 asked.await

@@ -1,20 +1,23 @@
 //! Connects to each MemberCluster, and posts its stores for the Aggregations.
 
+mod connector;
 mod kubeconfig;
 mod link;
+mod switch;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream, StreamExt};
-use k8s_openapi::api::core::v1::Secret;
+use futures::future::OptionFuture;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tributary_api::{MemberClusterSpec, MemberClusterStatus};
 use tributary_cache::{Backoff, Cluster, Executor, Labels, Timeouts};
 use tributary_engine::LOCAL;
 
+use self::connector::{Connection, Connector, ServerIdentity};
 use self::link::{Contact, Link};
+use self::switch::Access;
 use crate::board::Board;
 use crate::named::OwnNamespace;
 use crate::readiness::{Readiness, State};
@@ -26,7 +29,7 @@ const MAX_DELAY: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub(crate) struct Membership {
     pub(crate) labels: Labels,
-    /// `None` if there is no way to reach it, and so nothing to wait for.
+    /// `None` if its spec is invalid, so that there is nothing to wait for.
     pub(crate) cluster: Option<Arc<Cluster>>,
 }
 
@@ -47,8 +50,18 @@ pub(crate) struct Members {
     pub(crate) allow_exec: bool,
 }
 
-/// A kubeconfig and `staleAfter`, or why there are none.
-type Credentials = Result<(Vec<u8>, Duration), Readiness>;
+/// How a member is doing, and its version if it answers.
+type Health = (Readiness, Option<String>);
+
+/// A member whose spec is valid.
+struct Member {
+    connector: Connector,
+    link: Link,
+    /// The server that the link's stores hold objects of, once one is known.
+    server: Option<ServerIdentity>,
+    /// Why it has no credentials.
+    refusal: Option<Readiness>,
+}
 
 impl Members {
     pub(crate) async fn run(self: Arc<Self>, stop: &CancellationToken) {
@@ -57,110 +70,58 @@ impl Members {
     }
 
     async fn follow(self: Arc<Self>, mut signal: Signal) {
-        let mut source: Option<(i64, BoxStream<'static, Credentials>)> = None;
-        // What the link was made from, and for which generation.
-        let mut known: Option<(i64, Credentials)> = None;
-        let mut link: Option<Result<Link, Readiness>> = None;
+        let mut applied: Option<(i64, Result<Member, String>)> = None;
         let (mut posted, mut backoff) = (None, Backoff::default());
         while let Some(object) = self.resources.get(&signal) {
-            let generation = object.generation();
-            source.take_if(|(made_for, _)| *made_for != generation);
-            let (_, source) = source.get_or_insert_with(|| (generation, self.credentials(&object)));
-
-            let mut reported = true;
-            if let (Some(link), Some((attempted, _))) = (&link, &known) {
-                let cluster = link.as_ref().ok().map(|link| link.cluster.clone());
-                let membership = Membership { labels: object.labels.clone(), cluster };
-                if posted.replace(membership.clone()) != posted {
-                    self.board.post(&object, membership);
-                }
-                reported = self.report(&object, *attempted, link).await;
+            let outdated = applied.take_if(|(generation, _)| *generation != object.generation());
+            let (_, member) = applied.get_or_insert_with(|| {
+                (object.generation(), self.apply(&object, outdated.and_then(|(_, it)| it.ok())))
+            });
+            let cluster = member.as_ref().ok().map(|member| member.link.cluster.clone());
+            let membership = Membership { labels: object.labels.clone(), cluster };
+            if posted.as_ref() != Some(&membership) {
+                self.board.post(&object, posted.insert(membership).clone());
             }
-            // A kubeconfig's `exec` may fail for a while, so a refusal is not final.
-            let retry = !reported || matches!((&known, &link), (Some((_, Ok(_))), Some(Err(_))));
-            if !retry {
+            let health = match member {
+                Ok(member) => member.health(),
+                Err(cause) => Some((State::Stalled.because("InvalidSpec", &*cause), None)),
+            };
+            let reported = match health {
+                Some(health) => self.report(&object, health).await,
+                None => true,
+            };
+            if reported {
                 backoff = Backoff::default();
             }
-            let contact_changed = async {
-                match &mut link {
-                    Some(Ok(link)) => link.contact.changed().await.is_ok(),
-                    _ => false,
-                }
-            };
-            let credentials = tokio::select! {
-                Some(credentials) = source.next() => Some((generation, credentials)),
-                () = sleep(backoff.next(MAX_DELAY)), if retry => known.clone(),
-                true = contact_changed => continue,
-                alive = signal.changed() => if alive { continue } else { return },
-            };
-            if let Some((_, credentials)) = &credentials
-                && (known.as_ref().is_none_or(|(_, known)| known != credentials)
-                    || !matches!(link, Some(Ok(_))))
-            {
-                link = Some(self.connect(credentials.clone()).await);
+            tokio::select! {
+                Some(()) = OptionFuture::from(member.as_mut().ok().map(|it| it.step(&self.executor))) => {}
+                () = sleep(backoff.next(MAX_DELAY)), if !reported => {}
+                alive = signal.changed() => if !alive { return },
             }
-            known = credentials;
         }
     }
 
-    /// The member's credentials, now and whenever its Secret changes.
-    fn credentials(&self, object: &Object) -> BoxStream<'static, Credentials> {
-        let spec = object.spec::<MemberClusterSpec>().and_then(|spec| {
-            if object.key.name() == LOCAL {
-                return Err(format!("the name {LOCAL} is reserved"));
+    /// Takes a new spec. The stores stay if they can, with all that they know.
+    fn apply(&self, object: &Object, before: Option<Member>) -> Result<Member, String> {
+        if object.key.name() == LOCAL {
+            return Err(format!("the name {LOCAL} is reserved"));
+        }
+        let spec: MemberClusterSpec = object.spec()?;
+        let stale_after =
+            spec.stale_after().map_err(|cause| format!("spec.staleAfter: {cause}"))?;
+        let connector = Connector::new(self, spec.kubeconfig_secret, stale_after);
+        Ok(match before.filter(|before| before.link.stale_after == stale_after) {
+            Some(before) => Member { connector, ..before },
+            None => {
+                let link = Link::new(stale_after, self.executor.clone());
+                Member { connector, link, server: None, refusal: None }
             }
-            let stale_after =
-                spec.stale_after().map_err(|cause| format!("spec.staleAfter: {cause}"))?;
-            Ok((spec.kubeconfig_secret, stale_after))
-        });
-        let (entry, stale_after) = match spec {
-            Ok(spec) => spec,
-            Err(cause) => {
-                return stream::iter([Err(State::Stalled.because("InvalidSpec", cause))]).boxed();
-            }
-        };
-        let what = self.namespace.describe::<Secret>(&entry.name);
-        let key = entry.key.unwrap_or_else(|| "value".to_owned());
-        let kubeconfigs = self.namespace.follow::<Secret>(&entry.name).map(move |secret| {
-            let found = secret?.data.unwrap_or_default().remove(&key);
-            Ok((found.ok_or_else(|| format!("{what} has no key {key:?}"))?.0, stale_after))
-        });
-        let unavailable = |cause: String| State::Stalled.because("SecretUnavailable", cause);
-        kubeconfigs.map(move |found| found.map_err(unavailable)).fuse().boxed()
-    }
-
-    /// New credentials may lead to another cluster, whose versions mean nothing to the old stores.
-    /// So each link has stores of its own.
-    async fn connect(&self, credentials: Credentials) -> Result<Link, Readiness> {
-        let (bytes, stale_after) = credentials?;
-        let opened = async {
-            let config = kubeconfig::read(&bytes, self.allow_exec).await?;
-            Link::open(config, stale_after, self.timeouts, self.executor.clone()).await
-        };
-        opened.await.map_err(|cause| {
-            State::Stalled
-                .because("KubeconfigRefused", format!("the kubeconfig is refused: {cause}"))
         })
     }
 
     /// Tells whether the status is as it should be.
-    async fn report(
-        &self,
-        object: &Object,
-        generation: i64,
-        link: &Result<Link, Readiness>,
-    ) -> bool {
-        let stored: MemberClusterStatus = object.status();
-        let unreachable = |message| (State::Reconciling.because("Unreachable", message), None);
-        let (readiness, version) = match link.as_ref().map(|link| link.contact.borrow().clone()) {
-            Ok(Contact::Awaited) => return true,
-            Ok(Contact::Answered(version)) => {
-                (State::Ready.because("Reachable", "the cluster answers"), Some(version))
-            }
-            Ok(Contact::Failed(cause)) => unreachable(cause),
-            Ok(Contact::Stale(cause)) => unreachable(format!("its objects are stale: {cause}")),
-            Err(stalled) => (stalled.clone(), None),
-        };
+    async fn report(&self, object: &Object, (readiness, version): Health) -> bool {
+        let (stored, generation) = (object.status::<MemberClusterStatus>(), object.generation());
         let status = MemberClusterStatus {
             observed_generation: Some(generation),
             conditions: readiness.conditions(&stored.conditions, generation),
@@ -177,5 +138,41 @@ impl Members {
             }
         }
         true
+    }
+}
+
+impl Member {
+    /// Waits for news from the probes or the Secret. Nothing is lost if this future is dropped.
+    async fn step(&mut self, executor: &Arc<dyn Executor>) {
+        let is_lost = matches!(*self.link.contact.borrow(), Contact::Failed(_) | Contact::Stale(_));
+        self.connector.note_health(self.refusal.is_none() && !is_lost);
+        let connected = tokio::select! {
+            connected = self.connector.next() => connected,
+            Ok(()) = self.link.contact.changed() => return,
+        };
+        self.refusal = connected.as_ref().err().cloned();
+        let Ok(Connection { remote, server }) = connected else {
+            self.link.access.send_replace(Access::Withdrawn);
+            return;
+        };
+        if self.server.as_ref().is_some_and(|known| *known != server) {
+            self.link = Link::new(self.link.stale_after, executor.clone());
+        }
+        self.server = Some(server);
+        self.link.access.send_replace(Access::Granted(remote));
+    }
+
+    /// `None` until the first probe has ended.
+    fn health(&self) -> Option<Health> {
+        let unreachable = |message| (State::Reconciling.because("Unreachable", message), None);
+        Some(match (&self.refusal, self.link.contact.borrow().clone()) {
+            (Some(refusal), _) => (refusal.clone(), None),
+            (_, Contact::Awaited) => return None,
+            (_, Contact::Answered(version)) => {
+                (State::Ready.because("Reachable", "the cluster answers"), Some(version))
+            }
+            (_, Contact::Failed(cause)) => unreachable(cause),
+            (_, Contact::Stale(cause)) => unreachable(format!("its objects are stale: {cause}")),
+        })
     }
 }

@@ -15,6 +15,7 @@ use tributary_sandbox::Sandbox;
 
 use self::source::Source;
 use crate::board::Board;
+use crate::detached::detached;
 use crate::named::OwnNamespace;
 use crate::readiness::{State, brief};
 use crate::resources::{Object, Resources, Signal};
@@ -83,8 +84,8 @@ impl Plugins {
 
     async fn load(&self, rules: PluginRules, bytes: Vec<u8>) -> Result<Sandboxed, String> {
         let sandbox = self.sandbox.clone();
-        let compiling = tokio::task::spawn_blocking(move || rules.load(&sandbox, &bytes));
-        compiling.await.map_err(|error| format!("the compiler failed: {error}"))?
+        let compiled = detached(move || rules.load(&sandbox, &bytes)).await;
+        compiled.ok_or("the compiler crashed on it; see the operator's log")?
     }
 
     /// Tells whether the status is as it should be.

@@ -31,8 +31,8 @@ impl Source {
         };
         let mut last = None;
         let changes = fetches.filter(move |fetched| {
-            let summary = fetched.as_deref().map(blake3::hash).map_err(String::clone);
-            std::future::ready(last.replace(summary) != last)
+            let summary = Some(fetched.as_deref().map(blake3::hash).map_err(String::clone));
+            std::future::ready(std::mem::replace(&mut last, summary.clone()) != summary)
         });
         Self(changes.map(move |fetched| fetched.map(|bytes| (rules.clone(), bytes))).boxed())
     }

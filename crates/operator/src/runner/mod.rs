@@ -11,6 +11,7 @@ mod report;
 #[cfg(test)]
 mod simulation;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -23,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tributary_cache::{Event, Executor, Key, Kind, Phase, Server, Subscription};
 use tributary_engine::{Claim, Engine, Failure, Place};
 
+use self::memory::Memory;
 use self::pass::Pass;
 use self::queue::{Job, Queue, Wake};
 use self::report::Ledger;
@@ -48,6 +50,11 @@ pub(crate) struct Alert {
     pub(crate) uid: String,
     pub(crate) failure: Failure,
 }
+
+/// What a runner knew of each parent and its UID when it stopped. Another runner of the same plan
+/// goes on from there, so that no interval, backoff or doubt starts again.
+#[derive(Default)]
+pub(crate) struct Memories(BTreeMap<Key, (String, Box<Memory>)>);
 
 /// Keeps an engine's parents up to date. Dropping it abandons the passes under way.
 pub(crate) struct Runner {
@@ -75,6 +82,7 @@ impl Runner {
         name: &str,
         engine: Arc<Engine>,
         rivals: Vec<Claim>,
+        Memories(mut memories): Memories,
         outside: &Surroundings,
         progress: Arc<Notify>,
     ) -> Self {
@@ -98,9 +106,13 @@ impl Runner {
         engine.on_answer(move |parent| {
             listener.upgrade().inspect(|it| it.queue.wake([parent.clone()], Wake::Inputs));
         });
-        for store in engine.parents().stores(None) {
-            let parents = store.read().all(None);
-            shared.queue.wake(parents.iter().map(|parent| parent.key().clone()), Wake::Inputs);
+        for parent in engine.parents().all() {
+            let key = parent.key();
+            if let Some((_, memory)) = memories.remove(key).filter(|(uid, _)| uid == parent.uid()) {
+                shared.ledger.lock().record(key, Some(&memory));
+                shared.queue.finish(key.clone(), Some(memory));
+            }
+            shared.queue.wake([key.clone()], Wake::Inputs);
         }
         let stop = CancellationToken::new();
         let task = AbortOnDropHandle::new(tokio::spawn(shared.clone().work(stop.clone())));
@@ -108,9 +120,14 @@ impl Runner {
     }
 
     /// Starts no more passes, and waits for those under way.
-    pub(crate) async fn stop(self) {
+    pub(crate) async fn stop(self) -> Memories {
         self.stop.cancel();
         let _ = self.task.await;
+        let remembered = self.shared.engine.parents().all().into_iter().map(|parent| {
+            let memory = self.shared.queue.take(parent.key().clone());
+            (parent.key().clone(), (parent.uid().to_owned(), memory))
+        });
+        Memories(remembered.collect())
     }
 
     pub(crate) fn set_rivals(&self, rivals: Vec<Claim>) {
@@ -158,11 +175,13 @@ impl Shared {
 
     /// Wakes the parents that have a group from the place at this position.
     fn wake_users(&self, place: usize, wake: Wake) {
-        for store in self.engine.parents().stores(None) {
-            let parents = store.read().all(None);
-            let users = parents.iter().filter(|parent| self.engine.uses(parent, place));
-            self.queue.wake(users.map(|parent| parent.key().clone()), wake);
-        }
+        let users = self
+            .engine
+            .parents()
+            .all()
+            .into_iter()
+            .filter(|parent| self.engine.uses(parent, place));
+        self.queue.wake(users.map(|parent| parent.key().clone()), wake);
     }
 
     async fn work(self: Arc<Self>, stop: CancellationToken) {

@@ -85,6 +85,11 @@ impl Queue {
         }
     }
 
+    /// Starts a parent's turn now.
+    pub(super) fn take(&self, key: Key) -> Box<Memory> {
+        self.update(&mut self.state.lock(), key, Slot::begin_turn)
+    }
+
     /// Ends a turn. Without a memory, the parent is gone.
     pub(super) fn finish(&self, key: Key, memory: Option<Box<Memory>>) {
         let mut state = self.state.lock();
@@ -111,11 +116,7 @@ impl Queue {
             Some((at, key)) if *at <= Instant::now() => key.clone(),
             soonest => return Err(soonest.map(|(at, _)| *at)),
         };
-        let memory = self.update(&mut state, key.clone(), |slot| {
-            let mut memory = slot.memory.take().unwrap_or_default();
-            memory.stale |= slot.woken.take().is_some_and(|(wake, _)| wake == Wake::Inputs);
-            memory
-        });
+        let memory = self.update(&mut state, key.clone(), Slot::begin_turn);
         Ok(Job { key, memory })
     }
 
@@ -140,6 +141,12 @@ impl Queue {
 }
 
 impl Slot {
+    fn begin_turn(&mut self) -> Box<Memory> {
+        let mut memory = self.memory.take().unwrap_or_default();
+        memory.stale |= self.woken.take().is_some_and(|(wake, _)| wake == Wake::Inputs);
+        memory
+    }
+
     fn wake(&mut self, wake: Wake, now: Instant) {
         self.woken = Some(self.woken.map_or((wake, now), |(before, at)| (before.max(wake), at)));
     }

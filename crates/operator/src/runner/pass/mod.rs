@@ -39,6 +39,8 @@ enum Setback {
     Raced(Failure),
     /// A rival keeps overwriting this place, and is left alone for this long.
     Contested(String, Duration),
+    /// The runner is stopping, and has learnt nothing.
+    Stopped,
 }
 
 impl From<Failure> for Setback {
@@ -104,8 +106,7 @@ impl<'a> Pass<'a> {
         let clock = self.shared.outside.clock.clone();
         let call = self.shared.outside.executor.run(move || engine.compute(&parent, clock()));
         // A runner that is being replaced need not wait its turn for a plugin.
-        let Some(computed) = self.stop.run_until_cancelled(call).await else { return Ok(()) };
-        let computed = computed?;
+        let computed = self.stop.run_until_cancelled(call).await.ok_or(Setback::Stopped)??;
         self.memory.again_at = computed.requeue_after.map(|delay| Instant::now() + delay);
         match computed.owned {
             Some(wanted) => self.write(&wanted).await,
@@ -132,6 +133,7 @@ impl<'a> Pass<'a> {
                     self.report(failure);
                 }
             }
+            Setback::Stopped => {}
             Setback::Contested(place, delay) => {
                 let live = self.shared.outside.server.get(&self.resource, self.key).await;
                 let failure = super::contest::describe(&place, live.as_deref().ok());
@@ -168,7 +170,7 @@ impl<'a> Pass<'a> {
             let delay = doubt.backoff.next(MAX_UNKNOWN_DELAY);
             let at_least = match setback {
                 Setback::Failed(_, delay) | Setback::Contested(_, delay) => delay,
-                Setback::Raced(_) => Duration::ZERO,
+                Setback::Raced(_) | Setback::Stopped => Duration::ZERO,
             };
             doubt.tell_at = Some(Instant::now() + delay);
             self.memory.pause(at_least);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::OptionFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
@@ -57,7 +58,7 @@ async fn control(
     let executor = Arc::new(Inline { world: world.clone(), serves_passes: false });
     let cluster = Cluster::new(outside.server.clone(), executor);
     let born = Audit::present(&world.lock().model);
-    let mut active = None::<Arc<Engine>>;
+    let (mut active, mut last_revision) = (None::<Arc<Engine>>, None);
     loop {
         let revision = world.lock().revision;
         let Ok(engine) = Engine::new(plan(&world, revision), Vec::new(), |it, _| {
@@ -68,16 +69,22 @@ async fn control(
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         let old = runner.lock().take();
-        if let Some(old) = old {
-            old.stop().await;
-        }
+        // The same revision again stands for a change of members.
+        let is_same_plan = last_revision.replace(revision) == Some(revision);
+        let memories = OptionFuture::from(old.map(Runner::stop)).await.filter(|_| is_same_plan);
 
         let engine = active.insert(Arc::new(engine));
         world.note(Mark::Started, format_args!("revision {revision}"));
         world.lock().audit = Some(Audit::new(&world, engine, revision, born.clone()));
         Kind::ALL.into_iter().for_each(|kind| world.lock().audit_stores(kind));
-        *runner.lock() =
-            Some(Runner::start("test", engine.clone(), Vec::new(), &outside, Arc::default()));
+        *runner.lock() = Some(Runner::start(
+            "test",
+            engine.clone(),
+            Vec::new(),
+            memories.unwrap_or_default(),
+            &outside,
+            Arc::default(),
+        ));
         swapped.notified().await;
     }
 }

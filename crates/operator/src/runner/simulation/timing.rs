@@ -190,6 +190,20 @@ async fn conditions_turn_unknown_on_time_and_come_back() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_runner_that_takes_over_the_same_plan_goes_on_counting_towards_unknown() {
+    let mut story = Story::new(Scenario { unknown_after: "30s", ..Scenario::PLAIN }).await;
+    story.set(PARENT, "/spec/mood", "poison");
+    for _ in 0..4 {
+        story.wait(7000).await;
+        story.operator.swapped.notify_one();
+    }
+    story.wait(4100).await;
+    assert_eq!(story.count(Mark::Started), 4);
+    assert_eq!(story.status()["conditions"][0]["status"], "Unknown");
+    assert_eq!(story.alerts(), [Reason::PluginFailed]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn trouble_that_ends_in_time_writes_nothing() {
     let story = Story::new(Scenario { unknown_after: "30s", ..Scenario::PLAIN }).await;
     for kind in [Kind::Child, Kind::Parent, Kind::Child] {

@@ -138,7 +138,10 @@ fn an_endpoint_in_trouble_is_retried_and_only_a_changed_answer_recomputes() {
     await_answer(&cluster, "p", "1");
     await_endpoint(&cluster, json!({"failed": 0, "error": null}));
     let (calls, sent) = (cluster.calls("p"), endpoint.queries().len());
-    wait_for("three refreshes", || Ok(ensure!(endpoint.queries().len() > sent + 3, "fewer")));
+    wait_for("three refreshes", || {
+        ensure!(endpoint.queries().len() > sent + 3, "fewer");
+        Ok(())
+    });
     assert_eq!(cluster.calls("p"), calls);
     endpoint.script(|_| Reply::Value(2.0));
     await_answer(&cluster, "p", "2");

@@ -24,6 +24,7 @@ pub struct ControlPlane {
     etcd: Process,
     dir: Scratch,
     etcd_command: Command,
+    etcd_url: String,
     api_server_command: Command,
     url: String,
     admin: Client,
@@ -49,29 +50,16 @@ impl ControlPlane {
         let (mut etcd_command, etcd_url) = etcd_command(servers, &dir)?;
         let etcd = start_etcd(&mut etcd_command, &dir)?;
 
-        let port = free_port()?;
-        let url = format!("https://127.0.0.1:{port}");
         let credentials = Credentials::generate(&dir)?;
-        let mut api_server_command = Command::new(&servers.api_server);
-        api_server_command.env_clear().args(&credentials.flags).args([
-            &format!("--etcd-servers={etcd_url}"),
-            &format!("--secure-port={port}"),
-            &format!("--cert-dir={}", dir.join("certificates").display()),
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
-            "--authorization-mode=RBAC",
-            "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-cluster-ip-range=10.0.0.0/16",
-            // No controller creates the default account that this plugin demands of a Pod.
-            "--disable-admission-plugins=ServiceAccount",
-        ]);
+        let (api_server_command, url) =
+            api_server_command(&servers.api_server, &etcd_url, &credentials, &dir)?;
 
         let mut plane = Self {
             api_server: None,
             etcd,
             dir,
             etcd_command,
+            etcd_url,
             api_server_command,
             admin: credentials.client(&url, ADMIN)?,
             user: credentials.client(&url, Self::USER)?,
@@ -116,16 +104,19 @@ impl ControlPlane {
     /// Kills the API server if it runs, starts it on the same port and data, and waits for it.
     pub fn restart_api_server(&mut self) -> Result<()> {
         self.stop_api_server();
-        let log = self.dir.join("kube-apiserver.log");
-        let mut server = Process::spawn(&mut self.api_server_command, log)?;
-        await_ready("kube-apiserver", &mut server, |_| {
-            self.admin.request("GET", "/readyz", None)?;
-            // Created in the background, possibly after the server calls itself ready.
-            self.admin.request("GET", "/api/v1/namespaces/default", None)?;
-            Ok(())
-        })?;
-        self.api_server = Some(server);
+        self.api_server =
+            Some(start_api_server(&mut self.api_server_command, &self.dir, &self.admin)?);
         Ok(())
+    }
+
+    /// The command and the address of another API server on this etcd.
+    pub(crate) fn further_api_server(
+        &self,
+        credentials: &Credentials,
+        dir: &Scratch,
+    ) -> Result<(Command, String)> {
+        let program = Path::new(self.api_server_command.get_program());
+        api_server_command(program, &self.etcd_url, credentials, dir)
     }
 
     /// Copies etcd's data as it is now.
@@ -151,6 +142,47 @@ pub struct Backup(Scratch);
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
     cargo::run(Command::new("cp").arg("-Rp").arg(from).arg(to))
+}
+
+fn api_server_command(
+    program: &Path,
+    etcd_url: &str,
+    credentials: &Credentials,
+    dir: &Scratch,
+) -> Result<(Command, String)> {
+    let port = free_port()?;
+    let url = format!("https://127.0.0.1:{port}");
+    let mut command = Command::new(program);
+    command.env_clear().args(&credentials.flags).args([
+        &format!("--etcd-servers={etcd_url}"),
+        &format!("--secure-port={port}"),
+        &format!("--cert-dir={}", dir.join("certificates").display()),
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://kubernetes.default.svc",
+        "--service-cluster-ip-range=10.0.0.0/16",
+        // No controller creates the default account that this plugin demands of a Pod.
+        "--disable-admission-plugins=ServiceAccount",
+    ]);
+    Ok((command, url))
+}
+
+pub(crate) fn start_api_server(
+    command: &mut Command,
+    dir: &Scratch,
+    admin: &Client,
+) -> Result<Process> {
+    let log = dir.join("kube-apiserver.log");
+    let mut server = Process::spawn(command, log)?;
+    await_ready("kube-apiserver", &mut server, |_| {
+        admin.request("GET", "/readyz", None)?;
+        // Created in the background, possibly after the server calls itself ready.
+        admin.request("GET", "/api/v1/namespaces/default", None)?;
+        Ok(())
+    })?;
+    Ok(server)
 }
 
 fn etcd_command(servers: &Servers, dir: &Scratch) -> Result<(Command, String)> {

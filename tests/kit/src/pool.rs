@@ -31,7 +31,7 @@ fn pool() -> MutexGuard<'static, Pool> {
 /// Takes a control plane for one test's exclusive use, waiting while three are in use. Tests that
 /// each held one and waited for another would deadlock, so take one at a time.
 ///
-/// It has no Aggregations or Plugins, and [`ControlPlane::USER`] has no rights. Other objects of
+/// It has none of Tributary's resources, and [`ControlPlane::USER`] has no rights. Other objects of
 /// earlier tests remain, so keep to the lease's own namespace and API group.
 ///
 /// # Panics
@@ -106,7 +106,7 @@ impl Drop for Lease {
 }
 
 fn clean(client: &Client) -> Result<()> {
-    for kind in ["Aggregation", "Plugin"] {
+    for kind in ["Aggregation", "MemberCluster", "Plugin"] {
         delete_where(client, "tributary.dev/v1alpha1", kind, |_| true)?;
     }
     for kind in ["ClusterRoleBinding", "RoleBinding"] {

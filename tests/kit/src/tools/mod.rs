@@ -6,6 +6,7 @@
 mod cache;
 mod conda;
 mod envtest;
+mod kubectl;
 mod prometheus;
 mod servers;
 mod wasm;
@@ -15,6 +16,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+pub(crate) use kubectl::kubectl;
 pub use prometheus::find_or_install_prometheus;
 pub use servers::Servers;
 pub use wasm::{WASM_TARGET, WasmToolchain};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::cache::Slot;
 use super::{conda, envtest, on_path, progress, setting};
 
-const CONDA_KUBERNETES: &str = "1.34.3";
+pub(super) const CONDA_KUBERNETES: &str = "1.34.3";
 
 /// The two programs of a control plane.
 #[derive(Clone, Debug)]

@@ -1,0 +1,32 @@
+//! Where kubectl comes from.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::cache::Slot;
+use super::servers::CONDA_KUBERNETES;
+use super::{conda, envtest, on_path, progress, setting};
+
+/// Takes it from `KUBEBUILDER_ASSETS`, conda-forge, envtest's release archive, or the PATH: the
+/// first that has it. The PATH comes last, since its kubectl may be of any version, or a wrapper.
+pub(crate) fn kubectl() -> Result<PathBuf> {
+    let from_conda = Slot::new(&format!("kubectl-{CONDA_KUBERNETES}"))?;
+    let from_envtest = Slot::new(&format!("envtest-{}", envtest::VERSION))?;
+    let installed = || {
+        let slots = [&from_conda, &from_envtest].into_iter().filter(|slot| slot.is_complete());
+        let dirs = setting("KUBEBUILDER_ASSETS").into_iter();
+        let dirs = dirs.chain(slots.map(|slot| slot.dir().join("bin")));
+        dirs.map(|dir| dir.join("kubectl")).find(|program| program.is_file())
+    };
+    if installed().is_none() {
+        let outcome =
+            conda::install(&from_conda, &[format!("kubernetes-client={CONDA_KUBERNETES}")])
+                .or_else(|_| envtest::install(&from_envtest));
+        if let Err(error) = outcome {
+            progress(format_args!("cannot install kubectl: {error:#}"));
+        }
+    }
+    let program = installed().or_else(|| on_path("kubectl"));
+    program.context("found no kubectl: put it on the PATH, or install micromamba")
+}

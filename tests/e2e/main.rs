@@ -6,6 +6,7 @@
 
 mod eval;
 mod hazards;
+mod members;
 mod progress;
 mod prometheus;
 mod risks;

@@ -9,7 +9,7 @@ use super::example::{files, folder};
 use crate::support::Eval;
 
 /// The cookbook, and the pages that have examples of their own.
-const PAGES: &[&str] = &["cookbook.md", "progress.md", "risks.md"];
+const PAGES: &[&str] = &["cookbook.md", "multi-cluster.md", "progress.md", "risks.md"];
 const PROMPT: &str = "$ tributary ";
 
 /// Each `console` block is a command, and some of the lines that it prints, in their order.
@@ -24,14 +24,14 @@ fn every_example_prints_what_the_cookbook_shows() {
         let command = lines.next().and_then(|line| line.strip_prefix(PROMPT)).unwrap();
         let mut args = Vec::new();
         for word in command.split(' ') {
-            let Some(path) = word.strip_prefix("deploy/examples/") else {
+            let Some((prefix, path)) = word.split_once("deploy/examples/") else {
                 args.push(word.into());
                 continue;
             };
             shown.insert(path.split('/').next().unwrap().to_owned());
             match path.strip_suffix("/*.yaml") {
                 Some(example) => args.extend(files(&folder(example), "yaml")),
-                None => args.push(folder(path)),
+                None => args.push(format!("{prefix}{}", folder(path).display()).into()),
             }
         }
 

@@ -7,6 +7,10 @@
 
 #[path = "../../crates/cache/src/entry.rs"]
 mod entry;
+#[path = "../../crates/cache/src/executor.rs"]
+mod executor;
+#[path = "../../crates/cache/src/kind.rs"]
+mod kind;
 #[path = "../../crates/cache/src/labels.rs"]
 mod labels;
 #[path = "../../crates/cache/src/pointer.rs"]
@@ -33,10 +37,10 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use crate::entry::Content;
+use crate::kind::Kind;
 use crate::projection::{Capture, Projected, Projection};
 use crate::reference::{Rules, check_framing};
 use crate::scan::Cursor;
-use crate::server::Kind;
 use crate::shape::{Draft, Shape};
 use crate::wire::{ListMeta, WatchEvent};
 

@@ -30,6 +30,14 @@ pub(crate) fn run() -> Result<()> {
         }
         cargo::run(clippy.args(DENY_WARNINGS))
     })?;
+    step("the fuzz targets' rustfmt and clippy", || {
+        let manifest = ["--manifest-path", "fuzz/Cargo.toml"];
+        cargo::run(cargo::command("fmt").args(manifest).arg("--check"))?;
+        let mut clippy = cargo::command("clippy");
+        cargo::run(
+            clippy.args(manifest).args(["--locked", "--no-default-features"]).args(DENY_WARNINGS),
+        )
+    })?;
     step("generated files", || generate::run(&generate::Options::CHECK_ALL))?;
     step("tests", || {
         cargo::run(cargo::command("test").args(["--locked", "--workspace", "--no-fail-fast"]))

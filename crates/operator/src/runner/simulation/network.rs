@@ -63,6 +63,9 @@ impl Server for World {
         if let Some(status) = self.lock().refusal.clone() {
             return Err(ApiError::Status(status));
         }
+        if let Some(ambush) = self.lock().ambush.take() {
+            let _ = ambush.send(id);
+        }
         let before = self.lock().look(id);
         // A task of its own, since a patch that was sent lands even if its sender is gone.
         let (world, is_late) = (self.clone(), self.mishap());

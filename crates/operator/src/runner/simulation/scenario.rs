@@ -80,9 +80,9 @@ impl Scenario {
         let shares = fields != Fields::WholeStatus;
         Self {
             by,
-            via: (by != Lookup && one_in(4)).then(|| pick(&[Field, Owner, Label, Selector])),
-            cross_namespace: one_in(5),
-            split: one_in(5),
+            via: (by != Lookup && one_in(5)).then(|| pick(&[Field, Owner, Label, Selector])),
+            cross_namespace: one_in(8),
+            split: one_in(8),
             selected: [one_in(2), one_in(4), one_in(4)],
             transformed: [one_in(3), one_in(2), one_in(3)],
             fields,

@@ -1,9 +1,10 @@
-//! One schedule: a run of changes and mishaps, then rest, then a restart that must change nothing.
+//! One schedule: a run of changes and mishaps, then a rest in which nothing may change.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::model::{Id, Kind, place, remove};
 use super::operator::Operator;
@@ -28,23 +29,22 @@ pub(super) async fn play(traced: bool) -> Journal {
 
 async fn stir(world: &World) -> Operator {
     let scenario = world.lock().scenario;
-    // One parent is left out, so that some children belong to none.
+    // One parent is left out, so that some children belong to none. Races need several things to
+    // happen to one parent, so the first gets more than its share.
     let ids = scenario.kinds().iter().flat_map(|kind| kind.ids());
-    let ids = Vec::from_iter(ids.filter(|id| id.kind != Kind::Parent || id.name != "z"));
-    ids.iter().filter(|_| !one_in(3)).for_each(|id| world.lock().change(*id));
+    let ids = ids.filter(|id| id.kind != Kind::Parent || id.name != "z");
+    let two_namespaces = scenario.split || scenario.cross_namespace || one_in(4);
+    let ids = Vec::from_iter(ids.filter(|id| two_namespaces || id.namespace == "a"));
+    ids.iter().filter(|id| **id == ids[0] || one_in(2)).for_each(|id| world.lock().change(*id));
 
     let mut operator = Operator::start(world);
-    let steps = fastrand::u32(8..32);
+    let steps = fastrand::u32(4..16);
     let backup = fastrand::u32(..steps - 1);
     let restore = fastrand::u32(backup + 1..steps);
     for step in 0..steps {
-        if !one_in(4) {
-            pause(pick(&[scenario.lag / 4, scenario.lag * 2, 1200])).await;
-        }
+        let id = wait(world).await.unwrap_or_else(|| if one_in(3) { ids[0] } else { pick(&ids) });
         world.lock().audit_stores(Kind::Parent);
         world.lock().audit_writes();
-        // Races need several things to happen to one parent, so the first gets more than its share.
-        let id = if one_in(3) { ids[0] } else { pick(&ids) };
         let restores = scenario.versions == Versions::Restored;
         match fastrand::u8(..40) {
             _ if restores && step == backup => world.lock().back_up(),
@@ -61,6 +61,26 @@ async fn stir(world: &World) -> Operator {
         }
     }
     operator
+}
+
+/// Lets time pass before a step. Most races need a patch to be under way, so it often waits for one,
+/// and then returns its parent.
+async fn wait(world: &World) -> Option<Id> {
+    let lag = world.lock().scenario.lag;
+    match fastrand::u8(..8) {
+        0 | 1 => {}
+        2..=4 => pause(pick(&[lag / 4, lag * 2, 1200])).await,
+        _ => {
+            let (ambush, sprung) = oneshot::channel();
+            world.lock().ambush = Some(ambush);
+            let id = timeout(Duration::from_millis(1000 + lag * 3), sprung).await.ok()?.ok()?;
+            if one_in(2) {
+                pause(lag).await;
+            }
+            return Some(id);
+        }
+    }
+    None
 }
 
 async fn restart(world: &World, operator: Operator) -> Operator {
@@ -88,6 +108,11 @@ async fn rest(world: &World, operator: Operator) {
     if activity() != (version, patches) {
         world.lock().journal.judge(Err("quiet: it wrote although nothing changed".to_owned()));
     }
+    // Starting up is the dearest part of a schedule.
+    if !one_in(4) {
+        return;
+    }
+    world.note(Mark::RestartedAtRest, "");
     world.lock().scenario.lag = 0;
     let operator = restart(world, operator).await;
     sleep(TO_STAY_QUIET / 2).await;
@@ -131,6 +156,8 @@ impl State {
             }
             _ if !self.scenario.selects(&old) && one_in(2) => {
                 json["metadata"]["labels"]["managed"] = "yes".into();
+                // It comes back as a new parent, with no memory of a write that its store lacks.
+                self.disturbed.insert(id);
                 Mark::Reselected
             }
             4 | 5 => {
@@ -208,10 +235,8 @@ impl State {
     fn swap(&mut self) {
         self.revision += 1;
         self.journal.note(Mark::Swapped, self.revision);
-        // New stores may not show the old runner's last writes yet.
-        if self.scenario.transforms(Kind::Parent) || self.scenario.versions == Versions::Opaque {
-            self.disturbed.extend(Kind::Parent.ids());
-        }
+        // The new runner knows of the old one's last writes only as far as its stores do.
+        self.disturbed.extend(Kind::Parent.ids());
     }
 
     pub(super) fn freeze(&mut self, kind: Kind, time: Duration) {

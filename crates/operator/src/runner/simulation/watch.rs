@@ -11,7 +11,7 @@ use super::model::{Kind, Model};
 use super::world::{Mark, State, World, one_in};
 
 /// The server ends every watch after this long.
-const TIMEOUT: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(160);
 const EXPIRED: &str = "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n";
 
 struct Watch {

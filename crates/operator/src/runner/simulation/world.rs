@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tributary_cache::Status;
 
@@ -36,6 +37,8 @@ pub(super) struct State {
     pub(super) disturbed: BTreeSet<Id>,
     /// Each request and job of a pass holds a clone.
     pub(super) busy: Arc<()>,
+    /// Told which parent the next patch is for, as it is sent.
+    pub(super) ambush: Option<oneshot::Sender<Id>>,
 }
 
 impl World {
@@ -52,6 +55,7 @@ impl World {
             refusal: None,
             disturbed: BTreeSet::new(),
             busy: Arc::default(),
+            ambush: None,
         })))
     }
 
@@ -163,5 +167,5 @@ marks! {
     ResponseWithForeignEdit EventAfterNewerResponse PatchMetNewParent DeleteFoundByRelist
     WatchFromTheFuture WriteFoundInStore
     // How it ends.
-    Calm Converged UnknownAtRest
+    Calm RestartedAtRest Converged UnknownAtRest
 }

@@ -29,7 +29,12 @@ impl Pass<'_> {
             }
             let before = self.parent.clone();
             self.patch(endpoint, write.patch.clone()).await?;
-            let only_ours = before.differs_only_in_owned(&self.parent, write.raises_generation);
+            // What is owned behind the other endpoint was not written, so a change there is not ours.
+            let is_as_before = |other| {
+                before.held(&self.resource, other) == self.parent.held(&self.resource, other)
+            };
+            let only_ours = before.differs_only_in_owned(&self.parent, write.raises_generation)
+                && Parent::ENDPOINTS.into_iter().filter(|it| *it != endpoint).all(is_as_before);
             self.remember(wanted, write, endpoint);
             if !only_ours {
                 // The response carries someone else's change, which `wanted` knows nothing of.

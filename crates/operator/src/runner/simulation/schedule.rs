@@ -11,7 +11,7 @@ use super::operator::Operator;
 use super::scenario::{Fields, Scenario, Versions};
 use super::world::{Journal, Mark, State, World, one_in, pause, pick};
 
-/// Long enough for a watch to time out, and then for the backoffs that a schedule can build up.
+/// Long enough for the backoffs that a schedule can build up.
 const TO_SETTLE: Duration = Duration::from_secs(240);
 /// Longer than the longest retry and than `unknownAfter`.
 const TO_STAY_QUIET: Duration = Duration::from_secs(65);
@@ -96,7 +96,9 @@ async fn restart(world: &World, operator: Operator) -> Operator {
 async fn rest(world: &World, operator: Operator) {
     world.lock().scenario.mishaps = 0;
     world.note(Mark::Calm, "");
-    sleep(TO_SETTLE).await;
+    // A store may learn of a restore only when its watch ends, and sees a rival at work until then.
+    let is_restored = world.lock().model.restored;
+    sleep(if is_restored { TO_SETTLE * 4 } else { TO_SETTLE }).await;
     world.lock().judge_rest(&operator);
 
     let activity = || {

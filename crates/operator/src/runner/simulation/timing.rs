@@ -104,6 +104,22 @@ async fn a_frozen_watch_costs_no_live_read_and_no_wrong_status() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_wiped_annotation_is_restored_when_a_status_write_is_the_first_to_show_it() {
+    let story = Story::new(Scenario { annotation: true, ..Scenario::PLAIN }).await;
+    story.world.lock().freeze(Kind::Parent, Duration::from_secs(3));
+    story.unset(PARENT, "/metadata/annotations");
+    // This changes the status, and not the annotation.
+    story.world.lock().model.create(Id { name: "y", ..CHILD }, PARENT.name, 0);
+    story.wait(5000).await;
+    let parent = story.world.lock().model.get(PARENT).unwrap();
+    assert_eq!(
+        parent.json["metadata"]["annotations"]["summary"],
+        story.status()["members"]["stamp"]
+    );
+    assert_eq!(story.gaps(Mark::Sent), [1000]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn backoff_grows_to_a_minute_and_the_retry_carries_the_newest_result() {
     let story = Story::new(Scenario { unknown_after: "1h", ..Scenario::PLAIN }).await;
     story.refuse(403, 0);

@@ -43,7 +43,7 @@ pub use labels::{Labels, check_label_key};
 pub use patience::Patience;
 pub use pointer::{Pointer, Segment};
 pub use projection::Capture;
-pub use remote::{Remote, Timeouts, explain};
+pub use remote::{Remote, Timeouts, check_server, explain};
 pub use scan::Malformed;
 pub use selector::Selector;
 pub use server::{ApiError, Collection, Endpoint, Page, Resource, Server, Status};

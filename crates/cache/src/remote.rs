@@ -177,6 +177,18 @@ async fn before<T>(deadline: Instant, future: impl Future<Output = T>) -> Result
     timeout_at(deadline, future).await.map_err(timed_out)
 }
 
+/// Refuses a server's URL that the client would panic on, or that a log would leak.
+pub fn check_server(config: &kube::Config) -> Result<(), &'static str> {
+    let url = &config.cluster_url;
+    match (url.scheme_str(), url.authority()) {
+        (_, Some(host)) if host.as_str().contains('@') => {
+            Err("its server's URL holds credentials; give them under `users`")
+        }
+        (Some("http" | "https"), Some(_)) => Ok(()),
+        _ => Err("its server's URL must start with https://"),
+    }
+}
+
 /// The whole chain of a client's error, since the outer ones say little.
 pub fn explain(error: &(dyn Error + 'static)) -> String {
     let mut message = String::new();
@@ -238,6 +250,12 @@ mod tests {
         let failed = kube::client::AuthError::AuthExec("token: hush".to_owned());
         let error = kube::Error::Service(Box::new(failed));
         assert!(error.to_string().contains("hush") && !explain(&error).contains("hush"));
+    }
+
+    #[test]
+    fn a_refusal_that_echoes_credentials_is_repeated_without_them() {
+        let status = Status::from_body(502, b"<p>Authorization:Bearer hush\n failed", None);
+        assert_eq!(status.message, "<p>Authorization:Bearer REDACTED failed");
     }
 
     #[test]

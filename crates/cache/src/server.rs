@@ -163,11 +163,21 @@ impl Status {
         let seconds = retry_after.or(json["details"]["retryAfterSeconds"].as_u64());
         Self {
             code: json["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(code),
-            message: Vec::from_iter(text.split_whitespace()).join(" "),
+            message: one_safe_line(text),
             has_causes: json["details"]["causes"].get(0).is_some(),
             retry_after: Duration::from_secs(seconds.unwrap_or(0).min(Self::MAX_RETRY_AFTER)),
         }
     }
+}
+
+/// A proxy's error page may echo the request's `Authorization` header.
+fn one_safe_line(text: &str) -> String {
+    let mut follows_scheme = false;
+    let words = text.split_whitespace().map(|word| {
+        let is_scheme = word.ends_with("Bearer") || word.ends_with("Basic");
+        if std::mem::replace(&mut follows_scheme, is_scheme) { "REDACTED" } else { word }
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 impl fmt::Display for Status {

@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
-use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 
 /// Writes a result. A reader that has seen enough, as `head` does, is no error.
@@ -23,9 +22,12 @@ pub(crate) fn say(line: impl Display) {
 
 /// Logs to standard error, at `info` unless `RUST_LOG` says otherwise.
 pub(crate) fn start_log(with_time: bool) {
-    let filter = EnvFilter::builder().with_default_directive(LevelFilter::INFO.into());
+    // kube logs every failed request. We report each cause once, with what it was for.
+    let wanted = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.trim().is_empty());
+    let wanted =
+        format!("kube_client::client::builder=off,{}", wanted.as_deref().unwrap_or("info"));
     let log = tracing_subscriber::fmt()
-        .with_env_filter(filter.from_env_lossy())
+        .with_env_filter(EnvFilter::builder().parse_lossy(wanted))
         .with_writer(io::stderr)
         .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());

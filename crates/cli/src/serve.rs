@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use tributary_cache::Timeouts;
+use tributary_cache::{Timeouts, check_server};
 use tributary_operator::Options;
 
 use crate::{BadInput, cache_dir, console};
@@ -92,6 +92,7 @@ pub(crate) async fn cluster(
         Err(error) if kubeconfig.is_some() || context.is_some() => Err(error.to_string()),
         Err(error) => Config::incluster().map_err(|_| format!("{error}, and this is not a Pod")),
     };
+    let found = found.and_then(|config| Ok(check_server(&config).map(|()| config)?));
     let mut config = found.map_err(|cause| {
         BadInput(format!("cannot find a cluster: {cause}; see --kubeconfig and --context"))
     })?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use tributary_testkit::cargo;
-use tributary_testkit::tools::{Servers, WasmToolchain, find_or_install_prometheus};
+use tributary_testkit::tools::{Servers, WasmToolchain, find_or_install_prometheus, kubectl};
 
 use crate::{generate, workspace};
 
@@ -14,6 +14,7 @@ pub(crate) fn run() -> Result<()> {
     let start = Instant::now();
     let wasm = step("tools", || {
         Servers::find_or_install()?;
+        kubectl()?;
         find_or_install_prometheus()?;
         WasmToolchain::find_or_install()
     })?;

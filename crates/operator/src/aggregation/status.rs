@@ -38,12 +38,20 @@ pub(super) struct Reporter {
     next_look: Option<Instant>,
     syncing_since: Option<Instant>,
     backoff: Backoff,
+    /// The generation that an earlier process had at work, as of the first report.
+    resumed: Option<Option<i64>>,
 }
 
 impl Reporter {
     pub(super) fn new() -> Self {
         let backoff = Backoff::default();
-        Self { next_write: Instant::now(), next_look: None, syncing_since: None, backoff }
+        Self {
+            next_write: Instant::now(),
+            next_look: None,
+            syncing_since: None,
+            backoff,
+            resumed: None,
+        }
     }
 
     /// Waits until another look is worth while.
@@ -62,7 +70,11 @@ impl Reporter {
         object: &Object,
         of: Situation<'_>,
     ) {
-        let (now, stored) = (Instant::now(), object.status::<AggregationStatus>());
+        let (now, mut stored) = (Instant::now(), object.status::<AggregationStatus>());
+        // Another generation may have other endpoints, of which the stored state says nothing.
+        if *self.resumed.get_or_insert(stored.applied_generation) != Some(object.generation()) {
+            stored.prometheus.clear();
+        }
         let readiness = of.readiness();
         let is_syncing = readiness.reason == Reason::Syncing.to_string();
         self.syncing_since = is_syncing.then(|| self.syncing_since.unwrap_or(now));

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{self, BoxFuture, FutureExt};
+use futures::future::{BoxFuture, FutureExt, OptionFuture};
 use futures::stream::{BoxStream, StreamExt};
 use k8s_openapi::api::core::v1::Secret;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep_until};
 use tributary_api::SecretKey;
 use tributary_cache::{Backoff, Remote, Timeouts};
 
@@ -28,10 +28,18 @@ pub(super) type ServerIdentity = (String, Option<Vec<Vec<u8>>>);
 
 type Connected = Result<Connection, Readiness>;
 
+struct Attempt {
+    connected: BoxFuture<'static, Connected>,
+    /// When to report that it hangs. It is awaited all the same, since another would hang too.
+    overdue_at: Option<Instant>,
+}
+
 pub(super) struct Connector {
     kubeconfigs: BoxStream<'static, Result<Vec<u8>, String>>,
     kubeconfig: Option<Vec<u8>>,
-    attempt: Option<BoxFuture<'static, Connected>>,
+    attempt: Option<Attempt>,
+    /// When to run its `exec` again.
+    retry_at: Option<Instant>,
     timeouts: Timeouts,
     allow_exec: bool,
     backoff: Backoff,
@@ -51,6 +59,7 @@ impl Connector {
             kubeconfigs: kubeconfigs.fuse().boxed(),
             kubeconfig: None,
             attempt: None,
+            retry_at: None,
             timeouts: Timeouts {
                 request: longest.request.min(half),
                 watch: longest.watch.min(half),
@@ -64,22 +73,23 @@ impl Connector {
     /// future is dropped, and a new Secret replaces an attempt that hangs.
     pub(super) async fn next(&mut self) -> Connected {
         loop {
-            let attempt = async {
-                match &mut self.attempt {
-                    Some(attempt) => attempt.await,
-                    None => future::pending().await,
-                }
-            };
+            let overdue_at = self.attempt.as_ref().and_then(|attempt| attempt.overdue_at);
+            let attempt = OptionFuture::from(self.attempt.as_mut().map(|it| &mut it.connected));
             tokio::select! {
-                connected = attempt => {
+                Some(connected) = attempt => {
                     self.attempt = None;
                     return connected;
                 }
+                Some(()) = OptionFuture::from(overdue_at.map(sleep_until)) => {
+                    self.attempt.iter_mut().for_each(|attempt| attempt.overdue_at = None);
+                    return Err(refused("its `exec` does not finish".to_owned()));
+                }
+                Some(()) = OptionFuture::from(self.retry_at.map(sleep_until)) => self.connect(),
                 Some(found) = self.kubeconfigs.next() => match found {
                     Ok(bytes) if self.kubeconfig.as_ref() == Some(&bytes) => {}
                     Ok(bytes) => {
-                        self.attempt = Some(self.connect(bytes.clone(), Duration::ZERO));
                         self.kubeconfig = Some(bytes);
+                        self.connect();
                     }
                     Err(cause) => {
                         (self.kubeconfig, self.attempt) = (None, None);
@@ -93,20 +103,18 @@ impl Connector {
     /// While the member is not well, runs its `exec` again now and then. That may have failed for
     /// a while, or given a certificate, which a client never renews.
     pub(super) fn note_health(&mut self, is_well: bool) {
-        match self.kubeconfig.clone() {
-            _ if is_well => self.backoff = Backoff::default(),
-            Some(bytes) if self.allow_exec && self.attempt.is_none() => {
-                let delay = self.backoff.next(MAX_DELAY);
-                self.attempt = Some(self.connect(bytes, delay));
-            }
-            _ => {}
+        if is_well {
+            (self.backoff, self.retry_at) = (Backoff::default(), None);
+        } else if self.allow_exec && self.attempt.is_none() {
+            self.retry_at.get_or_insert_with(|| Instant::now() + self.backoff.next(MAX_DELAY));
         }
     }
 
-    fn connect(&self, bytes: Vec<u8>, after: Duration) -> BoxFuture<'static, Connected> {
+    fn connect(&mut self) {
+        self.retry_at = None;
+        let Some(bytes) = self.kubeconfig.clone() else { return };
         let (timeouts, allow_exec) = (self.timeouts, self.allow_exec);
         let connecting = async move {
-            sleep(after).await;
             let config = kubeconfig::read(&bytes, allow_exec).await?;
             let server = (config.cluster_url.to_string(), config.root_cert.clone());
             let runtime = tokio::runtime::Handle::current();
@@ -119,10 +127,13 @@ impl Connector {
             let remote = remote.ok_or("its certificates, key, proxy or `exec` cannot be used")?;
             Ok(Connection { remote: Arc::new(remote), server })
         };
-        let refused = |cause: String| {
-            State::Stalled
-                .because("KubeconfigRefused", format!("the kubeconfig is refused: {cause}"))
-        };
-        connecting.map(move |connected| connected.map_err(refused)).boxed()
+        self.attempt = Some(Attempt {
+            connected: connecting.map(|connected| connected.map_err(refused)).boxed(),
+            overdue_at: Some(Instant::now() + timeouts.request),
+        });
     }
+}
+
+fn refused(cause: String) -> Readiness {
+    State::Stalled.because("KubeconfigRefused", format!("the kubeconfig is refused: {cause}"))
 }

@@ -12,10 +12,6 @@ pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, Strin
         .map_err(|_| "it is not a kubeconfig in YAML or JSON")?;
     for cluster in kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref()) {
         refuse_file("certificate-authority", &cluster.certificate_authority)?;
-        let authority = cluster.server.as_deref().and_then(|url| url.split('/').nth(2));
-        if authority.is_some_and(|authority| authority.contains('@')) {
-            return Err("its server's URL holds credentials; give them under `users`".to_owned());
-        }
     }
     for user in kubeconfig.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()) {
         check_user(user, allow_exec)?;
@@ -31,6 +27,7 @@ pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, Strin
     let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(
         |_| "its current context does not lead to a server's URL and a valid certificate authority",
     )?;
+    tributary_cache::check_server(&config)?;
     // An interactive program would share the operator's standard input and its log.
     if let Some(exec) = &mut config.auth_info.exec {
         exec.interactive_mode = Some(ExecInteractiveMode::Never);
@@ -90,6 +87,7 @@ mod tests {
             ("`client-key`", none(), json!({"client-key": "hush"})),
             ("`certificate-authority`", json!({"certificate-authority": "hush"}), none()),
             ("credentials", json!({"server": "https://me:hush@127.0.0.1:1"}), none()),
+            ("https://", json!({"server": "127.0.0.1:1"}), none()),
             ("not a kubeconfig", none(), json!({"token": ["hush"]})),
         ] {
             let error = try_read(cluster, user, false).await.unwrap_err();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use tributary_cache::{Cluster, Executor, Patience};
 
@@ -63,10 +63,12 @@ async fn probe(
         answering.send_if_modified(|known| std::mem::replace(known, answers) != answers);
         contact.send_if_modified(|known| std::mem::replace(known, found.clone()) != found);
     };
-    let mut stale_at = Instant::now() + stale_after;
+    let (mut stale_at, mut next) = (Instant::now() + stale_after, Instant::now() + stale_after / 4);
     loop {
         let mut asked = std::pin::pin!(async {
-            let _ = timeout(stale_after / 4, server.0.changed()).await;
+            // Counted from the last start, so that a probe that times out leaves time for another.
+            let _ = timeout_at(next, server.0.changed()).await;
+            next = Instant::now() + stale_after / 4;
             server.remote().await?.version().await
         });
         let answer = match timeout_at(stale_at, &mut asked).await {

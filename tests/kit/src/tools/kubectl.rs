@@ -10,7 +10,7 @@ use super::{conda, envtest, on_path, progress, setting};
 
 /// Takes it from `KUBEBUILDER_ASSETS`, conda-forge, envtest's release archive, or the PATH: the
 /// first that has it. The PATH comes last, since its kubectl may be of any version, or a wrapper.
-pub(crate) fn kubectl() -> Result<PathBuf> {
+pub fn kubectl() -> Result<PathBuf> {
     let from_conda = Slot::new(&format!("kubectl-{CONDA_KUBERNETES}"))?;
     let from_envtest = Slot::new(&format!("envtest-{}", envtest::VERSION))?;
     let installed = || {

@@ -16,7 +16,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-pub(crate) use kubectl::kubectl;
+pub use kubectl::kubectl;
 pub use prometheus::find_or_install_prometheus;
 pub use servers::Servers;
 pub use wasm::{WASM_TARGET, WasmToolchain};

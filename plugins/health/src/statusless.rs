@@ -62,6 +62,8 @@ pub(crate) fn is_built_in(group: &str, kind: &str) -> bool {
         "coordination.k8s.io" => &["Lease", "LeaseCandidate"],
         "discovery.k8s.io" => &["EndpointSlice"],
         "events.k8s.io" => &["Event"],
+        // It has a status, which nothing fills in.
+        "flowcontrol.apiserver.k8s.io" => &["PriorityLevelConfiguration"],
         "networking.k8s.io" => &["IPAddress", "IngressClass", "NetworkPolicy"],
         "node.k8s.io" => &["RuntimeClass"],
         "rbac.authorization.k8s.io" => {

@@ -51,10 +51,21 @@ impl Parent {
             })
     }
 
-    /// The sum that was last written, to an annotation or to `field`. [`FIELDS`] asks for neither,
-    /// so whichever is shown is the one that the Aggregation owns.
+    /// The sum that was last written: to an annotation, to `field`, or anywhere else in the status.
+    /// [`FIELDS`] asks for none of these, so whichever is shown is the one that the Aggregation owns.
     pub(crate) fn stored(&self, field: &str) -> Option<Fraction> {
-        let annotations = self.metadata["annotations"].as_object().into_iter().flatten();
-        annotations.map(|(_, value)| value).chain([&self.status[field]]).find_map(Fraction::of_sum)
+        let status = self.status.as_object().into_iter().flatten();
+        let elsewhere = status.filter(|(name, _)| *name != "nodes").map(|(_, value)| value);
+        [&self.metadata["annotations"], &self.status[field]]
+            .into_iter()
+            .chain(elsewhere)
+            .find_map(sum_within)
+    }
+}
+
+fn sum_within(value: &Value) -> Option<Fraction> {
+    match value {
+        Value::Object(members) => members.values().find_map(sum_within),
+        value => Fraction::of_sum(value),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tributary_pointer::Pointer;
 
 use crate::Progress;
 use crate::fraction::Fraction;
@@ -13,14 +14,14 @@ const RESULT: &str = "WorkflowTaskResult";
 
 /// What is read of a child. One of any other kind is only a step on the way to Pods.
 pub(crate) fn fields(config: &Progress, kind: &str) -> Vec<String> {
-    let annotation = |key: &str| format!("/metadata/annotations/{}", key.replace('/', "~1"));
+    let annotation = |key: &str| Pointer::new(["metadata", "annotations", key]).to_string();
     match kind {
         POD => vec![
             annotation(&config.progress_annotation),
             annotation(&config.task_annotation),
             "/status/phase".into(),
         ],
-        RESULT => vec!["/progress".into()],
+        RESULT => vec!["/phase".into(), "/progress".into()],
         _ => Vec::new(),
     }
 }
@@ -40,6 +41,7 @@ struct Task {
     /// Of several attempts, the furthest.
     pod: Pod,
     result: Option<Fraction>,
+    result_succeeded: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +71,7 @@ impl<'a> Tasks<'a> {
             Some(RESULT) => {
                 let task = self.0.entry(key(None)).or_default();
                 task.result = task.result.max(Fraction::of_task(&child["progress"]));
+                task.result_succeeded |= child["phase"] == "Succeeded";
             }
             _ => {}
         }
@@ -94,6 +97,7 @@ impl Task {
         // caught up with the annotation. Whichever is further along is the later.
         let reported = self.result.or(self.pod.annotation.max(record.progress));
         let progress = reported.unwrap_or(Fraction::UNREPORTED);
-        if self.pod.succeeded || record.succeeded { progress.completed() } else { progress }
+        let succeeded = self.pod.succeeded || self.result_succeeded || record.succeeded;
+        if succeeded { progress.completed() } else { progress }
     }
 }

@@ -108,6 +108,15 @@ fn only_success_completes_a_task() {
 }
 
 #[test]
+fn a_result_can_say_that_its_task_succeeded() {
+    for (phase, expected) in [("Succeeded", "8/8"), ("Failed", "3/8")] {
+        let mut result = result("a", "3/8");
+        result["phase"] = phase.into();
+        assert_eq!(sum(&[result]), expected);
+    }
+}
+
+#[test]
 fn the_sum_never_overflows() {
     let most = format!("{0}/{0}", u64::MAX);
     let tasks = ["a", "b", "c"].map(|name| result(name, most.as_str()));
@@ -173,6 +182,16 @@ fn a_finished_parent_keeps_a_value_that_is_mapped_elsewhere() {
 }
 
 #[test]
+fn a_finished_parent_keeps_a_value_that_is_mapped_deeper_into_its_status() {
+    let parent = json!({"status": {"phase": "Succeeded", "summary": {"done": "20/20"}}});
+    assert_eq!(run(&Progress::default(), &parent, &[running("a", "10/10")]), None);
+    // A node's progress is no earlier sum.
+    let nodes = json!({"all": {"type": "DAG", "progress": "20/20"}});
+    let status = json!({"phase": "Succeeded", "nodes": nodes});
+    assert_eq!(progress(status, &[running("a", "10/10")]), "10/10");
+}
+
+#[test]
 fn a_finished_parent_still_takes_its_last_reports() {
     let mut status = json!({"phase": "Succeeded", "progress": "5/10"});
     assert_eq!(progress(status.clone(), &[result("a", "10/10")]), "10/10");
@@ -226,7 +245,7 @@ fn the_field_and_the_annotations_are_configurable() {
 fn only_what_is_read_is_asked_for() {
     let needs = |subject| Progress::default().check(&subject).unwrap().pointers().unwrap().to_vec();
     let results = Subject::source("results", "argoproj.io/v1alpha1", "WorkflowTaskResult");
-    assert_eq!(needs(results), ["/progress"]);
+    assert_eq!(needs(results), ["/phase", "/progress"]);
     assert_eq!(needs(Subject::source("jobs", "batch/v1", "Job")), [""; 0]);
     // Another controller's `status.progress` must not be taken for the stored sum.
     let parent = needs(Subject::parent("argoproj.io/v1alpha1", "Workflow"));

@@ -4,14 +4,13 @@
 //! only the containers that a pointer passes through are taken apart, so every other number, key
 //! and string keeps the bytes that it came with.
 
-mod pointer;
 mod rewrite;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tributary_pointer::Pointer;
 use tributary_sdk::{Object, Result, Transform, export_transform};
 
-use crate::pointer::Pointer;
 use crate::rewrite::{Action, Rule};
 
 #[derive(Deserialize)]

@@ -4,8 +4,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
-
-use crate::pointer::{Pointer, Segment};
+use tributary_pointer::{EVERY, Pointer};
 
 /// The same for every value, so that it gives away neither type nor length.
 const REDACTED: &str = r#""REDACTED""#;
@@ -18,7 +17,7 @@ pub(crate) enum Action {
 
 /// What to do at the end of `path`, which starts at the value being copied.
 pub(crate) struct Rule<'a> {
-    path: &'a [Segment],
+    path: &'a [String],
     action: Action,
 }
 
@@ -30,7 +29,7 @@ impl<'a> Rule<'a> {
     /// This rule as it applies to the member called `name`, if it does.
     fn descend(&self, name: &str) -> Option<Self> {
         let (first, path) = self.path.split_first()?;
-        first.selects(name).then_some(Self { path, action: self.action })
+        (first == EVERY || first == name).then_some(Self { path, action: self.action })
     }
 }
 

@@ -5,7 +5,7 @@
 //! answers, or while those are pending, from what is `stored` on the parent. `recommendation` folds
 //! a release's risks into its `Recommended` condition, and `status` puts the two lists together.
 
-mod pointer;
+mod place;
 mod recommendation;
 mod rules;
 mod status;
@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tributary_sdk::{Aggregate, Input, Needs, Output, Result, Subject, export_aggregate};
 
-use crate::pointer::Pointer;
+use crate::place::Place;
 use crate::rules::Evaluator;
 use crate::status::Status;
 use crate::stored::Stored;
@@ -27,19 +27,19 @@ use crate::updates::Updates;
 struct Risks {
     /// The name of one of the Aggregation's Prometheus endpoints.
     endpoint: String,
-    updates: Pointer,
-    conditional_updates: Pointer,
+    updates: Place,
+    conditional_updates: Place,
     /// Where the Aggregation puts the result's `conditionalUpdates`.
-    stored: Pointer,
+    stored: Place,
 }
 
 impl Default for Risks {
     fn default() -> Self {
         Self {
             endpoint: "prometheus".into(),
-            updates: Pointer::fixed("/spec/updates"),
-            conditional_updates: Pointer::fixed("/spec/conditionalUpdates"),
-            stored: Pointer::fixed("/status/conditionalUpdates"),
+            updates: Place::fixed("/spec/updates"),
+            conditional_updates: Place::fixed("/spec/conditionalUpdates"),
+            stored: Place::fixed("/status/conditionalUpdates"),
         }
     }
 }

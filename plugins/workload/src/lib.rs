@@ -5,21 +5,21 @@
 //! `kinds`, where each sits beside the list of fields that it reads. Merges add up `counters`, and
 //! turn their `findings` into conditions that name the clusters at fault.
 
+mod compare;
 mod counters;
 mod findings;
 mod fleet;
 mod kinds;
-mod pointer;
 mod revision;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tributary_pointer::Pointer;
 use tributary_sdk::{Aggregate, Input, Needs, Output, Result, Subject, export_aggregate};
 
 use crate::fleet::Fleet;
 use crate::kinds::Kind;
 use crate::kinds::custom::{Custom, Field};
-use crate::pointer::Pointer;
 use crate::revision::Revision;
 
 #[derive(Default, Deserialize)]

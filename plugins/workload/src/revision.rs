@@ -5,8 +5,9 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use tributary_pointer::{EVERY, Pointer};
 
-use crate::pointer::Pointer;
+use crate::compare::agree;
 
 const ANNOTATION: &str = "resourcetemplate.karmada.io/generation";
 
@@ -36,7 +37,8 @@ impl<'a> Revision<'a> {
     /// Why `copy` is not of the parent's present revision, if it is not.
     pub(crate) fn mismatch(&self, parent: &Value, copy: &Value) -> Option<String> {
         let Some(text) = copy["metadata"]["annotations"][self.annotation].as_str() else {
-            let pointer = self.compare.iter().find(|pointer| !pointer.agrees(parent, copy))?;
+            let pointer =
+                self.compare.iter().find(|pointer| !agree(pointer.segments(), parent, copy))?;
             return Some(format!("the copy differs at {pointer}"));
         };
         let wanted = generation(parent);
@@ -56,7 +58,7 @@ pub(crate) fn generation(object: &Value) -> u64 {
 fn images() -> Vec<Pointer> {
     let of = |spec: &str| {
         ["containers", "initContainers"]
-            .map(|list| Pointer::new(spec.split('/').chain([list, "*", "image"])))
+            .map(|list| Pointer::new(spec.split('/').chain([list, EVERY, "image"])))
     };
     POD_SPECS.into_iter().flat_map(of).collect()
 }

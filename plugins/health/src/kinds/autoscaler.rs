@@ -57,9 +57,12 @@ fn v2(child: Child<'_>) -> Result<Verdict<'_>> {
 
 /// The first condition that says anything decides, as it does in Argo CD.
 fn judge<'a>(child: Child<'a>, status: &Status<'a>) -> Verdict<'a> {
+    let mut conditions = status.conditions.iter();
+    let (observed_by_condition, verdict) =
+        conditions.find_map(|it| Some((it.observed_generation, meaning(it)?))).unzip();
     child
-        .lag([status.observed_generation])
-        .or_else(|| status.conditions.iter().find_map(meaning))
+        .lag([status.observed_generation, observed_by_condition.flatten()])
+        .or(verdict)
         .unwrap_or_else(|| waiting("not able to scale yet"))
 }
 

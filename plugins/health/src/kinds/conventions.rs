@@ -51,7 +51,15 @@ fn reported(child: Child<'_>) -> Result<Option<Verdict<'_>>> {
         .or_else(|| holding("Ready").map(|ready| (ready, Level::Healthy)))
         .or_else(|| conditions.get("Ready").map(|unready| (unready, Level::Progressing)));
 
-    let observed_by_condition = deciding.and_then(|(condition, _)| condition.observed_generation);
+    let observed_by_condition = match deciding {
+        Some((condition, _)) => condition.observed_generation,
+        // A Gateway, for one, records the generation only in conditions of its own. Some conditions
+        // are written once and never again, so the latest speaks for all.
+        None if observed.is_none() => {
+            conditions.iter().filter_map(|it| it.observed_generation).max()
+        }
+        None => None,
+    };
     Ok(child.lag([observed, observed_by_condition]).or_else(|| match deciding? {
         (_, Level::Healthy) => Some(Verdict::HEALTHY),
         (condition, level) => Some(level.citing(condition)),

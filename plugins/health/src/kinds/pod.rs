@@ -18,6 +18,7 @@ pub(super) const POD: Rule = Rule {
             "/status/message",
             "/status/conditions/*/type",
             "/status/conditions/*/status",
+            "/status/conditions/*/reason",
             "/status/conditions/*/observedGeneration",
             "/status/containerStatuses/*/name",
             "/status/containerStatuses/*/state/waiting/reason",
@@ -25,6 +26,7 @@ pub(super) const POD: Rule = Rule {
             "/status/containerStatuses/*/state/terminated/exitCode",
             "/status/containerStatuses/*/lastState/terminated/exitCode",
             "/status/initContainerStatuses/*/name",
+            "/status/initContainerStatuses/*/state/waiting/reason",
             "/status/initContainerStatuses/*/state/terminated/reason",
             "/status/initContainerStatuses/*/state/terminated/exitCode",
         ],
@@ -102,16 +104,17 @@ fn pod(child: Child<'_>) -> Result<Verdict<'_>> {
     let explained = |level: Level, otherwise: Cow<'static, str>| {
         level.because(if status.message.is_empty() { otherwise } else { status.message.clone() })
     };
+    let mut all = status.init_container_statuses.iter().flatten().chain(containers());
     Ok(match &*status.phase {
         "Succeeded" => Verdict::HEALTHY,
-        "Pending" => explained(Level::Progressing, "pending".into()),
-        "Failed" => {
-            let mut all = status.init_container_statuses.iter().flatten().chain(containers());
-            explained(
-                Level::Degraded,
-                all.find_map(Container::failure).map_or("failed".into(), Cow::Owned),
-            )
+        "Pending" => {
+            let cause = all.find_map(Container::obstacle).or_else(|| unscheduled(&status));
+            explained(Level::Progressing, cause.map_or("pending".into(), Cow::Owned))
         }
+        "Failed" => explained(
+            Level::Degraded,
+            all.find_map(Container::failure).map_or("failed".into(), Cow::Owned),
+        ),
         "Running" if !is_service => waiting("running to completion"),
         "Running" if status.conditions.is_true("Ready") => Verdict::HEALTHY,
         "Running" => match containers().find(|container| container.last_state.terminated.is_some())
@@ -124,6 +127,13 @@ fn pod(child: Child<'_>) -> Result<Verdict<'_>> {
         "" => Level::Unknown.because(NO_STATUS),
         phase => explained(Level::Unknown, format!("the phase is {phase}").into()),
     })
+}
+
+/// The scheduler's reason. Its message counts nodes, and would wake the parent as they come and go.
+fn unscheduled(status: &Status) -> Option<String> {
+    let scheduled = status.conditions.get("PodScheduled")?;
+    (!scheduled.is_true() && !scheduled.reason.is_empty())
+        .then(|| format!("not scheduled: {}", scheduled.reason))
 }
 
 impl Container<'_> {

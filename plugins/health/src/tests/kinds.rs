@@ -215,6 +215,38 @@ fn an_autoscaler_has_the_same_verdict_in_both_versions() {
 }
 
 #[test]
+fn a_pending_pod_names_what_holds_it_up() {
+    let check = |policy: &str, mut status: Value, cause: &str| {
+        status["phase"] = "Pending".into();
+        let spec = json!({"restartPolicy": policy});
+        expect("v1/Pod", &spec, status, &format!("Progressing: {cause}"));
+    };
+    let stuck = |reason| json!([{"name": "c", "state": {"waiting": {"reason": reason}}}]);
+    let crashing = json!({"initContainerStatuses": stuck("CrashLoopBackOff")});
+    check("Always", crashing, "container c is in CrashLoopBackOff");
+    let pulling = json!({"containerStatuses": stuck("ErrImagePull")});
+    check("Never", pulling, "container c is in ErrImagePull");
+    let unplaced = conditions(&["PodScheduled=False/Unschedulable"]);
+    check("Always", unplaced, "not scheduled: Unschedulable");
+    check("Always", conditions(&["PodScheduled=True"]), "pending");
+    check("Always", json!({"containerStatuses": stuck("ContainerCreating")}), "pending");
+}
+
+#[test]
+fn a_generation_that_only_conditions_record_is_waited_for() {
+    const BEHIND: &str = "Progressing: generation 2 has not been observed yet";
+    let at =
+        |type_, observed| json!({"type": type_, "status": "True", "observedGeneration": observed});
+    let check = |type_, status, expected| expect(type_, &json!({}), status, expected);
+    let autoscaler = "autoscaling/v2/HorizontalPodAutoscaler";
+    check(autoscaler, json!({"conditions": [at("AbleToScale", 1)]}), BEHIND);
+    check(autoscaler, json!({"conditions": [at("AbleToScale", 2)]}), "Healthy");
+    check(WIDGET, json!({"conditions": [at("Accepted", 1), at("Programmed", 1)]}), BEHIND);
+    check(WIDGET, json!({"conditions": [at("Accepted", 1), at("Programmed", 2)]}), "Healthy");
+    check(WIDGET, json!({"observedGeneration": 2, "conditions": [at("Accepted", 1)]}), "Healthy");
+}
+
+#[test]
 fn other_kinds_follow_the_kstatus_conventions() {
     for type_ in [WIDGET, "example.com/v1/Deployment", "v1/Node"] {
         let check = |entries, expected| expect(type_, &json!({}), conditions(entries), expected);
@@ -306,6 +338,8 @@ fn a_kind_that_has_no_status_is_healthy_if_built_in_or_listed() {
         |config, type_, fields| verdict(&plugin(config), &object(type_, fields))["status"].clone();
     assert_eq!(level("{}", "v1/ConfigMap", json!({})), "Healthy");
     assert_eq!(level("{}", "rbac.authorization.k8s.io/v1/Role", json!({})), "Healthy");
+    let priority_level = "flowcontrol.apiserver.k8s.io/v1/PriorityLevelConfiguration";
+    assert_eq!(level("{}", priority_level, json!({"status": {}})), "Healthy");
     assert_eq!(level("{}", "example.com/v1/ConfigMap", json!({})), "Progressing");
     let listed = r#"{"statusless": ["Widget"]}"#;
     assert_eq!(level(listed, WIDGET, json!({})), "Healthy");

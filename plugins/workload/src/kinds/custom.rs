@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tributary_pointer::{EVERY, Pointer};
 use tributary_sdk::ConditionStatus::{self, False, True, Unknown};
 use tributary_sdk::{Condition, Result};
 
@@ -11,7 +12,6 @@ use super::scalar;
 use crate::counters::set_nonzero;
 use crate::findings::{Findings, quote};
 use crate::fleet::{Fleet, MemberCopy, UNOBSERVED, condition};
-use crate::pointer::Pointer;
 use crate::revision::generation;
 
 pub(crate) struct Custom<'a> {
@@ -154,7 +154,7 @@ impl TryFrom<String> for Field {
             }
             ["status", path @ ..]
                 if !path.is_empty()
-                    && !path.iter().any(|key| ["", "*"].contains(key))
+                    && !path.iter().any(|key| ["", EVERY].contains(key))
                     && (text.starts_with('/') || !text.contains(['.', '/'])) =>
             {
                 Ok(Self(pointer))

@@ -84,7 +84,7 @@ fn the_annotation_outranks_the_comparison_and_both_are_configurable() {
     assert_eq!(with(json!({"generationAnnotation": ""}), ANNOTATION), 4);
     assert_eq!(with(json!({"compare": ["/spec/replicas"]}), "other"), 5);
     assert_eq!(with(json!({"compare": ["/spec/*"]}), "other"), 4);
-    assert!(hub().config(json!({"compare": ["spec"]})).error().contains("must start with `/`"));
+    assert!(hub().config(json!({"compare": ["spec"]})).error().contains("must start with a slash"));
 }
 
 #[test]

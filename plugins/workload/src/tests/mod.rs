@@ -3,11 +3,11 @@ mod deployment;
 mod kinds;
 
 use serde_json::{Value, json};
+use tributary_pointer::Pointer;
 use tributary_sdk::testing::{self, Case};
 use tributary_sdk::{Aggregate, Freshness, Group, Result, Subject};
 
 use crate::Workload;
-use crate::pointer::Pointer;
 
 const NOW: &str = "2026-01-01T12:00:00Z";
 

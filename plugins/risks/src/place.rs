@@ -4,30 +4,26 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tributary_pointer::{EVERY, Pointer};
 
 /// A JSON Pointer to one place inside an object.
 #[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Pointer(String);
+#[serde(try_from = "Pointer")]
+pub(crate) struct Place(String);
 
-impl TryFrom<String> for Pointer {
+impl TryFrom<Pointer> for Place {
     type Error = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let fault = if !text.starts_with('/') {
-            "must start with a slash, as \"/spec/updates\" does"
-        } else if text.split('~').skip(1).any(|rest| !rest.starts_with(['0', '1'])) {
-            "has a stray `~`: in a key, write ~0 for `~` and ~1 for `/`"
-        } else if text.split('/').any(|segment| segment == "*") {
-            "must name one place, with no `*`"
-        } else {
-            return Ok(Self(text));
-        };
-        Err(format!("{text:?} {fault}"))
+    fn try_from(pointer: Pointer) -> Result<Self, String> {
+        let text = pointer.to_string();
+        if pointer.segments().iter().any(|segment| segment == EVERY) {
+            return Err(format!("{text:?} must name one place, with no `*`"));
+        }
+        Ok(Self(text))
     }
 }
 
-impl Pointer {
+impl Place {
     pub(crate) fn fixed(text: &'static str) -> Self {
         Self(text.into())
     }

@@ -1,0 +1,1 @@
+//! Creates and builds Tributary plugin projects in every supported language.

@@ -1,0 +1,1 @@
+//! Pushes and pulls Tributary plugins as OCI artifacts.

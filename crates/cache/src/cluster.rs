@@ -1,18 +1,20 @@
 //! The stores of one cluster, each shared by all who ask for the same thing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::executor::Executor;
+use crate::kind::Kind;
 use crate::patience::Patience;
 use crate::reflector::Reflector;
 use crate::selector::Selector;
 use crate::server::Server;
 use crate::shape::Shape;
 use crate::store::Store;
+use crate::usage::{Activity, Usage};
 use crate::view::View;
 
 /// Which objects to cache, and what to keep of them.
@@ -32,6 +34,7 @@ pub struct Cluster {
     executor: Arc<dyn Executor>,
     patience: Option<Patience>,
     stores: Mutex<HashMap<StoreKey, Weak<Followed>>>,
+    activity: Mutex<HashMap<Kind, Weak<Activity>>>,
 }
 
 type StoreKey = (Arc<Shape>, Option<String>, Selector);
@@ -45,7 +48,8 @@ pub(crate) struct Followed {
 impl Cluster {
     /// Watches nothing yet.
     pub fn new(server: Arc<dyn Server>, executor: Arc<dyn Executor>) -> Self {
-        Self { server, executor, patience: None, stores: Mutex::default() }
+        let (stores, activity) = Default::default();
+        Self { server, executor, patience: None, stores, activity }
     }
 
     /// Makes its stores turn overdue when they have gone unwatched for too long.
@@ -76,6 +80,26 @@ impl Cluster {
         View::new(parts.collect())
     }
 
+    /// What the running stores hold and have done, by kind.
+    pub fn usage(&self) -> BTreeMap<Kind, Usage> {
+        let running = Vec::from_iter(self.stores.lock().values().filter_map(Weak::upgrade));
+        let mut usage = BTreeMap::new();
+        for Followed { store, .. } in running.iter().map(Arc::as_ref) {
+            let fresh = |kind: &Kind| Usage { activity: self.activity(kind), ..Usage::default() };
+            store.add_to(usage.entry(store.shape().kind().clone()).or_insert_with_key(fresh));
+        }
+        usage
+    }
+
+    fn activity(&self, kind: &Kind) -> Arc<Activity> {
+        let mut kinds = self.activity.lock();
+        kinds.retain(|_, activity| activity.strong_count() > 0);
+        let shared = kinds.entry(kind.clone()).or_default();
+        let activity = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&activity);
+        activity
+    }
+
     fn follow(&self, feed: &Feed, namespace: &Option<String>) -> Arc<Followed> {
         let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
         let reflector = Reflector {
@@ -85,6 +109,7 @@ impl Cluster {
             namespace: namespace.clone(),
             selector: feed.selector.clone(),
             patience: self.patience.clone(),
+            activity: self.activity(feed.shape.kind()),
         };
         let task = AbortOnDropHandle::new(tokio::spawn(reflector.run()));
         Arc::new(Followed { store, _reflector: Some(task) })

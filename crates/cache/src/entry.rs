@@ -106,6 +106,18 @@ impl Entry {
         &self.content
     }
 
+    /// The bytes of text that it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let Facts { key, uid, labels, owners, captured } = &self.facts;
+        let content = match &self.content {
+            Content::Shown(json) => json.len(),
+            Content::Omitted => 0,
+            Content::Failed { error, input } => error.len() + input.len(),
+        };
+        let texts = owners.iter().chain(captured.iter().map(|(_, text)| text)).chain([uid]);
+        content + key.0.len() + labels.bytes() + texts.map(|text| text.len()).sum::<usize>()
+    }
+
     pub(crate) fn has_failed(&self) -> bool {
         matches!(self.content, Content::Failed { .. })
     }

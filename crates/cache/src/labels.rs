@@ -39,6 +39,10 @@ impl Labels {
         std::iter::from_fn(move || parts.next().zip(parts.next()))
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
     /// One label's value.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))

@@ -17,6 +17,7 @@ use crate::scan::Malformed;
 use crate::selector::Selector;
 use crate::server::{ApiError, Collection, Page, Server};
 use crate::store::{Listing, Phase, Slot, Store};
+use crate::usage::Activity;
 use crate::wire::{Lines, ListMeta, WatchEvent};
 
 const PAGE_SIZE: u32 = 500;
@@ -33,6 +34,7 @@ pub(crate) struct Reflector {
     pub(crate) namespace: Option<String>,
     pub(crate) selector: Selector,
     pub(crate) patience: Option<Patience>,
+    pub(crate) activity: Arc<Activity>,
 }
 
 /// The entries of lists that failed half-way. Slow transforms can outlast a `continue` token, and
@@ -86,6 +88,7 @@ impl Reflector {
             self.store.set_phase(Phase::Syncing);
         } else {
             tracing::warn!("{message}");
+            self.activity.failed.raise();
             self.store.set_phase(Phase::Failing(message.into()));
         }
         // A cluster that is back must not stay stale, or turn so, for the sake of a backoff.
@@ -125,6 +128,9 @@ impl Reflector {
             return Err(relist(format!("list {collection}"))(error));
         }
         unpublished.clear();
+        if self.store.read().resource().is_some() {
+            self.activity.relisted.raise();
+        }
         self.store.publish(Some(collection.resource.clone()), listing);
         Ok(Step::Watch(collection))
     }
@@ -171,7 +177,10 @@ impl Reflector {
 
     async fn watch(&self, collection: Collection, backoff: &mut Backoff) -> Result<Step, Failure> {
         match self.read_events(&collection, backoff).await {
-            Ok(()) => Ok(Step::Resume(collection)),
+            Ok(()) => {
+                self.activity.renewed.raise();
+                Ok(Step::Resume(collection))
+            }
             Err(error) => Err(Failure::in_watch(collection, error)),
         }
     }
@@ -218,16 +227,20 @@ impl Reflector {
 
     /// The next event waits for this one's transform, so a delete cannot overtake it.
     async fn apply(&self, event: WatchEvent) -> Result<(), ApiError> {
-        match event {
+        let changed = match event {
             WatchEvent::Put(draft) => {
                 let (key, version) = (draft.key().clone(), draft.version.clone());
                 let entry = self.store.finish(draft, &*self.executor).await;
-                self.store.observe(&key, version, Some(entry));
+                self.store.observe(&key, version, Some(entry))
             }
             WatchEvent::Delete(draft) => self.store.observe(&draft.facts.key, draft.version, None),
-            WatchEvent::Bookmark(version) => self.store.bookmark(&version),
+            WatchEvent::Bookmark(version) => {
+                self.store.bookmark(&version);
+                return Ok(());
+            }
             WatchEvent::Error(status) => return Err(ApiError::Status(status)),
-        }
+        };
+        if changed { &self.activity.changed } else { &self.activity.cut_short }.raise();
         Ok(())
     }
 

@@ -45,6 +45,7 @@ pub struct Remote {
 impl Remote {
     /// Makes a client that neither retries nor compresses, whatever `config` says.
     pub fn new(mut config: kube::Config, timeouts: Timeouts) -> Result<Self, kube::Error> {
+        introduce(&mut config);
         config.default_retry = false;
         config.disable_compression = true;
         config.read_timeout = None;
@@ -175,6 +176,13 @@ async fn next_chunk(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>,
 async fn before<T>(deadline: Instant, future: impl Future<Output = T>) -> Result<T, ApiError> {
     let timed_out = |_| ApiError::Transport("timed out: the server went silent".to_owned());
     timeout_at(deadline, future).await.map_err(timed_out)
+}
+
+/// Has a client say who it is, for audit logs and for `managedFields`.
+pub fn introduce(config: &mut kube::Config) {
+    const AGENT: &str = concat!("tributary/", env!("CARGO_PKG_VERSION"));
+    config.headers.retain(|(name, _)| name != header::USER_AGENT);
+    config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(AGENT)));
 }
 
 /// Refuses a server's URL that the client would panic on, or that a log would leak.

@@ -26,6 +26,7 @@ pub(super) struct Contents {
     pub(super) slots: BTreeMap<Key, Slot>,
     pub(super) failed: BTreeSet<Key>,
     pub(super) omitted: usize,
+    pub(super) bytes: usize,
     indexes: Vec<(Terms, Index<Arc<Entry>>)>,
 }
 
@@ -82,6 +83,7 @@ impl Contents {
 
     fn file(&mut self, entry: &Arc<Entry>) {
         self.indexes.iter_mut().for_each(|(terms, index)| insert(index, terms, entry));
+        self.bytes += entry.bytes();
         match entry.content {
             Content::Shown(_) => {}
             Content::Omitted => self.omitted += 1,
@@ -93,6 +95,7 @@ impl Contents {
         for (terms, index) in &mut self.indexes {
             terms.of(entry).iter().for_each(|term| index.remove(term, entry.key()));
         }
+        self.bytes -= entry.bytes();
         match entry.content {
             Content::Shown(_) => {}
             Content::Omitted => self.omitted -= 1,

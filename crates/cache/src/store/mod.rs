@@ -22,6 +22,7 @@ use crate::scan::Malformed;
 use crate::selector::Selector;
 use crate::server::Resource;
 use crate::shape::{Draft, Shape};
+use crate::usage::Usage;
 use crate::version::Version;
 
 /// How far a store can be trusted.
@@ -174,14 +175,16 @@ impl Store {
         })
     }
 
-    /// Takes a watch event: the object's entry, or `None` for a delete.
-    pub(crate) fn observe(&self, key: &Key, version: Version, entry: Option<Arc<Entry>>) {
+    /// Takes a watch event: the object's entry, or `None` for a delete. Tells whether a reader
+    /// could notice.
+    pub(crate) fn observe(&self, key: &Key, version: Version, entry: Option<Arc<Entry>>) -> bool {
         self.update(|state| {
             let outdated = state.has_newer(key, &version);
             state.advance(&version);
             let slot = entry.map(|entry| Slot { version, entry });
-            ((), if outdated { None } else { state.contents.set(key, slot) })
-        });
+            let event = if outdated { None } else { state.contents.set(key, slot) };
+            (event.is_some(), event)
+        })
     }
 
     pub(crate) fn bookmark(&self, version: &Version) {
@@ -229,6 +232,13 @@ impl Store {
         let written_is_ahead = state.watermark.is_older_than(&state.written);
         let highest = if written_is_ahead { &state.written } else { &state.watermark };
         (state.watermark.clone(), highest.clone())
+    }
+
+    pub(crate) fn add_to(&self, usage: &mut Usage) {
+        let state = self.state.lock();
+        usage.objects += state.contents.slots.len();
+        usage.bytes += state.contents.bytes;
+        usage.failing += usize::from(matches!(state.phase, Phase::Failing(_)));
     }
 
     pub(crate) fn shape(&self) -> &Arc<Shape> {

@@ -1,0 +1,47 @@
+//! What a cluster's stores hold, and what their watches have done.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The stores of one kind, together.
+#[derive(Debug, Default)]
+pub struct Usage {
+    /// How many entries they hold.
+    pub objects: usize,
+    /// The bytes of text in those entries, without the maps and indexes around them.
+    pub bytes: usize,
+    /// How many of them cannot list or watch.
+    pub failing: usize,
+    /// What their watches have done.
+    pub activity: Arc<Activity>,
+}
+
+/// Counts that last as long as any store of their kind, so that none ever falls.
+#[derive(Debug, Default)]
+pub struct Activity {
+    /// Events that changed an entry.
+    pub changed: Count,
+    /// Events that changed nothing but a version, and so woke nobody.
+    pub cut_short: Count,
+    /// Watches that ended in good order.
+    pub renewed: Count,
+    /// Watches and lists that failed.
+    pub failed: Count,
+    /// Lists that replaced an earlier one.
+    pub relisted: Count,
+}
+
+/// A number that only rises.
+#[derive(Debug, Default)]
+pub struct Count(AtomicU64);
+
+impl Count {
+    /// Where it stands.
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub(crate) fn raise(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}

@@ -7,6 +7,7 @@
 mod eval;
 mod hazards;
 mod members;
+mod operations;
 mod progress;
 mod prometheus;
 mod risks;

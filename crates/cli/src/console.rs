@@ -20,8 +20,18 @@ pub(crate) fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-/// Logs to standard error, at `info` unless `RUST_LOG` says otherwise.
-pub(crate) fn start_log(with_time: bool) {
+/// How the operator's log is written.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum LogFormat {
+    /// A line for people
+    Text,
+    /// A JSON object on each line
+    Json,
+}
+
+/// Logs to standard error, at `info` unless `RUST_LOG` says otherwise. With no `format`, the lines
+/// are for a command that ends soon, and carry no time.
+pub(crate) fn start_log_as(format: Option<LogFormat>) {
     // kube logs every failed request. We report each cause once, with what it was for.
     let wanted = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.trim().is_empty());
     let wanted =
@@ -31,5 +41,13 @@ pub(crate) fn start_log(with_time: bool) {
         .with_writer(io::stderr)
         .log_internal_errors(false)
         .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
-    if with_time { log.init() } else { log.without_time().init() }
+    match format {
+        None => log.without_time().init(),
+        Some(LogFormat::Text) => log.init(),
+        Some(LogFormat::Json) => log.with_ansi(false).json().flatten_event(true).init(),
+    }
+}
+
+pub(crate) fn start_log(with_time: bool) {
+    start_log_as(with_time.then_some(LogFormat::Text));
 }

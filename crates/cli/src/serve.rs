@@ -1,13 +1,17 @@
 //! `tributary serve`.
 
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use tributary_cache::{Timeouts, check_server};
-use tributary_operator::Options;
+use tokio::net::TcpListener;
+use tributary_cache::{Selector, Timeouts, check_server};
+use tributary_operator::{Election, Options, RequestLimits};
 
+use crate::console::LogFormat;
 use crate::{BadInput, cache_dir, console};
 
 const RUNTIME_THREADS: &str = "tributary";
@@ -16,6 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   tributary crds | kubectl apply -f -
   tributary serve --plugin-dir ./plugins
+  tributary serve --leader-elect --listen :8080 --log-format json
 
 RUST_LOG sets what is logged, and TRIBUTARY_CACHE_DIR where compiled plugins are kept.";
 
@@ -43,13 +48,38 @@ pub(crate) struct Args {
     /// How often a watch is renewed, which is how a dead one is noticed
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = watch_timeout)]
     watch_timeout: Duration,
+    /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080, or :8080 for every address
+    #[arg(long, value_name = "ADDR", value_parser = addresses)]
+    listen: Option<Addresses>,
+    /// Write only while holding a Lease in the operator's namespace, so that replicas can stand by
+    #[arg(long)]
+    leader_elect: bool,
+    /// How long a leader that has gone silent is waited for
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    lease_duration: Duration,
+    /// Serve only the Aggregations with these labels, under a Lease of their own; implies --leader-elect
+    #[arg(long, value_name = "SELECTOR", value_parser = shard)]
+    shard_selector: Option<Selector>,
+    /// The most writes in a second, shared fairly between Aggregations
+    #[arg(long, value_name = "N", default_value = "500")]
+    max_write_rate: NonZeroU32,
+    /// The most requests at once, watches aside; one Aggregation may use a quarter
+    #[arg(long, value_name = "N", default_value = "32")]
+    max_in_flight: NonZeroU32,
+    /// How the log is written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
 }
+
+/// Where to listen: the first of these that the machine has.
+#[derive(Clone)]
+struct Addresses(Vec<SocketAddr>);
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     if let Some(folder) = args.plugin_dir.as_ref().filter(|folder| !folder.is_dir()) {
         return Err(BadInput(format!("--plugin-dir: {} is not a folder", folder.display())).into());
     }
-    console::start_log(true);
+    console::start_log_as(Some(args.log_format));
     // A task that died would leave statuses standing that nobody checks, and a restart is safe.
     // The compiler has threads of its own, and its panic fails one Plugin.
     let report = std::panic::take_hook();
@@ -63,12 +93,23 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.enable_all().thread_name(RUNTIME_THREADS).build()?;
     let outcome = runtime.block_on(async {
+        let is_elected = args.leader_elect || args.shard_selector.is_some();
+        let election = Election { lease_duration: args.lease_duration, shard: args.shard_selector };
         let options = Options {
             cluster: cluster(&args.kubeconfig, &args.context, &args.namespace).await?,
             timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
             allow_kubeconfig_exec: args.allow_kubeconfig_exec,
+            limits: RequestLimits {
+                write_rate: args.max_write_rate,
+                in_flight: args.max_in_flight,
+            },
+            election: is_elected.then_some(election),
+            listener: match args.listen {
+                Some(addresses) => Some(listen(addresses).await?),
+                None => None,
+            },
         };
         tributary_operator::run(options, termination()?).await
     });
@@ -104,6 +145,14 @@ pub(crate) async fn cluster(
     Ok(config)
 }
 
+async fn listen(Addresses(addresses): Addresses) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(&*addresses).await.map_err(|error| {
+        BadInput(format!("--listen: cannot listen on {}: {error}", addresses[addresses.len() - 1]))
+    })?;
+    tracing::info!(address = %listener.local_addr()?, "listening");
+    Ok(listener)
+}
+
 #[cfg(unix)]
 fn termination() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -131,4 +180,29 @@ fn timeout(text: &str) -> Result<Duration, String> {
 fn watch_timeout(text: &str) -> Result<Duration, String> {
     let duration = timeout(text)?;
     if duration.as_secs() < 2 { Err("it must be at least 2s".to_owned()) } else { Ok(duration) }
+}
+
+/// A Lease counts in whole seconds, and its renewals need a few.
+fn lease_duration(text: &str) -> Result<Duration, String> {
+    Some(timeout(text)?)
+        .filter(|duration| duration.as_secs() >= 3 && duration.subsec_nanos() == 0)
+        .ok_or_else(|| "it must be a whole number of seconds, and at least 3s".to_owned())
+}
+
+fn shard(text: &str) -> Result<Selector, String> {
+    let selector: Selector = text.parse()?;
+    let expected = || "expected a label selector, such as tributary.dev/shard=a".to_owned();
+    Some(selector).filter(|selector| !selector.is_empty()).ok_or_else(expected)
+}
+
+fn addresses(text: &str) -> Result<Addresses, String> {
+    let addresses = match text.strip_prefix(':').map(str::parse::<u16>) {
+        // On Linux the first takes IPv4 too.
+        Some(Ok(port)) => {
+            Ok(vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()])
+        }
+        _ => std::net::ToSocketAddrs::to_socket_addrs(text).map(Vec::from_iter),
+    };
+    let expected = || "expected HOST:PORT, such as 127.0.0.1:8080, or :PORT".to_owned();
+    addresses.ok().filter(|found| !found.is_empty()).map(Addresses).ok_or_else(expected)
 }

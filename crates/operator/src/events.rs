@@ -4,24 +4,42 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
+use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tributary_cache::explain;
 
 use crate::readiness::brief;
 use crate::runner::Alert;
+use crate::throttle::Lane;
 
 /// When thousands of parents fail at once, some go without an Event until their next failure.
 const QUEUE: usize = 256;
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// Takes alerts, and counts those that it has no room for.
+#[derive(Clone)]
+pub(crate) struct Alerts {
+    pub(crate) queue: mpsc::Sender<Alert>,
+    pub(crate) dropped: Counter,
+}
+
+impl Alerts {
+    /// Tells whether it was queued.
+    pub(crate) fn send(&self, alert: Alert) -> bool {
+        self.queue.try_send(alert).inspect_err(|_| _ = self.dropped.inc()).is_ok()
+    }
+}
+
 /// Returns where to send alerts, and the future that publishes them.
 pub(crate) fn publisher(
     client: kube::Client,
+    lane: Lane,
     patience: Duration,
-) -> (mpsc::Sender<Alert>, impl Future<Output = ()>) {
-    let (sender, mut alerts) = mpsc::channel::<Alert>(QUEUE);
-    let instance = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
+    dropped: Counter,
+) -> (Alerts, impl Future<Output = ()>) {
+    let (queue, mut alerts) = mpsc::channel::<Alert>(QUEUE);
+    let (sender, instance) = (Alerts { queue, dropped: dropped.clone() }, crate::host_name());
     let reporter = Reporter { controller: "tributary.dev/operator".to_owned(), instance };
     let publish = async move {
         while let Some(Alert { aggregation, kind, key, uid, failure }) = alerts.recv().await {
@@ -47,12 +65,16 @@ pub(crate) fn publisher(
             };
             // A recorder that is kept would send its first note again, whatever the cause is now.
             let recorder = Recorder::new(client.clone(), reporter.clone());
-            match timeout(patience, recorder.publish(&event, &parent)).await {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => {
-                    tracing::warn!(parent = %key, "cannot create an Event: {}", explain(&error))
-                }
-                Err(_) => tracing::warn!(parent = %key, "cannot create an Event: timed out"),
+            // The next leader computes every parent, and reports those that still fail.
+            let Some(permit) = lane.write().await else { continue };
+            let published = match timeout(patience, recorder.publish(&event, &parent)).await {
+                Ok(published) => published.map_err(|error| explain(&error)),
+                Err(_) => Err("timed out".to_owned()),
+            };
+            drop(permit);
+            if let Err(cause) = published {
+                tracing::warn!(parent = %key, "cannot create an Event: {cause}");
+                dropped.inc();
             }
             sleep(PAUSE).await;
         }

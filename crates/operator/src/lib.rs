@@ -6,6 +6,7 @@
 //!
 //! The runner queues a parent whenever something that it depends on changes, and gives each parent
 //! one pass at a time: compute, compare, write, and put the response back into the cache.
+//! Every write passes the throttle, which lets it through only while this replica leads.
 //!
 //! This crate is a part of the `tributary` binary, and has no stable API of its own.
 
@@ -13,34 +14,44 @@ mod aggregation;
 mod board;
 mod detached;
 mod events;
+mod leadership;
 mod member;
+mod metrics;
 mod named;
 mod plugin;
+mod probes;
 mod prometheus;
 mod readiness;
 mod resources;
 mod runner;
+mod throttle;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use jiff::Timestamp;
+use futures::future::{OptionFuture, join, join3};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 use tributary_api::{Aggregation, MemberCluster, Plugin};
-use tributary_cache::{Cluster, Executor, Remote, Threads, Timeouts};
+use tributary_cache::{Cluster, Executor, Remote, Threads, Timeouts, introduce};
 use tributary_engine::Builtins;
 use tributary_sandbox::Sandbox;
 
 use crate::aggregation::{Aggregations, Claims};
 use crate::board::Board;
+pub use crate::leadership::Election;
+use crate::leadership::{Campaign, Tenure};
 use crate::member::Members;
+use crate::metrics::Metrics;
 use crate::named::OwnNamespace;
 use crate::plugin::Plugins;
 use crate::prometheus::Endpoints;
 pub use crate::prometheus::Prometheus;
 use crate::resources::Resources;
-use crate::runner::Surroundings;
+pub use crate::throttle::RequestLimits;
+use crate::throttle::Throttle;
 
 /// How long writes in flight may take to finish, well within a Pod's grace period.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
@@ -57,59 +68,99 @@ pub struct Options {
     pub cache_dir: Option<PathBuf>,
     /// Lets a MemberCluster's kubeconfig run a program.
     pub allow_kubeconfig_exec: bool,
+    /// What it may ask of the API server.
+    pub limits: RequestLimits,
+    /// How replicas settle who writes. Without one, this replica does.
+    pub election: Option<Election>,
+    /// Where health and metrics are served.
+    pub listener: Option<TcpListener>,
+}
+
+/// The operator at work.
+#[derive(Clone)]
+struct Operator {
+    aggregations: Arc<Aggregations>,
+    plugins: Arc<Plugins>,
+    members: Arc<Members>,
+    /// Each Lease that it competes for, by name.
+    leases: Vec<(String, Tenure)>,
 }
 
 /// Runs the operator until `shutdown` completes.
 pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let Options { cluster: mut config, timeouts, plugin_dir, cache_dir, allow_kubeconfig_exec } =
-        options;
+    let Options { cluster: mut config, timeouts, plugin_dir, cache_dir, election, .. } = options;
     let slots = (4 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(8, 64);
     let executor: Arc<dyn Executor> = Arc::new(Threads::new(slots));
     let sandbox = Sandbox::new(slots as u32, cache_dir).map_err(anyhow::Error::from);
     let sandbox = Arc::new(sandbox.context("cannot start the sandbox")?);
 
-    tracing::info!(server = %config.cluster_url, namespace = config.default_namespace, "starting");
+    let (version, namespace) = (env!("CARGO_PKG_VERSION"), &config.default_namespace);
+    tracing::info!(version, server = %config.cluster_url, namespace, "starting");
     let server = Remote::new(config.clone(), timeouts).context("cannot make a client")?;
-    // kube's own requests would otherwise wait for ever.
-    config.read_timeout = Some(timeouts.watch + timeouts.request);
+    introduce(&mut config);
+    // kube's own requests would otherwise wait for ever, and be sent again past the lease.
+    (config.read_timeout, config.default_retry) = (Some(timeouts.watch + timeouts.request), false);
     let client = kube::Client::try_from(config).context("cannot make a client")?;
-    let cluster = Arc::new(Cluster::new(Arc::new(server), executor.clone()));
-    let (alerts, publishing) = events::publisher(client.clone(), timeouts.request);
 
+    let campaign = Campaign::new(election.as_ref(), &client);
+    let (rights, throttle) = (campaign.rights(), Throttle::new(options.limits));
+    let own_lane = || throttle.lane(rights.aggregations.clone());
+    let shared_lane = || throttle.lane(rights.shared.clone());
+    let cluster = Arc::new(Cluster::new(throttle.for_lists(Arc::new(server)), executor.clone()));
+    let metrics = Metrics::default();
+    let dropped = metrics.dropped_events.clone();
+    let (alerts, publishing) =
+        events::publisher(client.clone(), own_lane(), timeouts.request, dropped);
     let namespace = OwnNamespace { client, watch_timeout: timeouts.watch };
 
     let plugins = Arc::new(Plugins {
-        resources: Resources::watch::<Plugin>(&cluster, &executor)?,
+        resources: Resources::watch::<Plugin>(&cluster, &executor, shared_lane())?,
         offers: Board::new(),
         sandbox: sandbox.clone(),
         namespace: namespace.clone(),
         folder: plugin_dir,
     });
     let members = Arc::new(Members {
-        resources: Resources::watch::<MemberCluster>(&cluster, &executor)?,
+        resources: Resources::watch::<MemberCluster>(&cluster, &executor, shared_lane())?,
         board: Board::new(),
         namespace: namespace.clone(),
         timeouts,
         executor: executor.clone(),
-        allow_exec: allow_kubeconfig_exec,
+        allow_exec: options.allow_kubeconfig_exec,
     });
     let aggregations = Arc::new(Aggregations {
-        resources: Resources::watch::<Aggregation>(&cluster, &executor)?,
+        resources: Resources::watch::<Aggregation>(&cluster, &executor, own_lane())?,
+        shard: election.and_then(|election| election.shard).unwrap_or_default(),
         builtins: Builtins::new(sandbox),
         offers: plugins.offers.clone(),
         members: members.board.clone(),
         claims: Claims::default(),
         endpoints: Endpoints::new(namespace, timeouts.request),
-        surroundings: Surroundings {
-            server: cluster.server().clone(),
-            executor,
-            clock: Arc::new(Timestamp::now),
-            alerts,
-        },
+        tenure: rights.aggregations,
+        warm: Board::new(),
+        has_been_warm: false.into(),
         cluster,
+        executor,
+        throttle,
+        alerts,
+        metrics,
     });
 
-    let stop = tokio_util::sync::CancellationToken::new();
+    let operator = Operator { aggregations, plugins, members, leases: rights.leases };
+    let work = work(operator.clone(), campaign, shutdown);
+    let probes = OptionFuture::from(options.listener.map(|it| probes::serve(it, operator)));
+    tokio::select! {
+        () = work => {}
+        () = publishing => {}
+        Some(never) = probes => match never {},
+    }
+    Ok(())
+}
+
+/// The lease is renewed until the last write to a parent has ended, and released at once after.
+async fn work(operator: Operator, campaign: Campaign, shutdown: impl Future<Output = ()>) {
+    let Operator { aggregations, plugins, members, .. } = operator;
+    let (stop, resign) = (CancellationToken::new(), CancellationToken::new());
     let stopping = async {
         shutdown.await;
         tracing::info!("stopping");
@@ -117,10 +168,20 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
         tokio::time::sleep(SHUTDOWN_GRACE).await;
         tracing::warn!("some requests did not finish in time");
     };
-    tokio::select! {
-        _ = futures::future::join3(plugins.run(&stop), members.run(&stop), aggregations.run(&stop)) => {}
-        () = publishing => {}
-        () = stopping => {}
-    }
-    Ok(())
+    let aggregating = async {
+        aggregations.run(&stop).await;
+        resign.cancel();
+    };
+    let working = async {
+        tokio::select! {
+            _ = join3(plugins.run(&stop), members.run(&stop), aggregating) => {}
+            () = stopping => resign.cancel(),
+        }
+    };
+    join(working, campaign.run(&resign)).await;
+}
+
+/// The Pod's name, in a Pod.
+fn host_name() -> Option<String> {
+    std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty())
 }

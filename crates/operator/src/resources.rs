@@ -18,6 +18,9 @@ use tributary_cache::{
     Server, Shape, Store, View,
 };
 
+use crate::leadership::{Tenure, Term};
+use crate::throttle::Lane;
+
 /// The objects of one of our kinds.
 pub(crate) struct Resources {
     kind: Kind,
@@ -25,6 +28,7 @@ pub(crate) struct Resources {
     store: Arc<Store>,
     server: Arc<dyn Server>,
     executor: Arc<dyn Executor>,
+    lane: Lane,
 }
 
 /// One object, whose spec may be anything: a newer CRD can hold fields that this version lacks.
@@ -35,17 +39,19 @@ pub(crate) struct Object {
     json: Value,
 }
 
-/// Tells an object's task of changes to it.
+/// Tells an object's task of changes to it, and to the right to write its status.
 pub(crate) struct Signal {
     key: Key,
     uid: String,
     changes: watch::Receiver<()>,
+    tenure: Tenure,
 }
 
 impl Resources {
     pub(crate) fn watch<K: kube::Resource<DynamicType = ()>>(
         cluster: &Cluster,
         executor: &Arc<dyn Executor>,
+        lane: Lane,
     ) -> anyhow::Result<Self> {
         let kind = Kind { api_version: K::api_version(&()).into(), kind: K::kind(&()).into() };
         let shape = Shape::new(kind.clone(), vec![Pointer::default()], Vec::new(), Vec::new());
@@ -55,7 +61,8 @@ impl Resources {
             selector: Default::default(),
         });
         let store = Arc::clone(view.stores(None).first().context("a view has no store")?);
-        Ok(Self { kind, view, store, server: cluster.server().clone(), executor: executor.clone() })
+        let (server, executor) = (cluster.server().clone(), executor.clone());
+        Ok(Self { kind, view, store, server, executor, lane })
     }
 
     /// Keeps a task running for each object, until `stop`, and then waits for them all to end.
@@ -94,8 +101,8 @@ impl Resources {
                         }
                         None => {
                             let (sender, changes) = watch::channel(());
-                            let key = entry.key().clone();
-                            tasks.spawn(start(Signal { key, uid: uid.clone(), changes }));
+                            let (key, tenure) = (entry.key().clone(), self.lane.tenure().clone());
+                            tasks.spawn(start(Signal { key, uid: uid.clone(), changes, tenure }));
                             sender
                         }
                     };
@@ -116,13 +123,30 @@ impl Resources {
         (store.resource().is_some() || *store.phase() == Phase::Absent).then(|| store.all(None))
     }
 
+    /// Why the objects are not known, if they are not.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        match self.store.read().phase() {
+            Phase::Current => None,
+            Phase::Syncing => Some(format!("{} is being listed", self.kind)),
+            Phase::Absent => Some(format!("{} is not installed", self.kind)),
+            Phase::Failing(cause) => Some(cause.to_string()),
+        }
+    }
+
+    /// Each object's name and stored status.
+    pub(crate) fn statuses(&self) -> Vec<(String, Value)> {
+        let objects = self.view.all().into_iter().map(|entry| Object::new(&entry));
+        objects.map(|object| (object.key.name().to_owned(), object.status())).collect()
+    }
+
     /// A task's object as it is now, or `None` if it is gone.
     pub(crate) fn get(&self, signal: &Signal) -> Option<Object> {
         let entry = self.store.read().get(&signal.key)?;
         (entry.uid() == signal.uid).then(|| Object::new(&entry))
     }
 
-    /// Writes a status, unless the object has it already. Tells whether it wrote.
+    /// Writes a status, unless the object has it already or it is another replica's to write.
+    /// Tells whether it wrote.
     pub(crate) async fn set_status(
         &self,
         object: &Object,
@@ -132,6 +156,7 @@ impl Resources {
         if object.json["status"] == status {
             return Ok(false);
         }
+        let Some(_permit) = self.lane.write().await else { return Ok(false) };
         let (ticket, resource) = {
             let store = self.store.read();
             (store.ticket(), store.resource().cloned().context("the kind is not installed")?)
@@ -183,7 +208,15 @@ impl Object {
 impl Signal {
     /// Waits for a change. Returns `false` when the task should end.
     pub(crate) async fn changed(&mut self) -> bool {
-        self.changes.changed().await.is_ok()
+        tokio::select! {
+            changed = self.changes.changed() => changed.is_ok(),
+            () = self.tenure.changed() => true,
+        }
+    }
+
+    /// The present term, or `None` on a standby.
+    pub(crate) fn term(&self) -> Option<Term> {
+        self.tenure.term()
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -31,6 +31,8 @@ enum Task {
     Soak(soak::Options),
     /// Measure the operator's memory while it lists many large objects.
     Relist(soak::relist::Options),
+    /// Measure how long a standby takes to replace its leader.
+    Takeover(soak::takeover::Options),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Task::Generate(options) => generate::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Relist(options) => soak::relist::run(&options),
+        Task::Takeover(options) => soak::takeover::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! Runs `tributary serve` as a child process.
 
 use std::ffi::{OsStr, OsString};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{fs, thread};
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::cargo;
 use crate::client::Client;
 use crate::process::{Process, Scratch};
-use crate::wait::try_wait_for;
+use crate::wait::{deadline, try_wait_for};
 
 /// How to start an [`Operator`].
 pub struct OperatorCommand {
@@ -138,6 +139,34 @@ impl Operator {
         Ok(Memory { resident: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
     }
 
+    /// Where it listens, once it does. Start it with `--listen 127.0.0.1:0`.
+    pub fn address(&self) -> Result<SocketAddr> {
+        try_wait_for("the operator to listen", || {
+            let log = self.log();
+            let line = log.lines().find(|line| line.contains("listening")).context("not yet")?;
+            let address = line.split([' ', '=', '"']).find_map(|word| word.parse().ok());
+            address.with_context(|| format!("no address in {line}"))
+        })
+    }
+
+    /// The status code and body of a path such as `/readyz`.
+    pub fn get(&self, path: &str) -> Result<(u16, String)> {
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        let agent = config.timeout_global(Some(deadline())).build().new_agent();
+        let mut response = agent.get(format!("http://{}{path}", self.address()?)).call()?;
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    }
+
+    /// Runs `work` while the process is frozen.
+    pub fn while_paused<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.process.while_paused(work)
+    }
+
+    /// Sends SIGTERM, and does not wait.
+    pub fn ask_to_stop(&mut self) -> Result<()> {
+        self.process.terminate()
+    }
+
     /// `None` while it runs.
     pub fn exit_status(&mut self) -> Result<Option<ExitStatus>> {
         self.process.exit_status()
@@ -145,7 +174,12 @@ impl Operator {
 
     /// Sends SIGTERM and waits for the exit.
     pub fn terminate(&mut self) -> Result<ExitStatus> {
-        self.process.terminate()?;
+        self.ask_to_stop()?;
+        self.wait()
+    }
+
+    /// Waits for the exit.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
         try_wait_for("the operator to exit", || self.exit_status()?.context("it still runs"))
     }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::watch;
-use tributary_cache::Entry;
+use tributary_api::AggregationStatus;
+use tributary_cache::{Entry, Selector};
 use tributary_engine::{Claim, Rules};
 
 use crate::resources::Object;
@@ -21,11 +22,13 @@ pub(super) struct Claimant {
     declared: Option<Claim>,
     /// What its runner claims, which differs while a newer spec cannot be applied.
     running: Option<Claim>,
+    /// In another shard, what the generation that its status calls applied was seen to claim.
+    elsewhere: Option<(i64, Claim)>,
 }
 
 impl Claims {
     /// Takes the claims from the specs, so that they stand before any Aggregation has started.
-    pub(super) fn survey(&self, entries: &[Arc<Entry>]) {
+    pub(super) fn survey(&self, entries: &[Arc<Entry>], shard: &Selector) {
         self.0.send_if_modified(|claimants| {
             let mut before = std::mem::take(claimants);
             let mut modified = false;
@@ -33,9 +36,8 @@ impl Claims {
                 let claimant = match before.remove(entry.uid()) {
                     Some(known) if Arc::ptr_eq(&known.entry, entry) => known,
                     known => {
-                        let (declared, running) = known.map(|it| (it.declared, it.running)).unzip();
-                        let claimant = Claimant::new(entry, running.flatten());
-                        modified |= claimant.declared != declared.flatten();
+                        let claimant = Claimant::new(entry, known.as_ref(), shard);
+                        modified |= !claimant.claims().eq(known.iter().flat_map(Claimant::claims));
                         claimant
                     }
                 };
@@ -60,7 +62,7 @@ impl Claims {
         let mut older =
             Vec::from_iter(claimants.values().filter(|it| it.seniority < own.seniority));
         older.sort_by_key(|claimant| &claimant.seniority);
-        let claims = older.into_iter().flat_map(|it| it.declared.iter().chain(&it.running));
+        let claims = older.into_iter().flat_map(Claimant::claims);
         let mut rivals = Vec::from_iter(claims.filter(|it| it.overlap(rules).is_some()).cloned());
         rivals.dedup();
         rivals
@@ -72,14 +74,25 @@ impl Claims {
 }
 
 impl Claimant {
-    fn new(entry: &Arc<Entry>, running: Option<Claim>) -> Self {
+    fn new(entry: &Arc<Entry>, known: Option<&Self>, shard: &Selector) -> Self {
         let (object, name) = (Object::new(entry), entry.key().name());
         let rules = object.spec().ok().and_then(|spec| Rules::new(&spec).ok());
+        let declared = rules.map(|rules| rules.claim(name));
+        let applied = object.status::<AggregationStatus>().applied_generation;
+        let newest = declared.clone().map(|claim| (object.generation(), claim));
+        let seen = newest.into_iter().chain(known.and_then(|known| known.elsewhere.clone()));
+        let mut seen = seen.filter(|_| !shard.matches(&object.labels));
         Self {
             entry: entry.clone(),
             seniority: (object.created().to_owned(), name.to_owned()),
-            declared: rules.map(|rules| rules.claim(name)),
-            running,
+            running: known.and_then(|known| known.running.clone()),
+            elsewhere: seen.find(|(generation, _)| Some(*generation) == applied),
+            declared,
         }
+    }
+
+    fn claims(&self) -> impl Iterator<Item = &Claim> {
+        let elsewhere = self.elsewhere.iter().map(|(_, claim)| claim);
+        self.declared.iter().chain(&self.running).chain(elsewhere)
     }
 }

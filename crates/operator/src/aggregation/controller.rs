@@ -3,23 +3,28 @@
 //! A new spec or component becomes a candidate: it is checked, and its stores are filled, while the
 //! old runner goes on. Then the old runner ends its passes, and only then does the new one start.
 //! So no status mixes the two, and a candidate that is broken replaces nothing.
+//!
+//! A standby does all of this but start runners, so that it can take over at once.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 use tributary_api::AggregationSpec;
-use tributary_cache::{Backoff, Executor};
+use tributary_cache::Backoff;
 use tributary_engine::{Failure, Plan, Plugin, PluginName, Reason, Rules};
 
 use super::Aggregations;
 use super::status::{Reporter, Situation};
 use super::work::{Roster, Work};
+use crate::leadership::Term;
+use crate::metrics::PluginMeters;
 use crate::plugin::Offer;
 use crate::resources::{Object, Signal};
-use crate::runner::{Memories, Runner};
+use crate::runner::{Memories, Runner, Surroundings};
 
 /// A `check` can miss its deadline by bad luck, so that failure is not final.
 const MAX_CHECK_DELAY: Duration = Duration::from_secs(300);
@@ -27,7 +32,11 @@ const MAX_CHECK_DELAY: Duration = Duration::from_secs(300);
 pub(super) struct Controller {
     shared: Arc<Aggregations>,
     signal: Signal,
-    executor: Arc<dyn Executor>,
+    outside: Surroundings,
+    /// The term that the runner was started in; `None` on a standby.
+    term: Option<Term>,
+    /// Held here too, so that the calls of a `check` that failed stay on record.
+    plugin_meters: Vec<Arc<PluginMeters>>,
     /// Rung when the status may have changed.
     progress: Arc<Notify>,
     /// The generation and plugins that `goal` was made from.
@@ -55,7 +64,8 @@ enum Goal {
 
 struct Active {
     work: Work,
-    runner: Runner,
+    /// `None` on a standby.
+    runner: Option<Runner>,
     /// Set if this runner is only there to turn conditions `Unknown`.
     blocked: Option<Failure>,
 }
@@ -63,7 +73,9 @@ struct Active {
 impl Controller {
     pub(super) fn new(shared: Arc<Aggregations>, signal: Signal) -> Self {
         Self {
-            executor: shared.surroundings.executor.lane(),
+            outside: shared.surroundings(signal.name()),
+            term: None,
+            plugin_meters: Vec::new(),
             shared,
             signal,
             progress: Arc::default(),
@@ -78,16 +90,24 @@ impl Controller {
         let (mut offers, mut claims) =
             (self.shared.offers.subscribe(), self.shared.claims.subscribe());
         let mut members = self.shared.members.subscribe();
-        let mut reporter = Reporter::new();
+        let (mut reporter, mut is_warm) = (Reporter::new(), false);
         while let Some(object) = self.shared.resources.get(&self.signal) {
-            self.prepare(&object).await;
-            self.follow_members(&object).await;
-            self.promote(&object).await;
-            if let Some(Active { work, runner, .. }) = &self.active {
-                runner.set_rivals(self.shared.claims.rivals(&object.uid, work.engine.rules()));
-                work.inquirer.disinherit(work.engine.parents());
+            let is_ours = self.shared.shard.matches(&object.labels);
+            match is_ours {
+                true => self.advance(&object).await,
+                false => self.leave(&object).await,
             }
-            reporter.report(&self.shared.resources, &object, self.situation()).await;
+            let situation = self.situation();
+            if !is_warm && !(is_ours && situation.is_starting()) {
+                self.shared.warm.post(&object, ());
+                is_warm = true;
+            }
+            let is_served = is_ours && self.term.is_some();
+            *self.outside.meters.standing.lock() = is_served.then(|| situation.standing());
+            match is_served {
+                true => reporter.report(&self.shared.resources, &object, situation).await,
+                false => reporter = Reporter::new(),
+            }
 
             let recheck = self.recheck.1;
             tokio::select! {
@@ -101,8 +121,39 @@ impl Controller {
                 }
             }
         }
-        if let Some(active) = self.active {
-            active.runner.stop().await;
+        if let Some(runner) = self.active.and_then(|active| active.runner) {
+            runner.stop().await;
+        }
+    }
+
+    async fn advance(&mut self, object: &Object) {
+        self.follow_term(object).await;
+        self.prepare(object).await;
+        self.follow_members(object).await;
+        self.promote(object).await;
+        if let Some(Active { work, runner: Some(runner), .. }) = &self.active {
+            runner.set_rivals(self.shared.claims.rivals(&object.uid, work.engine.rules()));
+            work.inquirer.disinherit(work.engine.parents());
+        }
+    }
+
+    /// Drops all work on an Aggregation that is another shard's.
+    async fn leave(&mut self, object: &Object) {
+        self.stop(object).await;
+        (self.attempted, self.goal, self.recheck) = (None, Goal::Awaiting, Default::default());
+        self.plugin_meters.clear();
+    }
+
+    /// Starts or stops the runner as the lease comes and goes. The stores stay, but nothing that
+    /// was remembered: another replica may have written since.
+    async fn follow_term(&mut self, object: &Object) {
+        let term = self.signal.term();
+        if std::mem::replace(&mut self.term, term) != term
+            && let Some(Active { work, runner, blocked }) = self.active.take()
+        {
+            OptionFuture::from(runner.map(Runner::stop)).await;
+            let work = self.open(work.engine.plan().clone(), work.generation);
+            self.start(work, blocked, object).await;
         }
     }
 
@@ -163,17 +214,21 @@ impl Controller {
         }
     }
 
-    async fn plan(&self, rules: Rules, offers: Offers) -> Result<Plan, Failure> {
+    async fn plan(&mut self, rules: Rules, offers: Offers) -> Result<Plan, Failure> {
         let shared = self.shared.clone();
-        let resolve = move |name: &PluginName| match name {
-            PluginName::Builtin(name) => shared.builtins.get(name),
-            PluginName::Resource(name) => match offers.get(name).cloned().flatten() {
-                Some(Ok(plugin)) => Ok(Arc::new(plugin) as Arc<dyn Plugin>),
-                Some(Err(cause)) => Err(format!("Plugin {name} cannot be loaded: {cause}")),
-                None => Err(format!("there is no Plugin named {name}")),
-            },
+        self.plugin_meters = rules.plugins().map(|it| shared.metrics.of_plugin(it)).collect();
+        let resolve = move |name: &PluginName| {
+            let plugin = match name {
+                PluginName::Builtin(name) => shared.builtins.get(name),
+                PluginName::Resource(name) => match offers.get(name).cloned().flatten() {
+                    Some(Ok(plugin)) => Ok(Arc::new(plugin) as Arc<dyn Plugin>),
+                    Some(Err(cause)) => Err(format!("Plugin {name} cannot be loaded: {cause}")),
+                    None => Err(format!("there is no Plugin named {name}")),
+                },
+            };
+            plugin.map(|plugin| shared.metrics.of_plugin(name).around(plugin))
         };
-        Ok(self.executor.run(move || Plan::new(rules, &resolve)).await?)
+        Ok(self.outside.executor.run(move || Plan::new(rules, &resolve)).await?)
     }
 
     fn open(&self, plan: Arc<Plan>, generation: i64) -> Work {
@@ -239,29 +294,26 @@ impl Controller {
 
     async fn start(&mut self, work: Work, blocked: Option<Failure>, object: &Object) {
         let mut memories = Memories::default();
-        if let Some(old) = self.active.take() {
-            let remembered = old.runner.stop().await;
-            if Arc::ptr_eq(old.work.engine.plan(), work.engine.plan()) {
+        if let Some(Active { work: old, runner: Some(runner), .. }) = self.active.take() {
+            let remembered = runner.stop().await;
+            if Arc::ptr_eq(old.engine.plan(), work.engine.plan()) {
                 memories = remembered;
             }
-            work.inquirer.inherit(&old.work.inquirer);
+            work.inquirer.inherit(&old.inquirer);
         }
         let (name, rules) = (self.signal.name(), work.engine.rules());
         self.shared.claims.set_running(&object.uid, Some(rules.claim(name)));
-        let runner = Runner::start(
-            name,
-            work.engine.clone(),
-            self.shared.claims.rivals(&object.uid, rules),
-            memories,
-            &self.shared.surroundings,
-            self.progress.clone(),
-        );
+        let runner = self.term.map(|_| {
+            let rivals = self.shared.claims.rivals(&object.uid, rules);
+            let (engine, progress) = (work.engine.clone(), self.progress.clone());
+            Runner::start(name, engine, rivals, memories, &self.outside, progress)
+        });
         self.active = Some(Active { work, runner, blocked });
     }
 
     async fn stop(&mut self, object: &Object) {
         if let Some(active) = self.active.take() {
-            active.runner.stop().await;
+            OptionFuture::from(active.runner.map(Runner::stop)).await;
             self.shared.claims.set_running(&object.uid, None);
         }
     }
@@ -287,7 +339,7 @@ impl Controller {
             trouble,
             engine,
             inquirer: active.map(|active| &*active.work.inquirer),
-            applied: active.map(|active| (active.work.generation, active.runner.report())),
+            applied: active.and_then(|it| Some((it.work.generation, it.runner.as_ref()?.report()))),
         }
     }
 }

@@ -6,35 +6,80 @@ mod status;
 mod work;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
-use tributary_cache::Cluster;
+use tributary_cache::{Cluster, Entry, Executor, Selector};
 use tributary_engine::Builtins;
 
 pub(crate) use self::claims::Claims;
 use self::controller::Controller;
 use crate::board::Board;
+use crate::events::Alerts;
+use crate::leadership::Tenure;
 use crate::member::Membership;
+use crate::metrics::Metrics;
 use crate::plugin::Offer;
 use crate::prometheus::Endpoints;
 use crate::resources::Resources;
 use crate::runner::Surroundings;
+use crate::throttle::Throttle;
 
 /// What the tasks of all Aggregations share.
 pub(crate) struct Aggregations {
     pub(crate) resources: Resources,
+    /// The labels of those that this replica serves. The others only stake their claims.
+    pub(crate) shard: Selector,
     pub(crate) cluster: Arc<Cluster>,
+    pub(crate) executor: Arc<dyn Executor>,
     pub(crate) builtins: Builtins,
     pub(crate) offers: Board<Offer>,
     pub(crate) members: Board<Membership>,
     pub(crate) claims: Claims,
     pub(crate) endpoints: Endpoints,
-    pub(crate) surroundings: Surroundings,
+    pub(crate) throttle: Throttle,
+    pub(crate) tenure: Tenure,
+    pub(crate) alerts: Alerts,
+    pub(crate) metrics: Metrics,
+    /// Each posts here once its plugins are compiled and its stores listed, or cannot be.
+    pub(crate) warm: Board<()>,
+    pub(crate) has_been_warm: AtomicBool,
 }
 
 impl Aggregations {
     pub(crate) async fn run(self: Arc<Self>, stop: &CancellationToken) {
+        let survey = |entries: &[Arc<Entry>]| {
+            self.claims.survey(entries, &self.shard);
+            self.warm.survey(entries);
+        };
         let start = |signal| Controller::new(self.clone(), signal).run();
-        self.resources.supervise(stop, |entries| self.claims.survey(entries), start).await;
+        self.resources.supervise(stop, survey, start).await;
+    }
+
+    /// Whether this replica has finished starting, or else what it waits for. Later trouble is the
+    /// statuses' to tell: it would strike every replica alike, and hide their metrics.
+    pub(crate) fn warmth(&self) -> Result<(), String> {
+        if self.has_been_warm.load(Relaxed) {
+            return Ok(());
+        }
+        self.resources.trouble().map_or(Ok(()), Err)?;
+        let posts = self.warm.read().ok_or("starting")?;
+        if let Some((name, _)) = posts.iter().find(|(_, post)| post.is_none()) {
+            return Err(format!("Aggregation {name} is starting"));
+        }
+        self.has_been_warm.store(true, Relaxed);
+        Ok(())
+    }
+
+    fn surroundings(&self, aggregation: &str) -> Surroundings {
+        Surroundings {
+            server: self.cluster.server().clone(),
+            executor: self.executor.lane(),
+            clock: Arc::new(Timestamp::now),
+            alerts: self.alerts.clone(),
+            lane: Arc::new(self.throttle.lane(self.tenure.clone())),
+            meters: self.metrics.aggregations.get(aggregation),
+        }
     }
 }

@@ -8,6 +8,7 @@ use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
 use tributary_cache::{Backoff, Key, Phase, View};
 use tributary_engine::{Engine, Failure, Place, Reason};
 
+use crate::metrics::Standing;
 use crate::prometheus::Inquirer;
 use crate::readiness::{Readiness, State, brief};
 use crate::resources::{Object, Resources};
@@ -106,6 +107,19 @@ impl Reporter {
 }
 
 impl Situation<'_> {
+    pub(super) fn standing(&self) -> Standing {
+        Standing {
+            ready: (!self.suspended).then(|| self.readiness().state == State::Ready),
+            parents: self.engine.map_or(0, |engine| engine.parents().count()),
+            failing: self.applied.as_ref().map_or(0, |(_, report)| report.failing),
+        }
+    }
+
+    /// Whether it only waits for something that is under way.
+    pub(super) fn is_starting(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::Syncing)
+    }
+
     fn readiness(&self) -> Readiness {
         let parents = self.engine.map_or(0, |engine| engine.parents().count());
         match (&self.trouble, self.applied.as_ref().map(|(_, report)| report)) {

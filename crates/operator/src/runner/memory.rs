@@ -23,6 +23,8 @@ pub(super) struct Memory {
     /// The store may lack our last write, so the next attempt starts from the server's parent.
     pub(super) read_live: bool,
     pub(super) attempted: bool,
+    /// When the oldest change came that the status may not show yet.
+    pub(super) behind_since: Option<Instant>,
 
     /// No pass starts before this, whatever wakes the parent.
     not_before: Option<Instant>,
@@ -81,6 +83,7 @@ impl Memory {
 
     pub(super) fn succeed(&mut self) {
         (self.failure, self.doubt, self.backoff) = (None, None, Backoff::default());
+        self.behind_since = None;
     }
 
     /// Schedules a retry, and returns how many attempts in a row have now failed.

@@ -18,7 +18,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tributary_cache::{Event, Executor, Key, Kind, Phase, Server, Subscription};
@@ -29,17 +29,23 @@ use self::pass::Pass;
 use self::queue::{Job, Queue, Wake};
 use self::report::Ledger;
 pub(crate) use self::report::Report;
+use crate::events::Alerts;
+use crate::metrics::AggregationMeters;
+use crate::throttle::Lane;
 
 /// How many parents of one Aggregation may be in a pass at once.
 const PASSES: usize = 16;
 
-/// The world outside a runner.
+/// The world outside one Aggregation's runners.
 #[derive(Clone)]
 pub(crate) struct Surroundings {
     pub(crate) server: Arc<dyn Server>,
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
-    pub(crate) alerts: mpsc::Sender<Alert>,
+    pub(crate) alerts: Alerts,
+    /// Every request waits its turn here.
+    pub(crate) lane: Arc<Lane>,
+    pub(crate) meters: Arc<AggregationMeters>,
 }
 
 /// A failure that the parent's owner should hear of.
@@ -90,7 +96,7 @@ impl Runner {
             name: name.to_owned(),
             engine: engine.clone(),
             outside: Surroundings { executor: outside.executor.lane(), ..outside.clone() },
-            queue: Queue::default(),
+            queue: Queue::new(outside.meters.queue_depth.clone()),
             rivals: Mutex::new(rivals),
             ledger: Mutex::default(),
             progress,

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
+use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 use tributary_cache::Key;
@@ -27,10 +28,11 @@ pub(super) struct Job {
     pub(super) memory: Box<Memory>,
 }
 
-#[derive(Default)]
 pub(super) struct Queue {
     state: Mutex<State>,
     changed: Notify,
+    /// How many slots are woken.
+    depth: Gauge,
 }
 
 #[derive(Default)]
@@ -42,15 +44,26 @@ struct State {
 struct Slot {
     /// `None` while a pass has it.
     memory: Option<Box<Memory>>,
-    /// The strongest wake since the last pass began, and when the first came.
-    woken: Option<(Wake, Instant)>,
+    woken: Option<Woken>,
     /// The parent came or went during the pass, whose memory is then of no use.
     renewed: bool,
     /// Its place in `State::due`.
     due: Option<Instant>,
 }
 
+/// The wakes since the last pass began.
+#[derive(Clone, Copy)]
+struct Woken {
+    first: Instant,
+    /// The strongest, and when the first of that strength came.
+    strongest: (Wake, Instant),
+}
+
 impl Queue {
+    pub(super) fn new(depth: Gauge) -> Self {
+        Self { state: Mutex::default(), changed: Notify::new(), depth }
+    }
+
     pub(super) fn wake(&self, keys: impl IntoIterator<Item = Key>, wake: Wake) {
         let (mut state, now) = (self.state.lock(), Instant::now());
         for key in keys {
@@ -125,8 +138,10 @@ impl Queue {
         let fresh =
             || Slot { memory: Some(Box::default()), woken: None, renewed: false, due: None };
         let slot = state.slots.entry(key.clone()).or_insert_with(fresh);
+        let was_woken = slot.woken.is_some();
         let result = change(slot);
-        let due = slot.memory.as_ref().and_then(|memory| memory.due(slot.woken.map(|(_, at)| at)));
+        self.depth.inc_by(i64::from(slot.woken.is_some()) - i64::from(was_woken));
+        let due = slot.memory.as_ref().and_then(|memory| memory.due(slot.woken.map(|it| it.first)));
         if due != slot.due {
             if let Some(at) = std::mem::replace(&mut slot.due, due) {
                 state.due.remove(&(at, key.clone()));
@@ -140,14 +155,27 @@ impl Queue {
     }
 }
 
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let woken = self.state.get_mut().slots.values().filter(|slot| slot.woken.is_some());
+        self.depth.dec_by(woken.count() as i64);
+    }
+}
+
 impl Slot {
     fn begin_turn(&mut self) -> Box<Memory> {
         let mut memory = self.memory.take().unwrap_or_default();
-        memory.stale |= self.woken.take().is_some_and(|(wake, _)| wake == Wake::Inputs);
+        if let Some(Woken { strongest: (wake, at), .. }) = self.woken.take() {
+            memory.stale |= wake == Wake::Inputs;
+            memory.behind_since.get_or_insert(at);
+        }
         memory
     }
 
     fn wake(&mut self, wake: Wake, now: Instant) {
-        self.woken = Some(self.woken.map_or((wake, now), |(before, at)| (before.max(wake), at)));
+        let woken = self.woken.get_or_insert(Woken { first: now, strongest: (wake, now) });
+        if wake > woken.strongest.0 {
+            woken.strongest = (wake, now);
+        }
     }
 }

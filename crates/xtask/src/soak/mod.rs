@@ -10,6 +10,7 @@ mod faults;
 pub(crate) mod relist;
 mod report;
 mod stage;
+pub(crate) mod takeover;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;

@@ -1,12 +1,14 @@
 //! A throwaway control plane, with the operator behind the fault proxy and the probe as its plugin.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tributary_testkit::proxy::Proxy;
-use tributary_testkit::{Client, ControlPlane, Operator, Resource, try_component, try_wait_for};
+use tributary_testkit::{
+    Client, ControlPlane, Operator, OperatorCommand, Resource, try_component, try_wait_for,
+};
 
 use crate::workspace;
 
@@ -23,6 +25,7 @@ pub(super) struct Stage {
     pub(super) proxy: Proxy,
     pub(super) plane: ControlPlane,
     pub(super) objects: Objects,
+    binary: PathBuf,
     recoveries: u64,
 }
 
@@ -38,13 +41,19 @@ impl Stage {
         client.install_crd(&crd("Child", CHILDREN))?;
 
         let proxy = Proxy::start(client)?;
-        let command = Operator::command(binary, &proxy.kubeconfig(), NAMESPACE);
+        let command = Operator::command(&binary, &proxy.kubeconfig(), NAMESPACE);
         // The probe logs each call.
         let operator = command.env("RUST_LOG", "warn").start()?;
         fs::copy(probe, operator.plugin_dir().join("probe.wasm"))?;
         client.create(&own("Plugin", "probe", json!({"source": {"file": "probe.wasm"}})))?;
         let objects = Objects::new(client);
-        Ok(Self { operator, proxy, plane, objects, recoveries: 0 })
+        Ok(Self { operator, proxy, plane, objects, binary, recoveries: 0 })
+    }
+
+    /// Prepares another operator, which does not go through the proxy.
+    pub(super) fn replica(&self) -> OperatorCommand {
+        let command = Operator::command(&self.binary, &self.plane.kubeconfig(), NAMESPACE);
+        command.plugin_dir(self.operator.plugin_dir()).env("RUST_LOG", "info,plugin=warn")
     }
 
     /// Has each parent's children counted, with these of their fields cached.

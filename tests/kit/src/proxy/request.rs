@@ -80,6 +80,12 @@ impl Request {
         query(&self.target, name)
     }
 
+    /// The value of a header.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
     /// The status code that the server gave, or that the proxy gave in its place. It is there even
     /// if the reply was never delivered.
     pub fn code(&self) -> Option<u16> {

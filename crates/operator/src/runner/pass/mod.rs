@@ -39,7 +39,7 @@ enum Setback {
     Raced(Failure),
     /// A rival keeps overwriting this place, and is left alone for this long.
     Contested(String, Duration),
-    /// The runner is stopping, and has learnt nothing.
+    /// The runner is stopping, or about to be stopped for lack of the lease. It has learnt nothing.
     Stopped,
 }
 
@@ -91,7 +91,9 @@ impl<'a> Pass<'a> {
                 }
             }
             // No retry is pending, so any doubt came from trouble that has ended.
-            None if self.memory.failure.is_none() => self.memory.doubt = None,
+            None if self.memory.failure.is_none() => {
+                (self.memory.doubt, self.memory.behind_since) = (None, None);
+            }
             None => {}
         }
         self.admit_doubt().await;
@@ -135,7 +137,7 @@ impl<'a> Pass<'a> {
             }
             Setback::Stopped => {}
             Setback::Contested(place, delay) => {
-                let live = self.shared.outside.server.get(&self.resource, self.key).await;
+                let live = self.get().await;
                 let failure = super::contest::describe(&place, live.as_deref().ok());
                 self.memory.succeed();
                 self.memory.pause(delay);
@@ -200,6 +202,6 @@ impl<'a> Pass<'a> {
             uid: self.parent.entry().uid().to_owned(),
             failure: failure.clone(),
         };
-        self.memory.alert(failure.reason, || outside.alerts.try_send(alert()).is_ok());
+        self.memory.alert(failure.reason, || outside.alerts.send(alert()));
     }
 }

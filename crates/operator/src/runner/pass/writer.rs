@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use tokio::time::Instant;
 use tributary_cache::{ApiError, Content, Endpoint};
 use tributary_engine::{Failure, Owned, Parent, Reason, Write};
 
 use super::{Pass, Setback};
+use crate::runner::Surroundings;
 use crate::runner::memory::Altered;
+use crate::throttle::Permit;
 
 impl Pass<'_> {
     /// Makes the parent hold `wanted`. It relies on the parent holding our own last write.
@@ -53,29 +57,56 @@ impl Pass<'_> {
         if !self.memory.read_live {
             return Ok(());
         }
-        match self.shared.outside.server.get(&self.resource, self.key).await {
-            Ok(response) => self.take(&response).await,
-            Err(error) => Err(self.setback(&format!("get {}", self.resource), error)),
-        }
+        let response = self.get().await?;
+        self.take(&response).await
+    }
+
+    pub(super) async fn get(&self) -> Result<Bytes, Setback> {
+        let Surroundings { server, lane, .. } = &self.shared.outside;
+        let _permit = self.admit(async { Some(lane.read().await) }).await?;
+        let outcome = server.get(&self.resource, self.key).await;
+        outcome.map_err(|error| self.setback(&format!("get {}", self.resource), error))
     }
 
     async fn patch(&mut self, endpoint: Endpoint, patch: String) -> Result<(), Setback> {
-        let outcome =
-            self.shared.outside.server.patch(&self.resource, self.key, endpoint, patch).await;
+        let Surroundings { server, lane, meters, .. } = &self.shared.outside;
+        let permit = self.admit(lane.write()).await?;
+        let outcome = server.patch(&self.resource, self.key, endpoint, patch).await;
+        drop(permit);
         let was_refused =
             outcome.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500)));
         if !was_refused {
             self.memory.pause(self.shared.engine.rules().min_interval);
         }
         match outcome {
-            Ok(response) => self.take(&response).await,
+            Ok(response) => {
+                meters.writes.written.inc();
+                if let Some(since) = self.memory.behind_since.take() {
+                    meters.status_delay.observe(since.elapsed().as_secs_f64());
+                }
+                self.take(&response).await
+            }
             Err(error) => {
                 let subresource = if endpoint == Endpoint::Status { "/status" } else { "" };
                 let setback = self.setback(&format!("patch {}{subresource}", self.resource), error);
-                self.memory.read_live |= !was_refused || matches!(setback, Setback::Raced(_));
+                let raced = matches!(setback, Setback::Raced(_));
+                match (raced, was_refused) {
+                    (true, _) => meters.writes.raced.inc(),
+                    (_, true) => meters.writes.refused.inc(),
+                    _ => meters.writes.unknown.inc(),
+                };
+                self.memory.read_live |= !was_refused || raced;
                 Err(setback)
             }
         }
+    }
+
+    /// Waits for a request's turn. A runner that is stopping sends nothing new.
+    async fn admit(&self, turn: impl Future<Output = Option<Permit>>) -> Result<Permit, Setback> {
+        let start = Instant::now();
+        let permit = self.stop.run_until_cancelled(turn).await.flatten();
+        self.shared.outside.meters.request_wait.observe(start.elapsed().as_secs_f64());
+        permit.ok_or(Setback::Stopped)
     }
 
     /// Puts a response into the store, and goes on from it.

@@ -1,6 +1,7 @@
 //! One life of the operator's process, put together as the Aggregation's controller does it.
 
 use std::convert::Infallible;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,10 @@ use super::audit::Audit;
 use super::model::Kind;
 use super::plugin::{Native, transform_revision};
 use super::world::{Mark, World};
+use crate::events::Alerts;
+use crate::leadership::Tenure;
 use crate::runner::{Alert, Report, Runner, Surroundings};
+use crate::throttle::{RequestLimits, Throttle};
 
 /// Dropping it kills the process.
 pub(super) struct Operator {
@@ -32,11 +36,14 @@ impl Operator {
     pub(super) fn start(world: &World) -> Self {
         let (sender, alerts) = mpsc::channel(32);
         let (start, epoch) = (world.lock().journal.start.unwrap(), Timestamp::constant(1 << 30, 0));
+        let unlimited = RequestLimits { write_rate: NonZeroU32::MAX, in_flight: NonZeroU32::MAX };
         let outside = Surroundings {
             server: Arc::new(world.clone()),
             executor: Arc::new(Inline { world: world.clone(), serves_passes: true }),
             clock: Arc::new(move || epoch + start.elapsed()),
-            alerts: sender,
+            alerts: Alerts { queue: sender, dropped: Default::default() },
+            lane: Arc::new(Throttle::new(unlimited).lane(Tenure::permanent())),
+            meters: Arc::default(),
         };
         let (runner, swapped) = (Arc::default(), Arc::default());
         let life = control(world.clone(), outside, Arc::clone(&runner), Arc::clone(&swapped));

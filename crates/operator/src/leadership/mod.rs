@@ -1,0 +1,105 @@
+//! Which replica may write what.
+//!
+//! The Lease `tributary` gives the right to write the statuses of Plugins and MemberClusters, and
+//! without shards also all that the Aggregations write. A shard has a Lease of its own for its
+//! Aggregations, and its leader competes with the other shards' leaders for the first.
+
+mod elector;
+mod tenure;
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tributary_cache::Selector;
+
+use self::elector::Elector;
+pub(crate) use self::tenure::{Tenure, Term};
+
+const MAIN_LEASE: &str = "tributary";
+
+/// How replicas settle who writes.
+pub struct Election {
+    /// How long a leader that has gone silent is waited for, in whole seconds.
+    pub lease_duration: Duration,
+    /// The labels of the Aggregations that these replicas serve; `None` for all.
+    pub shard: Option<Selector>,
+}
+
+/// What this replica may write.
+pub(crate) struct Rights {
+    /// Its Aggregations' parents, statuses and Events.
+    pub(crate) aggregations: Tenure,
+    /// The statuses of Plugins and MemberClusters.
+    pub(crate) shared: Tenure,
+    /// Each Lease that it competes for, by name.
+    pub(crate) leases: Vec<(String, Tenure)>,
+}
+
+/// Competes for the Leases.
+#[derive(Default)]
+pub(crate) struct Campaign {
+    own: Option<Elector>,
+    /// The main Lease, where that is not its own.
+    shared: Option<Elector>,
+}
+
+impl Campaign {
+    /// Without an election, every right is held for good.
+    pub(crate) fn new(election: Option<&Election>, client: &kube::Client) -> Self {
+        let Some(Election { lease_duration, shard }) = election else { return Self::default() };
+        // A container that restarts keeps its host name, but must not inherit the Lease.
+        let host = crate::host_name().unwrap_or_else(|| "tributary".to_owned());
+        let identity = format!("{host}_{:016x}", fastrand::u64(..));
+        let elector = |name: &str, shard| {
+            Elector::new(client.clone(), name, identity.clone(), *lease_duration, shard)
+        };
+        let main = Some(elector(MAIN_LEASE, None));
+        match shard {
+            None => Self { own: main, shared: None },
+            Some(shard) => {
+                Self { own: Some(elector(&shard_lease(shard), Some(shard))), shared: main }
+            }
+        }
+    }
+
+    pub(crate) fn rights(&self) -> Rights {
+        let aggregations = self.own.as_ref().map_or_else(Tenure::permanent, Elector::tenure);
+        let shared = self.shared.as_ref().map_or_else(|| aggregations.clone(), Elector::tenure);
+        let electors = self.own.iter().chain(&self.shared);
+        let leases = electors.map(|it| (it.name().to_owned(), it.tenure())).collect();
+        Rights { aggregations, shared, leases }
+    }
+
+    /// Competes until `resign`, and then releases what it holds.
+    pub(crate) async fn run(self, resign: &CancellationToken) {
+        let Some(mut own) = self.own else { return };
+        let mut leading = own.tenure();
+        let while_leading = async {
+            let Some(mut shared) = self.shared else { return };
+            while resign.run_until_cancelled(leading.until(true)).await.is_some() {
+                shared.run(resign.run_until_cancelled(leading.until(false))).await;
+            }
+        };
+        futures::future::join(own.run(resign.cancelled()), while_leading).await;
+    }
+}
+
+/// Replicas of different releases must agree on it, so it can never change.
+fn shard_lease(shard: &Selector) -> String {
+    format!("{MAIN_LEASE}-shard-{}", &blake3::hash(shard.to_string().as_bytes()).to_hex()[..10])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shards_lease_has_one_name_however_its_selector_is_written() {
+        let name = |selector: &str| shard_lease(&selector.parse().unwrap());
+        assert_eq!(name("b notin (y,x), a==1"), name("a in (1),b notin (x, y)"));
+        assert_eq!(
+            [name("tributary.dev/shard=a"), name("!c, b notin (x,y), a")],
+            ["tributary-shard-355f2d3a8f", "tributary-shard-7d6b7401e1"]
+        );
+    }
+}

@@ -1,0 +1,130 @@
+//! Two replicas, of which one writes.
+
+use anyhow::ensure;
+use serde_json::json;
+use tributary_testkit::proxy::{Requests, Verb};
+
+use super::replica::{Replica, leases, writes_to};
+use crate::support::{Cluster, wait_for};
+
+/// No test outlasts this lease, so a takeover shows that it was released.
+const LONG: [&str; 3] = ["--leader-elect", "--lease-duration", "1h"];
+const SHORT: [&str; 3] = ["--leader-elect", "--lease-duration", "9s"];
+
+/// The parent `shop` at rest with a sum of 1, its leader, and a standby.
+fn pair(flags: &[&str]) -> (Cluster, Replica, Replica) {
+    let cluster = Cluster::new();
+    cluster.add_parent("shop", json!({}));
+    cluster.add_child("web", "shop", 1);
+    cluster.aggregate("main", json!({}));
+    let leader = Replica::start(&cluster, flags);
+    cluster.await_ready("main");
+    let standby = Replica::start(&cluster, flags);
+    (cluster, leader, standby)
+}
+
+#[test]
+fn a_standby_is_warm_and_silent_until_the_leader_has_finished_its_writes_and_left() {
+    let (cluster, mut leader, standby) = pair(&LONG);
+    cluster.add_parent("broken", json!({"misbehave": "error"}));
+    cluster.await_not_ready("main", "ParentsFailing");
+    cluster.write_plugin("probe.wasm", b"not a component");
+    let stalled = json!({"type": "Stalled", "status": "True"});
+    cluster.await_condition(&cluster.plugins(), "probe", stalled);
+    standby.await_metric(r#"plugin_ready{plugin="probe"}"#, |ready| ready == 0.0);
+    let checks = r#"plugin_calls_total{plugin="probe",function="check",outcome="ok"}"#;
+    assert!(standby.metric(checks).unwrap() > 0.0);
+    assert!(!standby.metrics().contains(r#"function="aggregate""#));
+
+    let hold = leader.proxy.hold(writes_to("shop"));
+    cluster.set_value("web", 2);
+    let in_flight = hold.first();
+    leader.operator.ask_to_stop().unwrap();
+    let looks = standby.proxy.count(&Requests::get("leases"));
+    standby.proxy.wait_for(looks + 2, &Requests::get("leases"));
+    assert!(!standby.leads() && standby.writes().is_empty());
+
+    standby.proxy.take_requests();
+    in_flight.pass();
+    assert!(leader.operator.wait().unwrap().success());
+    assert_eq!(cluster.status("shop")["sum"], 2);
+    standby.await_lead();
+    cluster.set_value("web", 3);
+    cluster.await_status("shop", json!({"sum": 3}));
+    cluster.parents().delete("broken").unwrap();
+    cluster.await_ready("main");
+    let is_whole_list = |it: &tributary_testkit::proxy::Request| {
+        it.verb == Verb::List && it.query("limit").as_deref() != Some("1")
+    };
+    assert_eq!(standby.proxy.count(&Requests::all().such_that("lists", is_whole_list)), 0);
+    assert_eq!(leases(&cluster)[0]["spec"]["leaseTransitions"], 1);
+}
+
+#[test]
+fn the_successor_of_a_killed_leader_corrects_its_late_write() {
+    let (cluster, mut leader, _standby) = pair(&SHORT);
+    let hold = leader.proxy.hold(writes_to("shop"));
+    cluster.set_value("web", 2);
+    let late = hold.first();
+    leader.operator.kill();
+    cluster.set_value("web", 3);
+    cluster.await_status("shop", json!({"sum": 3}));
+
+    assert_eq!(late.send().json()["status"]["sum"], 2);
+    cluster.await_status("shop", json!({"sum": 3}));
+}
+
+#[test]
+fn a_leader_that_cannot_renew_stops_writing_before_another_starts_and_can_lead_again() {
+    let (cluster, leader, mut standby) = pair(&SHORT);
+    let renewals = leader.proxy.hold(Requests::to(Verb::Update, "leases"));
+    let mut value = 1;
+    wait_for("the standby to write", || {
+        value += 1;
+        cluster.set_value("web", value);
+        ensure!(standby.proxy.count(&writes_to("shop")) > 0, "it has not");
+        Ok(())
+    });
+    cluster.await_status("shop", json!({"sum": value}));
+    let taken = standby.proxy.requests(&Requests::to(Verb::Update, "leases"))[0].at;
+    assert!(leader.writes().iter().all(|write| write.at < taken));
+
+    // A renewal that arrives at last takes nothing back.
+    assert_eq!(renewals.first().send().code(), 409);
+    assert!(standby.operator.terminate().unwrap().success());
+    cluster.set_value("web", 0);
+    cluster.await_status("shop", json!({"sum": 0}));
+    assert!(leader.leads());
+}
+
+#[test]
+fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
+    let (cluster, leader, standby) = pair(&SHORT);
+    let frozen = || {
+        cluster.set_value("web", 2);
+        cluster.await_status("shop", json!({"sum": 2}));
+        // It will see a child change before it sees the status that answers it.
+        let unseen = leader.proxy.watches("parents").freeze();
+        cluster.set_value("web", 3);
+        cluster.await_status("shop", json!({"sum": 3}));
+        leader.proxy.take_requests();
+        Ok(unseen)
+    };
+    let _unseen = leader.operator.while_paused(frozen).unwrap();
+    leader.proxy.wait_for(2, &Requests::get("leases"));
+    assert!(leader.writes().is_empty() && !leader.leads() && standby.leads());
+}
+
+#[test]
+fn a_lease_that_is_labelled_or_deleted_stays_with_its_leader() {
+    let (cluster, leader, standby) = pair(&SHORT);
+    let holder = || leases(&cluster).first().map(|it| it["spec"]["holderIdentity"].clone());
+    let (before, lease) = (holder(), cluster.client().resource_of(&leases(&cluster)[0]));
+    lease.merge_patch("tributary", &json!({"metadata": {"labels": {"team": "a"}}})).unwrap();
+    standby.proxy.wait_for(2, &Requests::get("leases"));
+    lease.delete("tributary").unwrap();
+    crate::support::wait_for_value("the Lease to be back", before, || Ok(holder()));
+    cluster.set_value("web", 2);
+    cluster.await_status("shop", json!({"sum": 2}));
+    assert!(leader.leads() && standby.writes().is_empty());
+}

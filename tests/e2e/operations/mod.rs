@@ -1,0 +1,7 @@
+//! What running in production takes: replicas, shards, limits, probes, metrics and logs.
+
+mod leadership;
+mod limits;
+mod metrics;
+mod replica;
+mod shards;

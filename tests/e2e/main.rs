@@ -10,6 +10,7 @@ mod members;
 mod operations;
 mod progress;
 mod prometheus;
+mod rbac;
 mod risks;
 mod sandbox;
 mod serve;

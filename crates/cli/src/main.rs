@@ -3,16 +3,18 @@
 //! `serve` hands a cluster to the operator. `eval` reads manifests through [`input`] and runs the
 //! same engine on them. Results go to standard output and all else to standard error.
 
+mod cluster;
 mod console;
 mod eval;
 mod input;
+mod rbac;
 mod serve;
 mod yaml;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Keeps a parent's status true to its children, through WebAssembly plugins.
 #[derive(Parser)]
@@ -25,6 +27,11 @@ enum Command {
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
     Crds,
+    /// Print the roles that Aggregations need
+    Rbac(rbac::Args),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example:\n  source <(tributary completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 const EXIT_CODES: &str =
@@ -40,6 +47,8 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Crds => crds(),
+        Command::Rbac(args) => rbac::run(args),
+        Command::Completions { shell } => completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     console::say(format_args!("error: {error:#}"));
@@ -50,6 +59,13 @@ fn crds() -> anyhow::Result<()> {
     let crds =
         tributary_api::crds().iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
     console::print(&yaml::documents(&crds)?)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics on a closed pipe, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "tributary", &mut script);
+    console::print(&String::from_utf8(script)?)
 }
 
 /// Where compiled components are kept.

@@ -5,14 +5,12 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use tokio::net::TcpListener;
-use tributary_cache::{Selector, Timeouts, check_server};
+use tributary_cache::{Selector, Timeouts};
 use tributary_operator::{Election, Options, RequestLimits};
 
 use crate::console::LogFormat;
-use crate::{BadInput, cache_dir, console};
+use crate::{BadInput, cache_dir, cluster, console};
 
 const RUNTIME_THREADS: &str = "tributary";
 
@@ -27,12 +25,8 @@ RUST_LOG sets what is logged, and TRIBUTARY_CACHE_DIR where compiled plugins are
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The kubeconfig file [default: KUBECONFIG, ~/.kube/config, or the Pod's service account]
-    #[arg(long, value_name = "PATH")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: its current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    cluster: cluster::Flags,
     /// The operator's own namespace, which holds the Secrets and ConfigMaps that it reads [default: the context's]
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
@@ -96,7 +90,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         let is_elected = args.leader_elect || args.shard_selector.is_some();
         let election = Election { lease_duration: args.lease_duration, shard: args.shard_selector };
         let options = Options {
-            cluster: cluster(&args.kubeconfig, &args.context, &args.namespace).await?,
+            cluster: args.cluster.config(args.namespace.as_deref()).await?,
             timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
@@ -116,33 +110,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     // A plugin may still be running towards its deadline.
     runtime.shutdown_background();
     outcome
-}
-
-/// The cluster that kubectl's flags select.
-pub(crate) async fn cluster(
-    kubeconfig: &Option<PathBuf>,
-    context: &Option<String>,
-    namespace: &Option<String>,
-) -> Result<Config, BadInput> {
-    let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
-    let read = kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-    let found = match read {
-        Ok(file) => Config::from_custom_kubeconfig(file, &options).await.map_err(|e| e.to_string()),
-        // The parser's error would quote the lines around the fault, credentials included.
-        Err(KubeconfigError::Parse(_)) => Err("the kubeconfig is malformed".to_owned()),
-        Err(error) if kubeconfig.is_some() || context.is_some() => Err(error.to_string()),
-        Err(error) => Config::incluster().map_err(|_| format!("{error}, and this is not a Pod")),
-    };
-    let found = found.and_then(|config| Ok(check_server(&config).map(|()| config)?));
-    let mut config = found.map_err(|cause| {
-        BadInput(format!("cannot find a cluster: {cause}; see --kubeconfig and --context"))
-    })?;
-    if let Some(namespace) = namespace {
-        tributary_engine::check_namespace(namespace)
-            .map_err(|e| BadInput(format!("--namespace: {e}")))?;
-        config.default_namespace.clone_from(namespace);
-    }
-    Ok(config)
 }
 
 async fn listen(Addresses(addresses): Addresses) -> anyhow::Result<TcpListener> {

@@ -88,7 +88,7 @@ pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggrega
 }
 
 /// A near miss of one of our types must not pass for an unrelated object.
-fn check_type(document: &Document) -> Result<(), input::Error> {
+pub(crate) fn check_type(document: &Document) -> Result<(), input::Error> {
     let (api_version, kind) = (document.api_version(), document.kind());
     let expected = format!("{GROUP}/v1alpha1");
     let group = api_version.split('/').next().unwrap_or_default();
@@ -105,7 +105,7 @@ fn check_type(document: &Document) -> Result<(), input::Error> {
 }
 
 /// Our resources of one kind, by name.
-pub(super) fn named<'a, Spec: DeserializeOwned + PartialEq>(
+pub(crate) fn named<'a, Spec: DeserializeOwned + PartialEq>(
     documents: &'a [Document],
     kind: &str,
 ) -> Result<BTreeMap<&'a str, (&'a Document, Spec)>, input::Error> {
@@ -159,7 +159,7 @@ fn entry(documents: &[Document], name: &str, key: &str) -> Result<Vec<u8>, Strin
     Ok(bytes.0)
 }
 
-fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
+pub(crate) fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
     // The line alone does not tell objects apart in a List that is printed on one.
     let (kind, name) = (document.kind(), document.name().unwrap_or_default());
     move |Invalid { path, cause }| document.error_at(&path, format!("{cause} ({kind} {name})"))

@@ -3,42 +3,9 @@
 use serde_json::Value;
 use tributary_cache::{Kind, Resource};
 
+use crate::cluster::kinds::{built_in, crd, crd_version, has_status};
 use crate::console;
 use crate::input::{Document, suggest};
-
-/// The built-in kinds that live in no namespace.
-const CLUSTER_SCOPED: &[&str] = &[
-    "APIService",
-    "CSIDriver",
-    "CSINode",
-    "CertificateSigningRequest",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "ClusterTrustBundle",
-    "ComponentStatus",
-    "CustomResourceDefinition",
-    "DeviceClass",
-    "FlowSchema",
-    "IPAddress",
-    "IngressClass",
-    "MutatingAdmissionPolicy",
-    "MutatingAdmissionPolicyBinding",
-    "MutatingWebhookConfiguration",
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "PriorityClass",
-    "PriorityLevelConfiguration",
-    "ResourceSlice",
-    "RuntimeClass",
-    "ServiceCIDR",
-    "StorageClass",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionPolicyBinding",
-    "ValidatingWebhookConfiguration",
-    "VolumeAttachment",
-    "VolumeAttributesClass",
-];
 
 pub(super) struct Discovered {
     pub(super) resource: Resource,
@@ -52,17 +19,11 @@ pub(super) fn discover(
     documents: &[Document],
     presume_namespaced: bool,
 ) -> Discovered {
-    let group = kind.group();
     let is_built_in = kind.is_built_in();
-    let crd = documents.iter().rfind(|document| {
-        let spec = &document.value["spec"];
-        document.kind() == "CustomResourceDefinition"
-            && spec["group"] == group
-            && spec["names"]["kind"] == kind.kind
-    });
+    let crd = crd(kind, documents);
     let (namespaced, status_subresource) = match crd.map(|crd| &crd.value["spec"]) {
-        Some(spec) => (spec["scope"] != "Cluster", has_status_subresource(spec, kind)),
-        None if is_built_in => (!CLUSTER_SCOPED.contains(&kind.kind.as_str()), true),
+        Some(spec) => (spec["scope"] != "Cluster", crd_version(spec, kind).is_some_and(has_status)),
+        None if is_built_in => (built_in(kind).is_none_or(|it| it.namespaced), true),
         None => (
             presume_namespaced
                 || documents.iter().any(|it| is_of(it, kind) && namespace(&it.value).is_some()),
@@ -82,12 +43,6 @@ pub(super) fn is_of(document: &Document, kind: &Kind) -> bool {
 
 pub(super) fn namespace(object: &Value) -> Option<&str> {
     object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
-}
-
-fn has_status_subresource(crd: &Value, kind: &Kind) -> bool {
-    let version = kind.api_version.rsplit('/').next();
-    let mut versions = crd["versions"].as_array().into_iter().flatten();
-    versions.any(|it| it["name"].as_str() == version && it["subresources"]["status"].is_object())
 }
 
 /// Points out objects that were probably meant to be of this kind.

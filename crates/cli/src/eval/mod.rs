@@ -6,7 +6,7 @@
 //! prints the parents.
 
 mod answers;
-mod definitions;
+pub(crate) mod definitions;
 mod endpoints;
 mod evaluate;
 mod kinds;
@@ -24,7 +24,7 @@ use self::endpoints::Endpoints;
 use self::members::Members;
 use self::output::Format;
 use self::world::World;
-use crate::{console, input, serve};
+use crate::{cluster, console, input};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +32,7 @@ Examples:
   kubectl get apps,deployments -A -o yaml | tributary eval -f aggregation.yaml -f - -o diff";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_group("Flags", |group| group.requires("live")))]
 pub(crate) struct Args {
     /// Aggregations, Plugins and objects: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", required = true, num_args = 1..)]
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME")]
     now: Option<Timestamp>,
     /// The namespace of objects that name none [default: default], and of the Secrets that --live reads [default: the context's]
-    #[arg(short, long, value_name = "NAME", value_parser = namespace)]
+    #[arg(short, long, value_name = "NAME", value_parser = cluster::namespace)]
     namespace: Option<String>,
     /// Answers to Prometheus queries: a list of {endpoint, expression} with a value, data or error
     #[arg(long, value_name = "FILE")]
@@ -52,12 +52,8 @@ pub(crate) struct Args {
     /// Fetch what the files lack, and write nothing: ask the Prometheus endpoints, with Secrets from the cluster
     #[arg(long)]
     live: bool,
-    /// The kubeconfig file for --live [default: KUBECONFIG, ~/.kube/config, or the Pod's service account]
-    #[arg(long, value_name = "PATH", requires = "live")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context for --live [default: its current one]
-    #[arg(long, value_name = "NAME", requires = "live")]
-    context: Option<String>,
+    #[command(flatten)]
+    cluster: cluster::Flags,
     #[command(flatten)]
     members: members::Args,
 }
@@ -67,7 +63,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let now = Timestamp::from_second(args.now.unwrap_or_else(Timestamp::now).as_second())?;
     let documents = input::read(&args.filename)?;
     let aggregations = definitions::aggregations(&documents)?;
-    let cluster = async || serve::cluster(&args.kubeconfig, &args.context, &args.namespace).await;
+    let cluster = async || args.cluster.config(args.namespace.as_deref()).await;
     let live = args.live.then(|| Endpoints::new(&aggregations, &documents, cluster)).transpose()?;
     let mut oracle = Oracle::new(&aggregations, args.answers.as_deref(), live, now)?;
     let mut members = Members::declared(&documents)?;
@@ -82,8 +78,4 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         1 => bail!("1 parent could not be computed, and is shown as it was"),
         failed => bail!("{failed} parents could not be computed, and are shown as they were"),
     }
-}
-
-fn namespace(name: &str) -> Result<String, String> {
-    tributary_engine::check_namespace(name).map(|()| name.to_owned())
 }

@@ -2,6 +2,7 @@
 
 mod matching;
 mod scope;
+mod watched;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -14,6 +15,7 @@ use tributary_cache::{Entry, Kind, Selector};
 pub(crate) use self::matching::{Matching, SourceRules};
 pub use self::scope::check_namespace;
 pub(crate) use self::scope::{MAX_FIELDS, Scope};
+pub use self::watched::Watched;
 use crate::failure::{At, Failure, Invalid, Reason, at_most};
 use crate::plugin::no_such_builtin;
 use crate::prometheus::{self, EndpointRules};

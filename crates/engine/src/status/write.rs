@@ -9,6 +9,7 @@ use super::owned::Owned;
 use super::parent::Parent;
 use super::patch::Patch;
 use crate::failure::{Failure, Reason};
+use crate::rules::Rules;
 
 /// One request that brings a parent closer to what it should hold.
 #[derive(Debug)]
@@ -104,6 +105,15 @@ impl Parent {
             fields: fields.map(|(value, field)| keep(value, field.is_annotation())).collect(),
             conditions: owned.conditions.iter().map(|value| keep(value, false)).collect(),
         }
+    }
+}
+
+impl Rules {
+    /// Whether a parent of this resource is ever written through this endpoint.
+    pub fn writes_to(&self, resource: &Resource, endpoint: Endpoint) -> bool {
+        let fields = self.ownership.fields.iter().map(|field| field.is_annotation());
+        let mut parts = fields.chain(self.ownership.conditions.iter().map(|_| false));
+        parts.any(|is_annotation| endpoint_of(is_annotation, resource) == endpoint)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod claims;
 mod controller;
+mod remedy;
 mod status;
 mod work;
 

@@ -8,6 +8,7 @@ use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
 use tributary_cache::{Backoff, Key, Phase, View};
 use tributary_engine::{Engine, Failure, Place, Reason};
 
+use super::remedy;
 use crate::metrics::Standing;
 use crate::prometheus::Inquirer;
 use crate::readiness::{Readiness, State, brief};
@@ -88,10 +89,9 @@ impl Reporter {
         if self.next_look.is_some() {
             return;
         }
-        match resources
-            .set_status(object, &of.status(&readiness, &stored, object.generation()))
-            .await
-        {
+        let mut status = of.status(&readiness, &stored, object.generation());
+        remedy::add(&mut status, object.key.name(), &of);
+        match resources.set_status(object, &status).await {
             Ok(false) => {}
             Ok(true) => {
                 self.backoff = Backoff::default();
@@ -144,12 +144,12 @@ impl Situation<'_> {
     }
 
     fn status(
-        self,
+        &self,
         ready: &Readiness,
         stored: &AggregationStatus,
         generation: i64,
     ) -> AggregationStatus {
-        let (applied_generation, report) = self.applied.unzip();
+        let (applied_generation, report) = self.applied.as_ref().map(|(at, it)| (*at, it)).unzip();
         let mut conditions = ready.conditions(&stored.conditions, generation);
         if let Some((key, failure)) = report.as_ref().and_then(|report| report.contested.as_ref()) {
             let contested = State::Reconciling.because(failure.reason, format!("{key}: {failure}"));

@@ -12,7 +12,7 @@ use super::request::{Request, Verb};
 use super::wire::Connection;
 
 /// The other headers describe one hop, not the message.
-const REQUEST_HEADERS: [&str; 3] = ["accept", "content-type", "user-agent"];
+const REQUEST_HEADERS: [&str; 4] = ["accept", "content-type", "user-agent", "impersonate-user"];
 const RESPONSE_HEADERS: [&str; 3] = ["content-type", "retry-after", "warning"];
 
 /// A request that the server has not seen. Dropping it loses it: the connection stays open and

@@ -1,0 +1,110 @@
+//! What discovery would say of a kind that is built in, or whose CRD is in the input.
+
+use serde_json::Value;
+use tributary_cache::{Kind, Resource};
+
+use crate::input::Document;
+
+const NAMESPACED: u8 = 1;
+/// It has a status subresource.
+const STATUS: u8 = 2;
+
+/// Each kind with its resource and group. A test compares this with a real server's discovery.
+#[rustfmt::skip]
+const BUILT_IN: &[(&str, &str, u8)] = &[
+    ("ComponentStatus", "componentstatuses", 0),
+    ("ConfigMap", "configmaps", NAMESPACED),
+    ("Endpoints", "endpoints", NAMESPACED),
+    ("Event", "events", NAMESPACED),
+    ("LimitRange", "limitranges", NAMESPACED),
+    ("Namespace", "namespaces", STATUS),
+    ("Node", "nodes", STATUS),
+    ("PersistentVolume", "persistentvolumes", STATUS),
+    ("PersistentVolumeClaim", "persistentvolumeclaims", NAMESPACED | STATUS),
+    ("Pod", "pods", NAMESPACED | STATUS),
+    ("PodTemplate", "podtemplates", NAMESPACED),
+    ("ReplicationController", "replicationcontrollers", NAMESPACED | STATUS),
+    ("ResourceQuota", "resourcequotas", NAMESPACED | STATUS),
+    ("Secret", "secrets", NAMESPACED),
+    ("Service", "services", NAMESPACED | STATUS),
+    ("ServiceAccount", "serviceaccounts", NAMESPACED),
+    ("MutatingAdmissionPolicy", "mutatingadmissionpolicies.admissionregistration.k8s.io", 0),
+    ("MutatingAdmissionPolicyBinding", "mutatingadmissionpolicybindings.admissionregistration.k8s.io", 0),
+    ("MutatingWebhookConfiguration", "mutatingwebhookconfigurations.admissionregistration.k8s.io", 0),
+    ("ValidatingAdmissionPolicy", "validatingadmissionpolicies.admissionregistration.k8s.io", STATUS),
+    ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings.admissionregistration.k8s.io", 0),
+    ("ValidatingWebhookConfiguration", "validatingwebhookconfigurations.admissionregistration.k8s.io", 0),
+    ("CustomResourceDefinition", "customresourcedefinitions.apiextensions.k8s.io", STATUS),
+    ("APIService", "apiservices.apiregistration.k8s.io", STATUS),
+    ("ControllerRevision", "controllerrevisions.apps", NAMESPACED),
+    ("DaemonSet", "daemonsets.apps", NAMESPACED | STATUS),
+    ("Deployment", "deployments.apps", NAMESPACED | STATUS),
+    ("ReplicaSet", "replicasets.apps", NAMESPACED | STATUS),
+    ("StatefulSet", "statefulsets.apps", NAMESPACED | STATUS),
+    ("HorizontalPodAutoscaler", "horizontalpodautoscalers.autoscaling", NAMESPACED | STATUS),
+    ("CronJob", "cronjobs.batch", NAMESPACED | STATUS),
+    ("Job", "jobs.batch", NAMESPACED | STATUS),
+    ("CertificateSigningRequest", "certificatesigningrequests.certificates.k8s.io", STATUS),
+    ("ClusterTrustBundle", "clustertrustbundles.certificates.k8s.io", 0),
+    ("Lease", "leases.coordination.k8s.io", NAMESPACED),
+    ("EndpointSlice", "endpointslices.discovery.k8s.io", NAMESPACED),
+    ("Event", "events.events.k8s.io", NAMESPACED),
+    ("FlowSchema", "flowschemas.flowcontrol.apiserver.k8s.io", STATUS),
+    ("PriorityLevelConfiguration", "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io", STATUS),
+    ("IPAddress", "ipaddresses.networking.k8s.io", 0),
+    ("Ingress", "ingresses.networking.k8s.io", NAMESPACED | STATUS),
+    ("IngressClass", "ingressclasses.networking.k8s.io", 0),
+    ("NetworkPolicy", "networkpolicies.networking.k8s.io", NAMESPACED),
+    ("ServiceCIDR", "servicecidrs.networking.k8s.io", STATUS),
+    ("RuntimeClass", "runtimeclasses.node.k8s.io", 0),
+    ("PodDisruptionBudget", "poddisruptionbudgets.policy", NAMESPACED | STATUS),
+    ("ClusterRole", "clusterroles.rbac.authorization.k8s.io", 0),
+    ("ClusterRoleBinding", "clusterrolebindings.rbac.authorization.k8s.io", 0),
+    ("Role", "roles.rbac.authorization.k8s.io", NAMESPACED),
+    ("RoleBinding", "rolebindings.rbac.authorization.k8s.io", NAMESPACED),
+    ("DeviceClass", "deviceclasses.resource.k8s.io", 0),
+    ("ResourceClaim", "resourceclaims.resource.k8s.io", NAMESPACED | STATUS),
+    ("ResourceClaimTemplate", "resourceclaimtemplates.resource.k8s.io", NAMESPACED),
+    ("ResourceSlice", "resourceslices.resource.k8s.io", 0),
+    ("PriorityClass", "priorityclasses.scheduling.k8s.io", 0),
+    ("CSIDriver", "csidrivers.storage.k8s.io", 0),
+    ("CSINode", "csinodes.storage.k8s.io", 0),
+    ("CSIStorageCapacity", "csistoragecapacities.storage.k8s.io", NAMESPACED),
+    ("StorageClass", "storageclasses.storage.k8s.io", 0),
+    ("VolumeAttachment", "volumeattachments.storage.k8s.io", STATUS),
+    ("VolumeAttributesClass", "volumeattributesclasses.storage.k8s.io", 0),
+];
+
+/// A kind that Kubernetes itself defines, in whichever version.
+pub(crate) fn built_in(kind: &Kind) -> Option<Resource> {
+    BUILT_IN.iter().find_map(|&(name, resource, traits)| {
+        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+        (name == kind.kind && group == kind.group()).then(|| Resource {
+            kind: kind.clone(),
+            plural: plural.to_owned(),
+            namespaced: traits & NAMESPACED != 0,
+            status_subresource: traits & STATUS != 0,
+        })
+    })
+}
+
+/// The input's last CRD for a kind.
+pub(crate) fn crd<'a>(kind: &Kind, documents: &'a [Document]) -> Option<&'a Document> {
+    documents.iter().rfind(|document| {
+        let spec = &document.value["spec"];
+        document.kind() == "CustomResourceDefinition"
+            && spec["group"] == kind.group()
+            && spec["names"]["kind"] == kind.kind
+    })
+}
+
+/// The entry for the kind's version, in a CRD's spec.
+pub(crate) fn crd_version<'a>(spec: &'a Value, kind: &Kind) -> Option<&'a Value> {
+    let version = kind.api_version.rsplit('/').next();
+    spec["versions"].as_array()?.iter().find(|it| it["name"].as_str() == version)
+}
+
+/// Whether a version of a CRD has a status subresource.
+pub(crate) fn has_status(version: &Value) -> bool {
+    version["subresources"]["status"].is_object()
+}

@@ -1,0 +1,56 @@
+//! The resource behind a kind. A guessed plural would grant nothing, and say so to nobody.
+
+use anyhow::Context;
+use tributary_cache::{Kind, Resource};
+use tributary_engine::check_namespace;
+
+use crate::cluster::kinds::{built_in, crd, crd_version, has_status};
+use crate::cluster::{Flags, Reader};
+use crate::input::{self, Document};
+
+pub(super) struct Catalog<'a> {
+    documents: &'a [Document],
+    flags: &'a Flags,
+    /// Opened for the first kind that needs it.
+    cluster: Option<Reader>,
+}
+
+impl<'a> Catalog<'a> {
+    pub(super) fn new(documents: &'a [Document], flags: &'a Flags) -> Self {
+        Self { documents, flags, cluster: None }
+    }
+
+    /// `None` if the cluster has been asked, and does not know the kind either.
+    pub(super) fn find(&mut self, kind: &Kind) -> anyhow::Result<Option<Resource>> {
+        if let Some(crd) = crd(kind, self.documents) {
+            return Ok(Some(defined_by(crd, kind)?));
+        }
+        if let Some(resource) = built_in(kind) {
+            return Ok(Some(resource));
+        }
+        let lacking = || format!("the CRD of {kind} is not in the input");
+        let cluster = match &self.cluster {
+            Some(cluster) => cluster,
+            None => self.cluster.insert(Reader::open(self.flags).with_context(lacking)?),
+        };
+        cluster.discover(kind).with_context(lacking)
+    }
+}
+
+fn defined_by(crd: &Document, kind: &Kind) -> Result<Resource, input::Error> {
+    let spec = &crd.value["spec"];
+    // A plural has the syntax of a namespace's name, which keeps `*` out of a rule.
+    let plural = spec["names"]["plural"].as_str().filter(|it| check_namespace(it).is_ok());
+    let plural = plural.ok_or_else(|| {
+        crd.error_at("spec.names.plural", "expected lower-case letters, digits and `-`")
+    })?;
+    let namespaced = match spec["scope"].as_str() {
+        Some("Namespaced") => true,
+        Some("Cluster") => false,
+        _ => return Err(crd.error_at("spec.scope", "expected Namespaced or Cluster")),
+    };
+    let version = crd_version(spec, kind)
+        .ok_or_else(|| crd.error_at("spec.versions", format!("it lacks the version of {kind}")))?;
+    let status_subresource = has_status(version);
+    Ok(Resource { kind: kind.clone(), plural: plural.to_owned(), namespaced, status_subresource })
+}

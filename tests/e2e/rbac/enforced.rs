@@ -1,0 +1,208 @@
+//! The printed roles, under a real authorizer.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::ensure;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use tributary_testkit::proxy::{Proxy, Requests};
+use tributary_testkit::tools;
+
+use super::{items, manifests, path, rbac};
+use crate::support::*;
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+/// A kubeconfig like `original`, for a ServiceAccount of the test's namespace.
+fn acting_as(cluster: &Cluster, account: &str, original: &Path) -> Value {
+    let mut config: Value = fs::read_to_string(original).unwrap().parse().unwrap();
+    let user = format!("system:serviceaccount:{}:{account}", cluster.namespace());
+    config["users"][0]["user"]["as"] = user.into();
+    config
+}
+
+fn bind(cluster: &Cluster, role: &Value) {
+    let subject =
+        json!({"kind": "ServiceAccount", "namespace": cluster.namespace(), "name": "operator"});
+    let name = text(&role["metadata"]["name"]);
+    cluster.create(json!({
+        "apiVersion": RBAC,
+        "kind": format!("{}Binding", text(&role["kind"])),
+        "metadata": role["metadata"],
+        "roleRef": {"kind": role["kind"], "name": name},
+        "subjects": [subject],
+    }));
+}
+
+/// Starts an operator that has the base rights alone, behind a proxy.
+fn serve_with_base_rights(cluster: &mut Cluster) -> (Proxy, NamedTempFile) {
+    let ours = ["aggregations", "plugins", "memberclusters"];
+    let statuses = ours.map(|it| format!("{it}/status"));
+    let rules = json!([
+        {"apiGroups": ["tributary.dev"], "resources": ours, "verbs": ["list", "watch"]},
+        {"apiGroups": ["tributary.dev"], "resources": statuses, "verbs": ["patch"]},
+        {"apiGroups": ["events.k8s.io"], "resources": ["events"], "verbs": ["create"]},
+    ]);
+    let secrets =
+        json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["list", "watch"]}]);
+    let name = format!("{}-base", cluster.namespace());
+    let local = cluster.make.object(RBAC, "Role", &name, json!({"rules": secrets}));
+    let base = json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules});
+    for role in [base, local] {
+        cluster.create(role.clone());
+        bind(cluster, &role);
+    }
+    let proxy = Proxy::start(cluster.client()).unwrap();
+    let kubeconfig = NamedTempFile::new().unwrap();
+    fs::write(&kubeconfig, acting_as(cluster, "operator", &proxy.kubeconfig()).to_string())
+        .unwrap();
+    cluster.serve_with(kubeconfig.path(), |command| command);
+    (proxy, kubeconfig)
+}
+
+fn roles(cluster: &Cluster, aggregation: Value) -> Vec<Value> {
+    let (account, kubeconfig) =
+        (format!("{}:operator", cluster.namespace()), cluster.plane.kubeconfig());
+    manifests(rbac(
+        &[aggregation],
+        &["--service-account", &account, "--kubeconfig", path(&kubeconfig)],
+    ))
+}
+
+/// Waits for a message of an Aggregation's that has `part`, and returns the command at its end.
+#[track_caller]
+fn await_command(cluster: &Cluster, aggregation: &str, pointer: &str, part: &str) -> String {
+    wait_for(&format!("{part} in {aggregation}"), || {
+        let object = cluster.aggregations().get(aggregation)?;
+        let message = object.pointer(pointer).map(text).unwrap_or_default();
+        let command = message.find("kubectl get").filter(|_| message.contains(part));
+        ensure!(command.is_some(), "{}", object["status"]);
+        Ok(message[command.unwrap_or_default()..].to_owned())
+    })
+}
+
+/// Runs a command as an administrator would paste it.
+fn paste(command: &str, kubeconfig: &Path) {
+    let (kubectl, home) = (tools::kubectl().unwrap(), tempfile::tempdir().unwrap());
+    let folders = [&kubectl, Path::new(BINARY)].map(|program| program.parent().unwrap());
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().env("PATH", std::env::join_paths(folders).unwrap()).env("HOME", home.path());
+    let output = shell.env("KUBECONFIG", kubeconfig).args(["-c", command]).output().unwrap();
+    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Each verb goes missing in a namespace of its own, so that one operator tries them all at once.
+#[test]
+fn the_printed_roles_are_enough_and_each_verb_is_needed_and_the_status_says_how_to_mend_it() {
+    let mut cluster = Cluster::new();
+    let fields = json!(["sum", {"from": "/sum", "to": "/metadata/annotations/sum"}]);
+    let prepare = |case: &str| {
+        let make = cluster.add_namespace(case);
+        cluster.create(make.parent(case, json!({})));
+        cluster.create(make.child("web", case, 7));
+        let spec =
+            json!({"parent": {"namespaces": [make.namespace]}, "status": {"fields": fields}});
+        let printed = roles(&cluster, cluster.aggregate(case, spec));
+        (make, <[Value; 2]>::try_from(printed).unwrap())
+    };
+    let (whole, [role, binding]) = prepare("whole");
+    let mut cases = Vec::new();
+    for (at, rule) in items(&role["rules"]).enumerate() {
+        for verb in items(&rule["verbs"]) {
+            let case = format!("without-{}", cases.len());
+            let (make, [mut role, binding]) = prepare(&case);
+            let verbs = role["rules"][at]["verbs"].as_array_mut().unwrap();
+            verbs.retain(|it| it != verb);
+            role["rules"].as_array_mut().unwrap().retain(|rule| rule["verbs"] != json!([]));
+            cluster.create(role);
+            cluster.create(binding);
+            cases.push((
+                case,
+                make,
+                format!("cannot {} resource {}", text(verb), rule["resources"][0]),
+            ));
+        }
+    }
+    assert_eq!(cases.len(), 7);
+    cluster.create(role);
+    cluster.create(binding);
+
+    let (proxy, _kubeconfig) = serve_with_base_rights(&mut cluster);
+    let await_sum = |make: &Make, name: &str, sum: i64| {
+        let parents = cluster.client().resource(&make.api_version, "Parent", &make.namespace);
+        let parent = cluster.await_status_in(&parents, name, json!({"sum": sum}));
+        assert_eq!(parent["metadata"]["annotations"]["sum"], sum.to_string());
+    };
+    // Only a write whose outcome is unknown is followed by a `get`.
+    let lose_a_write = |make: &Make, name: &str| {
+        await_sum(make, name, 7);
+        let writes = proxy.hold(Requests::patch("parents").named(name));
+        cluster.create(make.child("db", name, 1));
+        writes.first().cut();
+    };
+    lose_a_write(&whole, "whole");
+    await_sum(&whole, "whole", 8);
+    cluster.await_ready("whole");
+
+    for (case, make, refusal) in &cases {
+        let is_get = refusal.starts_with("cannot get");
+        if is_get {
+            lose_a_write(make, case);
+        }
+        let command = await_command(&cluster, case, "/status/conditions/0/message", refusal);
+        let expected = format!(
+            "kubectl get aggregation {case} -o yaml | tributary rbac -f - --service-account \
+             {}:operator | kubectl apply -f -",
+            cluster.namespace()
+        );
+        assert_eq!(command, expected);
+        if is_get {
+            assert_eq!(
+                await_command(&cluster, case, "/status/errors/0/message", refusal),
+                expected
+            );
+            paste(&command, &cluster.plane.kubeconfig());
+            await_sum(make, case, 8);
+            cluster.await_ready(case);
+        }
+    }
+}
+
+/// The member is the hub's own server, under another account.
+#[test]
+fn a_cluster_wide_role_is_enough_and_a_members_refusal_has_its_own_command() {
+    let mut cluster = Cluster::new();
+    let name = format!("{}-{}", cluster.namespace(), "long".repeat(60));
+    cluster.add_parent(&name, json!({}));
+    cluster.add_child("web", "any", 7);
+    let member = acting_as(&cluster, "reader", &cluster.plane.kubeconfig()).to_string();
+    cluster.create(cluster.make.object(
+        "v1",
+        "Secret",
+        "eu",
+        json!({"stringData": {"value": member}}),
+    ));
+    let spec = json!({"kubeconfigSecret": {"name": "eu"}, "staleAfter": "4s"});
+    cluster.create(cluster.make.object(TRIBUTARY, "MemberCluster", "eu", json!({"spec": spec})));
+    let sources = json!([{"clusters": {}, "match": {"by": "All"}}]);
+    let [role] =
+        roles(&cluster, cluster.aggregate(&name, json!({"sources": sources}))).try_into().unwrap();
+    // No controller runs here that would gather the role by its label.
+    cluster.create(role.clone());
+    bind(&cluster, &role);
+    let _serving = serve_with_base_rights(&mut cluster);
+
+    let command = await_command(&cluster, &name, "/status/sources/0/message", "cannot list");
+    assert_mentions(
+        &command,
+        &["--member", ":reader --context eu | kubectl --context eu apply -f -"],
+    );
+    let both = NamedTempFile::new().unwrap();
+    let admin = fs::read_to_string(cluster.plane.kubeconfig()).unwrap();
+    fs::write(&both, admin.replace("\"throwaway\"", "\"eu\"")).unwrap();
+    paste(&command, both.path());
+    cluster.await_status(&name, json!({"sum": 7}));
+    cluster.await_ready(&name);
+}

@@ -1,0 +1,45 @@
+//! `tributary rbac`: what it prints, and what the operator can do with that.
+
+mod enforced;
+mod printed;
+
+use std::path::Path;
+
+use serde_json::Value;
+use tributary_testkit::parse_yaml;
+
+use crate::support::{Eval, Outcome, text};
+
+/// Runs it on objects, with no cluster unless `args` names one.
+fn rbac(objects: &[Value], args: &[&str]) -> Outcome {
+    let input = Value::from(objects).to_string();
+    Eval::empty().stdin(input).tributary(["rbac", "-f", "-"].iter().chain(args))
+}
+
+fn manifests(outcome: Outcome) -> Vec<Value> {
+    parse_yaml(&outcome.succeeds().stdout).unwrap()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn path(path: &Path) -> &str {
+    path.to_str().unwrap()
+}
+
+/// One line for each rule and each binding.
+fn gist(manifests: &[Value]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for manifest in manifests {
+        let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or("*");
+        for rule in items(&manifest["rules"]) {
+            let verbs = Vec::from_iter(items(&rule["verbs"]).map(text)).join(" ");
+            lines.push(format!("{namespace}: {verbs} {}", text(&rule["resources"][0])));
+        }
+        for it in items(&manifest["subjects"]) {
+            lines.push(format!("{namespace}: to {}:{}", text(&it["namespace"]), text(&it["name"])));
+        }
+    }
+    lines
+}

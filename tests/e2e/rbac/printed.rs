@@ -1,0 +1,136 @@
+//! The manifests, and where the knowledge of kinds comes from.
+
+use serde_json::{Value, json};
+use tributary_testkit::lease;
+
+use super::{gist, items, manifests, path, rbac};
+use crate::support::{Crd, Eval, Make, assert_includes, merged, text};
+
+const GROUP: &str = "tributary.test";
+
+fn source(name: &str, api_version: &str, kind: &str, rest: Value) -> Value {
+    merged(json!({"name": name, "apiVersion": api_version, "kind": kind}), rest)
+}
+
+#[test]
+fn rights_are_namespaced_where_namespaces_are_listed_and_members_get_their_own() {
+    let sources = json!([
+        {},
+        source("nodes", "v1", "Node", json!({})),
+        source("near", "v1", "Pod", json!({})),
+        source("far", "v1", "Pod", json!({"crossNamespace": true})),
+        source("copies", "apps/v1", "Deployment", json!({"clusters": {}})),
+        source("volumes", "v1", "PersistentVolume", json!({"clustersFrom": "/spec/on"})),
+    ]);
+    let spec = json!({"parent": {"namespaces": ["a"]}, "sources": sources});
+    let [parent, child] = [Crd::parent(), Crd::child()].map(|it| it.manifest(GROUP));
+    let input = [Make::default().aggregation("main", spec), parent, child];
+
+    let hub = manifests(rbac(&input, &[]).exits(0, &["--member"]));
+    let expected = [
+        "*: list watch nodes",
+        "*: list watch pods",
+        "a: list watch childs",
+        "a: get list watch parents",
+        "a: patch parents/status",
+        "a: to tributary-system:tributary",
+    ];
+    assert_eq!(gist(&hub), expected);
+    let labels = json!({"tributary.dev/aggregate-to-operator": "true"});
+    assert_eq!(hub[0]["metadata"], json!({"name": "tributary:aggregation:main", "labels": labels}));
+
+    let member = manifests(rbac(&input[..1], &["--member", "--service-account", "x:y"]));
+    let expected =
+        ["*: list watch persistentvolumes", "*: to x:y", "a: list watch deployments", "a: to x:y"];
+    assert_eq!(gist(&member), expected);
+    assert_includes(
+        &member[0]["metadata"],
+        json!({"name": "tributary:member:main", "labels": null}),
+    );
+}
+
+#[test]
+fn the_parent_itself_is_patched_only_for_an_annotation_or_for_want_of_a_subresource() {
+    let rights = |crd: Crd, status: Value| {
+        let spec = json!({"sources": [], "status": status});
+        gist(&manifests(rbac(&[Make::default().aggregation("a", spec), crd.manifest(GROUP)], &[])))
+    };
+    let annotation = json!({"from": "/sum", "to": "/metadata/annotations/sum"});
+    let itself = ["*: get list patch watch parents"];
+    assert_eq!(rights(Crd::parent(), json!({"fields": [annotation], "conditions": null})), itself);
+    assert_eq!(rights(Crd::parent().without_status_subresource(), json!({})), itself);
+}
+
+#[test]
+fn what_cannot_be_known_is_refused_and_never_guessed() {
+    let aggregation = Make::default().aggregation("main", json!({"sources": []}));
+    let with_crd = |spec: Value| {
+        let crd = merged(Crd::parent().manifest(GROUP), json!({"spec": spec}));
+        rbac(&[aggregation.clone(), crd], &[])
+    };
+    for (outcome, complaint) in [
+        (
+            rbac(std::slice::from_ref(&aggregation), &[]),
+            "CRD of Parent (tributary.test/v1) is not in",
+        ),
+        (with_crd(json!({"names": {"plural": "*"}})), "spec.names.plural"),
+        (with_crd(json!({"scope": null})), "spec.scope"),
+        (with_crd(json!({"versions": [{"name": "v2"}]})), "spec.versions"),
+        (rbac(&[], &[]), "no Aggregation"),
+        (rbac(&[], &["--service-account", "tributary"]), "NAMESPACE:NAME"),
+    ] {
+        assert_eq!(outcome.exits(2, &[complaint]).stdout, "");
+    }
+}
+
+#[test]
+fn built_in_kinds_need_no_cluster_and_others_are_discovered() {
+    let plane = lease();
+    let get = |path: &str| plane.client().request("GET", path, None).unwrap();
+    let groups = get("/apis");
+    let versions = items(&groups["groups"]).map(|it| text(&it["preferredVersion"]["groupVersion"]));
+    let is_built_in = |it: &&str| it.contains(".k8s.io/") || !it.contains('.');
+    let (mut aggregations, mut expected) = (Vec::new(), Vec::new());
+    for version in versions.filter(is_built_in).chain(["v1"]) {
+        let served = get(&format!("/{}/{version}", if version == "v1" { "api" } else { "apis" }));
+        let resources = || items(&served["resources"]);
+        for resource in resources().filter(|it| items(&it["verbs"]).any(|verb| verb == "watch")) {
+            let parent =
+                json!({"apiVersion": version, "kind": resource["kind"], "namespaces": ["a"]});
+            let name = format!("kind-{:03}", aggregations.len());
+            aggregations
+                .push(Make::default().aggregation(&name, json!({"parent": parent, "sources": []})));
+
+            let scope = if resource["namespaced"] == true { "a" } else { "*" };
+            let plural = text(&resource["name"]);
+            if resources().any(|it| it["name"] == format!("{plural}/status")) {
+                expected.push(format!("{scope}: get list watch {plural}"));
+                expected.push(format!("{scope}: patch {plural}/status"));
+            } else {
+                expected.push(format!("{scope}: get list patch watch {plural}"));
+            }
+        }
+    }
+    let mut printed = gist(&manifests(rbac(&aggregations, &[])));
+    printed.retain(|line| !line.contains(": to "));
+    assert!(aggregations.len() > 50);
+    assert_eq!(printed, expected);
+
+    plane.client().install_crd(&Crd::parent().cluster_scoped().manifest(&plane.group())).unwrap();
+    let make = Make { api_version: format!("{}/v1", plane.group()), ..Make::default() };
+    let discover = |optional: bool| {
+        let spec = json!({"parent": {"namespaces": ["a"]}, "sources": [{"optional": optional}]});
+        rbac(&[make.aggregation("main", spec)], &["--kubeconfig", path(&plane.user_kubeconfig())])
+    };
+    discover(false).exits(2, &["spec.sources[0].kind", "nor the cluster"]);
+    let printed = manifests(discover(true).exits(0, &["the optional Child"]));
+    assert_eq!(gist(&printed), ["*: get list watch parents", "*: patch parents/status"]);
+}
+
+#[test]
+fn every_shell_gets_completions_that_know_the_flags() {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let script = Eval::empty().tributary(["completions", shell]).succeeds().stdout;
+        assert!(script.contains("rbac") && script.contains("service-account"), "{shell}");
+    }
+}

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wasmtime::component::{Instance, InstancePre};
-use wasmtime::{Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
 
 use crate::bindings::exports::tributary::plugin::{aggregate, transform};
 use crate::host::{Host, Imports};
+use crate::last_words::LastWords;
 use crate::limits::{Exceeded, Limits};
 use crate::log::{LogLine, one_line};
 use crate::ticker::Ticker;
-use crate::{Input, Level, Needs, Output, Subject};
+use crate::{Input, Needs, Output, Subject};
 
 /// How much of a guest's own error text is kept.
 const MAX_ERROR: usize = 2048;
@@ -174,18 +176,18 @@ impl Component {
             true => Err(Exceeded::Input(limits.memory).into()),
             false => self.pre.instantiate(&mut store).and_then(|it| function(&mut store, &it)),
         };
-        let logs = store.data().log.take();
+        let (logs, last_words) = store.data().log.take();
         let result = match returned {
             Ok(Ok(answer)) if output_size(&answer) as u64 <= limits.output => Ok(answer),
             Ok(Ok(_)) => Err(CallError::Limit(Exceeded::Output(limits.output).to_string())),
             Ok(Err(text)) => Err(CallError::Returned(brief(&text))),
-            Err(error) => Err(explain(error, &logs)),
+            Err(error) => Err(explain(error, &last_words)),
         };
         Call { result, logs }
     }
 }
 
-fn explain(error: wasmtime::Error, logs: &[LogLine]) -> CallError {
+fn explain(error: wasmtime::Error, last_words: &LastWords) -> CallError {
     if let Some(exceeded) = error.downcast_ref::<Exceeded>() {
         return CallError::Limit(exceeded.to_string());
     }
@@ -195,16 +197,21 @@ fn explain(error: wasmtime::Error, logs: &[LogLine]) -> CallError {
     };
     let trap = error.root_cause().to_string();
     let trap = trap.trim_start_matches("wasm trap: ");
-    // A panic or an exception is reported just before the trap that ends it.
-    let last_words = logs.iter().rev().find(|line| matches!(line.level, Level::Error));
-    let cause = match (last_words, error.downcast_ref::<Trap>()) {
-        (Some(line), Some(Trap::UnreachableCodeReached)) => line.message.clone(),
-        (Some(line), _) => format!("{trap}, after: {}", line.message),
-        (None, _) => trap.to_owned(),
+    // A runtime reports a panic or an exception, and then stops in one of these two ways.
+    let gave_up = error.downcast_ref() == Some(&Trap::UnreachableCodeReached)
+        || error.downcast_ref::<I32Exit>().is_some();
+    let cause = match (last_words.report(), last_words.last_line()) {
+        (Some(report), _) if gave_up => report,
+        (Some(line), _) | (None, Some(line)) => format!("{trap}, after: {line}"),
+        (None, None) => trap.to_owned(),
     };
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    let backtrace = frames.iter().map(|frame| brief(frame.func_name().unwrap_or("?"))).collect();
-    CallError::Trapped { cause: brief(&cause), backtrace }
+    CallError::Trapped { cause: brief(&cause), backtrace: frames.iter().map(function).collect() }
+}
+
+fn function(frame: &FrameInfo) -> String {
+    let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
+    brief(&format!("{:#}", rustc_demangle::demangle(&brief(name))))
 }
 
 fn brief(text: &str) -> String {

@@ -11,6 +11,8 @@
 mod call;
 mod compile_cache;
 mod host;
+mod interfaces;
+mod last_words;
 mod limits;
 mod load;
 mod log;
@@ -29,6 +31,7 @@ pub use bindings::tributary::plugin::prometheus::Answer;
 pub use bindings::tributary::plugin::types::{Freshness, Group, Needs, Subject};
 pub use call::{Call, CallError, Component, Export};
 pub use host::Imports;
+pub use interfaces::Interfaces;
 pub use limits::Limits;
 pub use load::{LoadError, MAX_COMPONENT_SIZE, Sandbox, digest};
 pub use log::LogLine;

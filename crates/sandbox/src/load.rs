@@ -1,6 +1,7 @@
 //! From a file's bytes to a component that is compiled, linked and known to fit the contract.
 
 use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -75,6 +76,8 @@ impl Sandbox {
     pub fn new(calls: u32, cache: Option<PathBuf>) -> wasmtime::Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true);
+        // A panic's own machinery takes half of the default 20.
+        config.wasm_backtrace_max_frames(NonZeroUsize::new(32));
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
         let mut pooled = config.clone();
         pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
@@ -171,7 +174,7 @@ fn pool(calls: u32) -> PoolingAllocationConfig {
     pool
 }
 
-fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     match bytes {
         _ if bytes.len() as u64 > MAX_COMPONENT_SIZE => Err(LoadError::TooLarge),
         [0, b'a', b's', b'm', _, _, 0, 0, ..] => Err(LoadError::CoreModule),

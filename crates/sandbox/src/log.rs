@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::Level;
+use crate::last_words::LastWords;
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_LINES: usize = 200;
@@ -29,6 +30,8 @@ struct Collected {
     stderr: Vec<u8>,
     bytes: usize,
     cut: bool,
+    /// Kept apart from the cap, so that a talkative plugin's crash still has its cause.
+    last_words: LastWords,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +43,9 @@ pub(crate) enum Stream {
 impl Log {
     pub(crate) fn write(&self, level: Level, message: &str) {
         let mut log = self.0.lock();
+        if matches!(level, Level::Error) {
+            log.last_words.hear_error(message);
+        }
         let kept = log.admit(message.as_bytes());
         if !kept.is_empty() {
             log.push(level, &String::from_utf8_lossy(kept));
@@ -51,11 +57,14 @@ impl Log {
         let kept = log.admit(bytes);
         match stream {
             Stream::Stdout => log.stdout.extend_from_slice(kept),
-            Stream::Stderr => log.stderr.extend_from_slice(kept),
+            Stream::Stderr => {
+                log.stderr.extend_from_slice(kept);
+                log.last_words.hear_stderr(bytes);
+            }
         }
     }
 
-    pub(crate) fn take(&self) -> Vec<LogLine> {
+    pub(crate) fn take(&self) -> (Vec<LogLine>, LastWords) {
         let mut log = std::mem::take(&mut *self.0.lock());
         let streams =
             [(Level::Info, log.stdout.split_off(0)), (Level::Warn, log.stderr.split_off(0))];
@@ -66,7 +75,7 @@ impl Log {
             let message = format!("log cut: a call may write {MAX_LINES} lines and 64 KiB");
             log.lines.push(LogLine { level: Level::Warn, message });
         }
-        log.lines
+        (log.lines, log.last_words)
     }
 }
 

@@ -8,6 +8,7 @@ mod eval;
 mod hazards;
 mod members;
 mod operations;
+mod plugin;
 mod progress;
 mod prometheus;
 mod rbac;

@@ -7,6 +7,7 @@ mod cluster;
 mod console;
 mod eval;
 mod input;
+mod plugin;
 mod rbac;
 mod serve;
 mod yaml;
@@ -24,6 +25,9 @@ enum Command {
     Serve(serve::Args),
     /// Compute statuses from files, with no cluster
     Eval(eval::Args),
+    /// Write, test and ship plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
     Crds,
@@ -46,6 +50,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Plugin(command) => plugin::run(command),
         Command::Crds => crds(),
         Command::Rbac(args) => rbac::run(args),
         Command::Completions { shell } => completions(shell),

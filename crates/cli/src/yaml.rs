@@ -12,25 +12,36 @@ pub(crate) fn documents<'a>(values: impl IntoIterator<Item = &'a Value>) -> anyh
 /// Writes `value` as one document in block style, with no line folded. kubectl and
 /// [`crate::input`] read back the same value, in which `1.0` and `1` are one number.
 pub(crate) fn to_string(value: &Value) -> anyhow::Result<String> {
+    // As a block, text that starts with a tab would be valid YAML that kubectl refuses.
+    write(&Quoting(value, |text| text.trim_start_matches('\n').starts_with('\t')))
+}
+
+/// The same, but text of several lines is written on one, in quotes.
+pub(crate) fn with_quoted_lines(value: &Value) -> anyhow::Result<String> {
+    write(&Quoting(value, |text| text.contains(['\n', '\t'])))
+}
+
+fn write(value: &Quoting) -> anyhow::Result<String> {
     let options = serde_saphyr::ser_options! {
         compact_list_indent: true,
         folded_wrap_chars: usize::MAX,
     };
-    serde_saphyr::to_string_with_options(&ForKubectl(value), options).context("cannot write YAML")
+    serde_saphyr::to_string_with_options(value, options).context("cannot write YAML")
 }
 
-/// Quotes text that starts with a tab: as a block it would be valid YAML that kubectl refuses.
-struct ForKubectl<'a>(&'a Value);
+/// A value, and which of its texts to put in double quotes.
+struct Quoting<'a>(&'a Value, fn(&str) -> bool);
 
-impl Serialize for ForKubectl<'_> {
+impl Serialize for Quoting<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let inner = |value| Self(value, self.1);
         match self.0 {
-            Value::String(text) if text.trim_start_matches('\n').starts_with('\t') => {
+            Value::String(text) if self.1(text) => {
                 serde_saphyr::DoubleQuoted(text).serialize(serializer)
             }
-            Value::Array(items) => serializer.collect_seq(items.iter().map(Self)),
+            Value::Array(items) => serializer.collect_seq(items.iter().map(inner)),
             Value::Object(fields) => {
-                serializer.collect_map(fields.iter().map(|(key, value)| (key, Self(value))))
+                serializer.collect_map(fields.iter().map(|(key, value)| (key, inner(value))))
             }
             other => other.serialize(serializer),
         }

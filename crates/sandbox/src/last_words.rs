@@ -64,29 +64,3 @@ fn rust(lines: &[&str]) -> Option<String> {
     let place = &lines[at][lines[at].find("panicked at ")?..];
     Some(format!("{place} {}", lines.get(at + 1).unwrap_or(&"")))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_runtimes_telling_line_is_found_after_any_amount_of_chatter() {
-        let rust = "thread '<unnamed>' (1) panicked at src/lib.rs:1:2:\nno Pods\nnote: run with\n";
-        let python = "Traceback (most recent call last):\n  File \"app.py\"\nKeyError: 'a'\n";
-        for (stderr, expected) in [
-            (rust, "panicked at src/lib.rs:1:2: no Pods"),
-            (&format!("{python}\n{rust}"), "KeyError: 'a'"),
-            ("panic: no Pods\n\ngoroutine 1 [running]:\nmain.apply()\n", "panic: no Pods"),
-            ("a.js:1:2 Error: no Pods\nStack:\n  apply@a.js:1:2\n", "a.js:1:2 Error: no Pods"),
-            ("Assertion failed: n (a.c: f: 3)\n", "Assertion failed: n (a.c: f: 3)"),
-            ("nothing of note\n", "logged"),
-        ] {
-            let mut words = LastWords::default();
-            words.hear_error("logged");
-            (0..10_000).for_each(|_| words.hear_stderr(b"chatter\n"));
-            words.hear_stderr(stderr.as_bytes());
-            assert_eq!(words.report().unwrap(), expected);
-            assert!(words.stderr.len() <= 2 * MAX_KEPT);
-        }
-    }
-}

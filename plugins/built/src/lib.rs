@@ -12,6 +12,20 @@ const COMPONENTS: &[(&str, &[u8])] = &[
     ("workload", include_bytes!("../workload.wasm")),
 ];
 
+/// What the built-in plugin called `name` does, in one line.
+pub fn description(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "cel" => "Computes a status or an object from CEL expressions",
+        "health" => "Judges any objects, and names what keeps their parent from being ready",
+        "lua" => "Runs Lua scripts, such as those written for Argo CD and Karmada",
+        "progress" => "Adds up tasks' N/M into the parent's N/M",
+        "prune" => "Drops or redacts fields by pointer",
+        "risks" => "Turns PromQL risk rules into recommended updates",
+        "workload" => "Merges one workload's copies in many clusters into one status",
+        _ => return None,
+    })
+}
+
 /// The component of the built-in plugin called `name`.
 pub fn get(name: &str) -> Option<&'static [u8]> {
     COMPONENTS.iter().find(|(known, _)| *known == name).map(|(_, component)| *component)
@@ -35,6 +49,7 @@ mod tests {
             let entry = entry.unwrap();
             if let Some(name) = entry.file_name().to_str().unwrap().strip_suffix(".wasm") {
                 assert!(get(name) == Some(&fs::read(entry.path()).unwrap()), "{name}");
+                assert!(description(name).is_some(), "{name}");
                 built.push(name.to_owned());
             }
         }

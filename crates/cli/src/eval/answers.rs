@@ -130,9 +130,17 @@ fn read(
     now: Timestamp,
 ) -> Result<BTreeMap<Question, Answer>, input::Error> {
     let declared = aggregations.iter().flat_map(|it| it.plan.rules().prometheus.keys());
-    let declared = BTreeSet::from_iter(declared.map(String::as_str));
+    parse(&input::read_list(file)?, declared.map(String::as_str).collect(), now)
+}
+
+/// Reads entries that answer for the `declared` endpoints.
+pub(super) fn parse(
+    entries: &[Document],
+    declared: BTreeSet<&str>,
+    now: Timestamp,
+) -> Result<BTreeMap<Question, Answer>, input::Error> {
     let mut known = BTreeMap::new();
-    for item in input::read_list(file)? {
+    for item in entries {
         let Entry { endpoint, expression, value, data, error } = item.parse()?;
         if !declared.contains(&*endpoint) {
             let hint = did_you_mean(&endpoint, declared);
@@ -140,7 +148,7 @@ fn read(
             return Err(item.error_at("endpoint", cause));
         }
         let answer = match (value, data, error) {
-            (Some(value), None, None) => Answer::Ready(one_series(&item, value, now)?.to_string()),
+            (Some(value), None, None) => Answer::Ready(one_series(item, value, now)?.to_string()),
             (None, Some(data), None)
                 if data["resultType"].is_string() && data["result"].is_array() =>
             {

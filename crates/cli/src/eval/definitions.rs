@@ -15,6 +15,7 @@ use tributary_engine::{
 };
 use tributary_sandbox::Sandbox;
 
+use super::backtrace;
 use crate::input::{self, Document, suggest};
 use crate::{BadInput, cache_dir, console};
 
@@ -37,8 +38,33 @@ struct Manifest<Spec> {
     status: Option<IgnoredAny>,
 }
 
+/// An Aggregation's name, manifest and rules.
+pub(crate) type Validated<'a> = (&'a str, &'a Document, Rules);
+
+/// The built-in plugins, and the input's Plugins that are in use.
+pub(crate) struct Plugins {
+    builtins: Builtins,
+    named: BTreeMap<String, Option<Arc<dyn Plugin>>>,
+}
+
 /// Every Aggregation, oldest first, which is the order in which they own a field.
 pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggregation>> {
+    let specs = validated(documents)?;
+    let plugins = Plugins::load(documents, &specs)?;
+    let resolve = |name: &PluginName| plugins.get(name).map(backtrace::logged);
+    let plan = |(name, document, rules): Validated| {
+        let plan = Plan::new(rules, &resolve).map_err(|PlanError { reason, invalid }| {
+            let error = locate(document)(invalid);
+            // A `check` that crashes is the plugin's failure, not the input's.
+            if reason == Reason::PluginFailed { anyhow!("{error}") } else { error.into() }
+        })?;
+        Ok(Aggregation { name: name.to_owned(), plan: Arc::new(plan) })
+    };
+    specs.into_iter().map(plan).collect()
+}
+
+/// Every Aggregation, oldest first, as far as it can be checked without its plugins.
+pub(crate) fn validated(documents: &[Document]) -> anyhow::Result<Vec<Validated<'_>>> {
     documents.iter().try_for_each(check_type)?;
     let mut specs = Vec::new();
     for (name, (document, spec)) in named::<AggregationSpec>(documents, "Aggregation")? {
@@ -56,35 +82,40 @@ pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggrega
         let created = document.value["metadata"]["creationTimestamp"].as_str();
         (created.is_none(), created)
     });
+    Ok(specs)
+}
 
-    let sandbox = Sandbox::new(1, cache_dir()).map_err(anyhow::Error::from);
-    let sandbox = Arc::new(sandbox.context("cannot start the sandbox")?);
-    let mut plugins = BTreeMap::new();
-    for (name, (document, spec)) in named(documents, "Plugin")? {
-        let rules = PluginRules::new(&spec).map_err(locate(document))?;
-        let wanted = PluginName::Resource(name.to_owned());
-        let is_used = specs.iter().any(|(.., rules)| rules.plugins().any(|used| *used == wanted));
-        let plugin = is_used.then(|| load(&sandbox, &rules, document, documents));
-        plugins.insert(name, plugin.transpose()?);
+impl Plugins {
+    pub(crate) fn load(documents: &[Document], specs: &[Validated]) -> anyhow::Result<Self> {
+        let sandbox = Arc::new(sandbox()?);
+        let mut plugins = BTreeMap::new();
+        for (name, (document, spec)) in named(documents, "Plugin")? {
+            let rules = PluginRules::new(&spec).map_err(locate(document))?;
+            let wanted = PluginName::Resource(name.to_owned());
+            let is_used =
+                specs.iter().any(|(.., rules)| rules.plugins().any(|used| *used == wanted));
+            let plugin = is_used.then(|| load(&sandbox, &rules, document, documents));
+            plugins.insert(name.to_owned(), plugin.transpose()?);
+        }
+        Ok(Self { builtins: Builtins::new(sandbox), named: plugins })
     }
 
-    let builtins = Builtins::new(sandbox);
-    let resolve = |name: &PluginName| match name {
-        PluginName::Builtin(name) => builtins.get(name),
-        PluginName::Resource(name) => plugins.get(&**name).cloned().flatten().ok_or_else(|| {
-            let hint = did_you_mean(name, plugins.keys().copied());
-            format!("the input has no Plugin named {name}{hint}")
-        }),
-    };
-    let plan = |(name, document, rules): (&str, _, _)| {
-        let plan = Plan::new(rules, &resolve).map_err(|PlanError { reason, invalid }| {
-            let error = locate(document)(invalid);
-            // A `check` that crashes is the plugin's failure, not the input's.
-            if reason == Reason::PluginFailed { anyhow!("{error}") } else { error.into() }
-        })?;
-        Ok(Aggregation { name: name.to_owned(), plan: Arc::new(plan) })
-    };
-    specs.into_iter().map(plan).collect()
+    pub(crate) fn get(&self, name: &PluginName) -> Result<Arc<dyn Plugin>, String> {
+        match name {
+            PluginName::Builtin(name) => self.builtins.get(name),
+            PluginName::Resource(name) => {
+                self.named.get(name).cloned().flatten().ok_or_else(|| {
+                    let hint = did_you_mean(name, self.named.keys().map(String::as_str));
+                    format!("the input has no Plugin named {name}{hint}")
+                })
+            }
+        }
+    }
+}
+
+/// A sandbox for one call at a time.
+pub(crate) fn sandbox() -> anyhow::Result<Sandbox> {
+    Sandbox::new(1, cache_dir()).map_err(anyhow::Error::from).context("cannot start the sandbox")
 }
 
 /// A near miss of one of our types must not pass for an unrelated object.
@@ -165,7 +196,7 @@ pub(crate) fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {
     move |Invalid { path, cause }| document.error_at(&path, format!("{cause} ({kind} {name})"))
 }
 
-pub(super) fn did_you_mean<'a>(
+pub(crate) fn did_you_mean<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> String {

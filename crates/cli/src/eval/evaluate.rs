@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::bail;
 use jiff::Timestamp;
 use tributary_cache::{Content, Entry, Feed, Resource};
-use tributary_engine::{Claim, Computed, Engine, Failure, Member, Parent, Rules};
+use tributary_engine::{Claim, Computed, Engine, Failure, Member, Parent, Plan, Rules};
 
 use super::answers::Oracle;
 use super::definitions::Aggregation;
@@ -99,14 +99,7 @@ fn run(
     now: Timestamp,
 ) -> anyhow::Result<(Vec<Outcome>, bool)> {
     let rules = aggregation.plan.rules();
-    let open = |feed: &Feed, member: Option<&Member>| {
-        let optional = rules.can_do_without(feed.shape.kind());
-        match member {
-            Some(member) => members.view(&member.name, feed, optional),
-            None => world.view(feed, optional),
-        }
-    };
-    let engine = Engine::new(aggregation.plan.clone(), members.list(), open)?;
+    let engine = engine(&aggregation.plan, world, members)?;
     let engine = Arc::new(engine.with_answers(oracle.answers(&aggregation.name)));
     let kind = rules.parent_kind();
     let resource = world.resource(kind)?;
@@ -138,12 +131,24 @@ fn run(
     Ok((outcomes, changed))
 }
 
+/// An engine over the objects as they are now. Their transforms run here.
+pub(super) fn engine(plan: &Arc<Plan>, world: &World, members: &Members) -> anyhow::Result<Engine> {
+    let open = |feed: &Feed, member: Option<&Member>| {
+        let optional = plan.rules().can_do_without(feed.shape.kind());
+        match member {
+            Some(member) => members.view(&member.name, feed, optional),
+            None => world.view(feed, optional),
+        }
+    };
+    Engine::new(plan.clone(), members.list(), open)
+}
+
 fn check_claims(older: &[Claim], rules: &Rules, parent: &Entry) -> Result<(), Failure> {
     older.iter().find_map(|claim| claim.conflict(rules, parent)).map_or(Ok(()), Err)
 }
 
 /// The patches for one parent, and its next wake-up.
-fn plan(
+pub(super) fn plan(
     computed: Computed,
     parent: &Parent,
     resource: &Resource,

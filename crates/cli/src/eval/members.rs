@@ -8,6 +8,7 @@ use tributary_cache::{Feed, Labels, View};
 use tributary_engine::{LOCAL, Member};
 
 use super::definitions::named;
+use super::stage::Cluster;
 use super::world::World;
 use crate::input::{self, Document};
 use crate::{BadInput, console};
@@ -47,6 +48,18 @@ impl Members {
             members.insert(name.to_owned(), Known { labels, ..Known::default() });
         }
         Ok(Self(members))
+    }
+
+    /// The members of a test case.
+    pub(super) fn staged(clusters: &[Cluster], hub: &World) -> Result<Self, input::Error> {
+        let known = clusters.iter().map(|Cluster { name, entry, objects, is_stale }| {
+            check_name(name).map_err(|cause| entry.error_at("", cause))?;
+            let labels = Labels::from_json(entry.value["labels"].to_string().as_bytes());
+            let labels = labels.map_err(|cause| entry.error_at("labels", cause))?;
+            let objects = objects.clone().map(|objects| hub.member(objects)).transpose()?;
+            Ok((name.clone(), Known { labels, objects, is_stale: *is_stale }))
+        });
+        known.collect::<Result<_, _>>().map(Self)
     }
 
     /// Reads each member's files.

@@ -6,12 +6,14 @@
 //! prints the parents.
 
 mod answers;
+pub(crate) mod backtrace;
 pub(crate) mod definitions;
 mod endpoints;
 mod evaluate;
 mod kinds;
 mod members;
 mod output;
+pub(crate) mod stage;
 mod world;
 
 use std::path::PathBuf;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::outline::{Outline, Place};
-use super::{Error, explain};
+use super::{Error, explain, objects};
 
 /// What the documents of one file share.
 pub(super) struct Source {
@@ -26,10 +26,10 @@ impl Source {
     }
 }
 
-/// One object of the input.
+/// One object of the input, or another part of a file.
 #[derive(Clone)]
 pub(crate) struct Document {
-    /// A map; from `-f`, one with an `apiVersion` and a `kind`. Changing or taking it leaves
+    /// From `-f`, a map with an `apiVersion` and a `kind`. Changing or taking it leaves
     /// positions intact.
     pub(crate) value: Value,
     source: Arc<Source>,
@@ -37,8 +37,41 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub(super) fn new(object: Map<String, Value>, source: Arc<Source>, place: Place) -> Self {
-        Self { value: Value::Object(object), source, place }
+    pub(super) fn new(value: Value, source: Arc<Source>, place: Place) -> Self {
+        Self { value, source, place }
+    }
+
+    /// The value of a field, unless it is absent or null.
+    pub(crate) fn part(&self, key: &str) -> Option<Self> {
+        let value = self.value.get(key).filter(|value| !value.is_null())?;
+        let place = self.source.outline.field(self.place, key).unwrap_or(self.place);
+        Some(Self::new(value.clone(), self.source.clone(), place))
+    }
+
+    /// The items of a list of maps.
+    pub(crate) fn maps(self) -> Result<Vec<Self>, Error> {
+        let Self { value, source, place } = self;
+        let Value::Array(items) = value else {
+            return Err(source.error(place, "", "expected a list"));
+        };
+        let places = source.outline.children(place).chain(std::iter::repeat(place));
+        let map = |(item, place): (Value, _)| match item.is_object() {
+            true => Ok(Self::new(item, source.clone(), place)),
+            false => Err(source.error(place, "", "expected a map")),
+        };
+        items.into_iter().zip(places).map(map).collect()
+    }
+
+    /// The Kubernetes objects that this is or lists.
+    pub(crate) fn objects(self) -> Result<Vec<Self>, Error> {
+        objects::collect(&self.source, vec![(self.place, self.value)])
+    }
+
+    /// Refuses a map in which a field is written twice, as it is where a separator is missing.
+    pub(crate) fn check_fields_are_unique(&self, advice: &str) -> Result<(), Error> {
+        let repeated = self.source.outline.repeated(self.place).filter(|_| self.value.is_object());
+        let cause = format_args!("this field appears again, and would replace the first; {advice}");
+        repeated.map_or(Ok(()), |place| Err(self.source.error(place, "", cause)))
     }
 
     pub(crate) fn api_version(&self) -> &str {

@@ -26,7 +26,7 @@ pub(super) fn find(paths: &[PathBuf]) -> Result<Vec<File>, Error> {
     let mut positions = HashMap::new();
     for path in paths {
         let named = path == Path::new(STANDARD_INPUT) || !path.is_dir();
-        for path in if named { vec![path.clone()] } else { walk(path)? } {
+        for path in if named { vec![path.clone()] } else { walk(path, usize::MAX)? } {
             match positions.entry(identity(&path)) {
                 Entry::Vacant(position) => {
                     position.insert(files.len());
@@ -39,11 +39,16 @@ pub(super) fn find(paths: &[PathBuf]) -> Result<Vec<File>, Error> {
     Ok(files)
 }
 
+/// Lists the files of a folder, down to `depth` levels.
+pub(super) fn within(folder: &Path, depth: usize) -> Result<Vec<File>, Error> {
+    Ok(walk(folder, depth)?.into_iter().map(|path| File { path, named: false }).collect())
+}
+
 /// Lists the YAML and JSON files below `folder`. Links are followed, into each folder once.
-fn walk(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+fn walk(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Error> {
     let mut entered = HashSet::new();
-    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|entry| {
+    let entries = WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
+    let entries = entries.into_iter().filter_entry(|entry| {
         (entry.depth() == 0 || !is_hidden(entry.path()))
             && (!entry.file_type().is_dir() || entered.insert(identity(entry.path())))
     });
@@ -90,6 +95,14 @@ impl File {
     /// Whether the user named this file, and not just a folder that holds it.
     pub(super) fn is_named(&self) -> bool {
         self.named
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
     }
 
     /// What messages call this file.

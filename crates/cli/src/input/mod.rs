@@ -3,9 +3,11 @@
 //! [`files`] turns the arguments into files, and [`text`] their bytes into text. [`syntax`] has
 //! [`json`] or [`yaml`] parse that into values, noting the line of every field in an [`outline`].
 //! [`objects`] unwraps lists, which leaves one [`Document`] for each object. A document shares its
-//! file's outline, so a fault found long after parsing still gets its line.
+//! file's outline, so a fault found long after parsing still gets its line. [`rewrite`] puts
+//! new values back into a file, with the least [`edit`] to its text.
 
 mod document;
+mod edit;
 mod error;
 mod explain;
 mod files;
@@ -14,6 +16,7 @@ mod json;
 mod limits;
 mod objects;
 mod outline;
+mod rewrite;
 mod scalar;
 mod syntax;
 #[cfg(test)]
@@ -32,6 +35,7 @@ pub(crate) use self::error::Error;
 pub(crate) use self::explain::suggest;
 use self::files::File;
 use self::outline::{Parsed, Place};
+pub(crate) use self::rewrite::Original;
 
 /// Reads every object in `paths`, in order. A path is a file, a pipe, a folder, or `-` for standard
 /// input.
@@ -43,22 +47,33 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
     Ok(documents)
 }
 
+/// Reads the manifests at the top level of a project's folder. Other tools keep JSON files there,
+/// some with comments, so one that never says `apiVersion` is not parsed.
+pub(crate) fn read_project(folder: &Path) -> Result<Vec<Document>, Error> {
+    let mut documents = Vec::new();
+    for file in files::within(folder, 1)? {
+        let bytes = file.read()?;
+        let is_manifest = || text::decode(bytes.clone()).is_ok_and(|it| it.contains("apiVersion"));
+        if !file.is_json() || is_manifest() {
+            documents.extend(documents_in(&file, bytes)?);
+        }
+    }
+    Ok(documents)
+}
+
+/// Reads each YAML file below a folder, whatever its documents hold.
+pub(crate) fn read_originals(folder: &Path) -> Result<Vec<Original>, Error> {
+    let files = files::within(folder, usize::MAX)?;
+    files.into_iter().filter(|file| !file.is_json()).map(Original::read).collect()
+}
+
 /// Reads a file that lists maps which are no Kubernetes objects.
 pub(crate) fn read_list(path: &Path) -> Result<Vec<Document>, Error> {
     let file = File::named(path);
     let (source, roots) = parse(&file, file.read()?)?;
     let mut documents = Vec::new();
     for (list, root) in roots.into_iter().filter(|(_, root)| !root.is_null()) {
-        let Value::Array(items) = root else {
-            return Err(source.error(list, "", "expected a list"));
-        };
-        let places = source.outline.children(list).chain(std::iter::repeat(list));
-        for (item, place) in items.into_iter().zip(places) {
-            let Value::Object(fields) = item else {
-                return Err(source.error(place, "", "expected a map"));
-            };
-            documents.push(Document::new(fields, source.clone(), place));
-        }
+        documents.extend(Document::new(root, source.clone(), list).maps()?);
     }
     Ok(documents)
 }

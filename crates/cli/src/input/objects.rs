@@ -65,7 +65,7 @@ impl Collector<'_> {
         }
         let Some(item_kind) = kind.strip_suffix("List").filter(|_| is_list(&object, &kind)) else {
             self.check_metadata(&object, place)?;
-            self.documents.push(Document::new(object, Arc::clone(self.source), place));
+            self.documents.push(Document::new(object.into(), Arc::clone(self.source), place));
             return Ok(());
         };
         match object.remove("items").unwrap_or_default() {

@@ -1,5 +1,6 @@
 //! The line of every field in a file, in twelve bytes each.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
@@ -53,6 +54,12 @@ impl Outline {
     pub(super) fn field(&self, place: Place, key: &str) -> Option<Place> {
         let key = hash(key);
         self.children(place).filter(|child| self.0[child.0].key == key).last()
+    }
+
+    /// The first field of a map whose name an earlier one has.
+    pub(super) fn repeated(&self, place: Place) -> Option<Place> {
+        let mut seen = HashSet::new();
+        self.children(place).find(|child| !seen.insert(self.0[child.0].key))
     }
 
     /// Follows a path such as `spec.sources[0].name` as far as it exists.

@@ -1,21 +1,14 @@
 //! Turns a file's bytes into text whose lines end in `\n`.
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use similar::{DiffableStr, TextDiff};
 
 use super::error::{Fault, line_number};
 
 /// Decodes UTF-8 or UTF-16. Nothing is ever replaced or guessed at: a name read wrongly would match
 /// nothing, in silence.
 pub(super) fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
-    let encoding = match bytes[..] {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-            return Err(Fault::new(1, "the file is in UTF-32; save it as UTF-8"));
-        }
-        // Without a byte-order mark, the zero half of the first character gives UTF-16 away.
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => UTF_16LE,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
+    let encoding = encoding_of(&bytes)?;
     let mut text = if encoding == UTF_8 {
         String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
@@ -38,6 +31,46 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
         return Err(Fault::new(line_after(&bytes[..at]), cause));
     }
     Ok(text)
+}
+
+/// Undoes [`decode`] for an edited `text`: it gets the encoding and byte-order mark of the
+/// `original` bytes, and a line that is in both keeps its own ending.
+pub(super) fn encode_like(original: &[u8], text: &str) -> Result<Vec<u8>, Fault> {
+    let encoding = encoding_of(original)?;
+    let raw = encoding.decode_without_bom_handling(original).0;
+    let body = raw.trim_start_matches('\u{FEFF}');
+    let (raw_lines, before) = (body.tokenize_lines(), decode(original.to_vec())?);
+    let endings = ["\r\n", "\r"];
+    let ending =
+        endings.into_iter().find(|it| raw_lines.first().is_some_and(|line| line.ends_with(it)));
+
+    let mut edited = raw[..raw.len() - body.len()].to_owned();
+    for change in TextDiff::from_lines(&*before, text).iter_all_changes() {
+        match (change.old_index().and_then(|at| raw_lines.get(at)), change.new_index()) {
+            (Some(kept), Some(_)) => edited.push_str(kept),
+            (None, Some(_)) => {
+                edited.push_str(&change.value().replace('\n', ending.unwrap_or("\n")))
+            }
+            (_, None) => {}
+        }
+    }
+    if encoding == UTF_8 {
+        return Ok(edited.into());
+    }
+    let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+    Ok(edited.encode_utf16().flat_map(bytes).collect())
+}
+
+fn encoding_of(bytes: &[u8]) -> Result<&'static Encoding, Fault> {
+    match bytes {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+            Err(Fault::new(1, "the file is in UTF-32; save it as UTF-8"))
+        }
+        // Without a byte-order mark, the zero half of the first character gives UTF-16 away.
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Ok(UTF_16LE),
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Ok(UTF_16BE),
+        _ => Ok(UTF_8),
+    }
 }
 
 fn transcode(encoding: &'static Encoding, bytes: &[u8]) -> Result<String, Fault> {

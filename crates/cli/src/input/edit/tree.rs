@@ -1,0 +1,100 @@
+//! Where each node and comment of a YAML text is.
+
+use std::ops::Range;
+
+use granit_parser::{Event, Parser, StrInput, StructureStyle};
+
+pub(super) struct Tree {
+    pub(super) documents: Vec<Node>,
+    pub(super) comments: Vec<Range<usize>>,
+}
+
+pub(super) struct Node {
+    /// In bytes, with no blanks at its end.
+    pub(super) range: Range<usize>,
+    /// Whether it is written in brackets or braces.
+    pub(super) is_flow: bool,
+    pub(super) shape: Shape,
+}
+
+pub(super) enum Shape {
+    Scalar(String),
+    Alias,
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+impl Tree {
+    /// The text must have passed the reader, which bounds its depth.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let options = granit_parser::options! { emit_comments: true };
+        let parser = Parser::new_from_str_with_options(text, options);
+        let mut reader = Reader { text, parser, comments: Vec::new() };
+        let (documents, _) = reader.nodes()?;
+        Some(Self { documents, comments: reader.comments })
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    comments: Vec<Range<usize>>,
+}
+
+impl Reader<'_> {
+    /// Reads to the end of a collection or of the text, and tells where that is.
+    fn nodes(&mut self) -> Option<(Vec<Node>, usize)> {
+        let mut nodes = Vec::new();
+        loop {
+            let (event, span) = self.parser.next_event()?.ok()?;
+            let Range { start, end } = span.byte_range()?;
+            let range =
+                start..start + self.text.get(start..end).map_or(0, |it| it.trim_end().len());
+            let leaf = |shape| Node { range: range.clone(), is_flow: false, shape };
+            match event {
+                Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd => {
+                    // The span of a closing bracket may take in what follows it on its line.
+                    return Some((nodes, start + 1));
+                }
+                Event::Comment(..) => self.comments.push(range),
+                Event::Scalar(text, ..) => nodes.push(leaf(Shape::Scalar(text.into_owned()))),
+                Event::Alias(_) => nodes.push(leaf(Shape::Alias)),
+                Event::SequenceStart(style, ..) => {
+                    nodes.push(self.collection(start, style, Shape::List)?)
+                }
+                Event::MappingStart(style, ..) => nodes.push(self.collection(start, style, pairs)?),
+                _ => {}
+            }
+        }
+    }
+
+    fn collection(
+        &mut self,
+        start: usize,
+        style: StructureStyle,
+        shape: fn(Vec<Node>) -> Shape,
+    ) -> Option<Node> {
+        let (nodes, closed) = self.nodes()?;
+        let is_flow = style == StructureStyle::Flow;
+        let shape = shape(nodes);
+        let end = match &shape {
+            Shape::List(items) if !is_flow => items.last()?.range.end,
+            Shape::Map(fields) if !is_flow => fields.last()?.1.range.end,
+            _ => closed,
+        };
+        Some(Node { range: start..end, is_flow, shape })
+    }
+}
+
+fn pairs(nodes: Vec<Node>) -> Shape {
+    let mut nodes = nodes.into_iter();
+    let pair = || {
+        let (key, mut value) = (nodes.next()?, nodes.next()?);
+        // The parser may put a value that is left out anywhere before the next token.
+        if value.range.is_empty() {
+            value.range = key.range.end..key.range.end;
+        }
+        Some((key, value))
+    };
+    Shape::Map(std::iter::from_fn(pair).collect())
+}

@@ -1,0 +1,69 @@
+//! `tributary plugin inspect`: what a component is, and whether it can be a plugin.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use tributary_engine::read_component;
+use tributary_sandbox::{Interfaces, digest};
+
+use crate::eval::definitions::{did_you_mean, sandbox};
+use crate::{BadInput, console, yaml};
+
+const EXAMPLES: &str = "\
+Examples:
+  tributary plugin inspect my-plugin
+  tributary plugin inspect health";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// A component's file, a folder that has a plugin.wasm, or a built-in plugin's name
+    #[arg(default_value = ".")]
+    plugin: PathBuf,
+}
+
+pub(crate) fn run(Args { plugin }: Args) -> anyhow::Result<()> {
+    console::start_log(false);
+    let (what, bytes) = find(&plugin)?;
+    let refused = |error| BadInput(format!("{what}: {error}"));
+    let Interfaces { mut imports, mut exports } = Interfaces::of(&bytes).map_err(refused)?;
+    imports.sort();
+    exports.sort();
+    let contract = exports.iter().find_map(|name| in_contract(name)).map(|(_, version)| version);
+    // This comes first, since it is what explains a component that does not fit.
+    console::print(&yaml::to_string(&json!({
+        "contract": contract,
+        "digest": digest(&bytes),
+        "exports": exports,
+        "imports": imports,
+        "size": bytes.len(),
+    }))?)?;
+    sandbox()?.load(&bytes).map_err(refused)?;
+    Ok(())
+}
+
+/// The short name and the version of one of the contract's interfaces.
+pub(super) fn in_contract(interface: &str) -> Option<(&str, &str)> {
+    interface.strip_prefix("tributary:plugin/")?.split_once('@')
+}
+
+/// What messages call the component, and its bytes. A file goes before a built-in of its name.
+fn find(given: &Path) -> Result<(String, Vec<u8>), BadInput> {
+    let name = given.to_string_lossy();
+    let path = if given.is_dir() { given.join("plugin.wasm") } else { given.to_owned() };
+    let cause = match (File::open(&path).and_then(read_component), tributary_builtins::get(&name)) {
+        (Ok(bytes), _) => return Ok((path.display().to_string(), bytes)),
+        (Err(error), _) if error.kind() != ErrorKind::NotFound => {
+            format!("cannot be read: {error}")
+        }
+        (_, Some(bytes)) => return Ok((name.into_owned(), bytes.to_vec())),
+        _ if given.is_dir() => "no such file; make it with `tributary plugin build`".to_owned(),
+        _ => {
+            let hint = did_you_mean(&name, tributary_builtins::names());
+            format!("no such file, folder or built-in plugin{hint}")
+        }
+    };
+    Err(BadInput(format!("{}: {cause}", path.display())))
+}

@@ -1,0 +1,117 @@
+//! What a case expects, and what it would have to expect in order to pass.
+
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::trial::{Outcome, Trial};
+use crate::eval::definitions::did_you_mean;
+use crate::input::{Document, Error};
+
+const KEYS: [&str; 6] = ["status", "annotations", "wakeUp", "object", "error", "logs"];
+
+/// The fields that are not compared as they stand.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields {
+    wake_up: Option<String>,
+    error: Option<String>,
+    logs: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+pub(super) struct Expectation {
+    /// As the case has it. It is empty if the case has none yet.
+    pub(super) written: Map<String, Value>,
+    wake_up: Option<Duration>,
+    error: Option<String>,
+    logs: Option<Vec<String>>,
+}
+
+impl Expectation {
+    pub(super) fn read(case: &Document, is_transform: bool) -> Result<Self, Error> {
+        let Some(expect) = case.part("expect") else { return Ok(Self::default()) };
+        let written = expect.value.as_object().cloned();
+        let written = written.ok_or_else(|| case.error_at("expect", "expected a map"))?;
+        expect.check_fields_are_unique("keep one of them")?;
+        let Fields { wake_up, error, logs, .. } = expect.parse()?;
+        if let Some(key) = written.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            let hint = match did_you_mean(key, KEYS) {
+                hint if hint.is_empty() => format!("; expected one of {}", KEYS.join(", ")),
+                hint => hint,
+            };
+            return Err(expect.error_at(key, format!("unknown field{hint}")));
+        }
+
+        let (misplaced, cause): (&[&str], _) = match (&error, is_transform) {
+            (Some(_), _) => (&KEYS[..4], "a case that expects an error has no result"),
+            (None, true) => (&KEYS[..3], "it needs `parent`; a transform gives an `object`"),
+            (None, false) => (&["object"], "it needs `transform`; a parent gets a `status`"),
+        };
+        if let Some(key) = misplaced.iter().find(|key| written.contains_key(**key)) {
+            return Err(expect.error_at(key, cause));
+        }
+        if written.contains_key("error") && error.as_ref().is_none_or(String::is_empty) {
+            return Err(expect.error_at("error", "expected a part of the error's text"));
+        }
+        let wake_up = wake_up.map(|text| {
+            let delay = text.parse::<SignedDuration>().ok().and_then(|it| it.try_into().ok());
+            delay.ok_or_else(|| expect.error_at("wakeUp", "expected a time such as 30s or 1h30m"))
+        });
+        Ok(Self { wake_up: wake_up.transpose()?, written, error, logs })
+    }
+
+    /// The nearest expectation that the trial meets. It is the written one if the case passes.
+    pub(super) fn revised(&self, trial: &Trial) -> Map<String, Value> {
+        let mut revised = Map::new();
+        let mut set = |key: &str, value: Value| revised.insert(key.to_owned(), value);
+        match &trial.outcome {
+            Outcome::Written { status, annotations, annotates, wake_up } => {
+                set("status", status.clone());
+                if *annotates || self.written.contains_key("annotations") {
+                    set("annotations", annotations.clone());
+                }
+                match self.written.get("wakeUp") {
+                    Some(written) if self.wake_up == *wake_up => set("wakeUp", written.clone()),
+                    None if wake_up.is_none() || !self.written.is_empty() => None,
+                    _ => set("wakeUp", wake_up.map(duration).into()),
+                }
+            }
+            Outcome::Transformed(object) => set("object", object.clone()),
+            Outcome::Failed(message) => {
+                let fits = |text: &&String| !text.is_empty() && message.contains(*text);
+                // The host's words around a plugin's own may change from one release to the next.
+                let text = self.error.iter().chain(&trial.observed.error).find(fits);
+                set("error", text.unwrap_or(message).as_str().into())
+            }
+        };
+        if let Some(wanted) = &self.logs {
+            let lines = &trial.observed.logs;
+            let is_logged = |text: &&String| lines.iter().any(|line| line.message.contains(*text));
+            set("logs", wanted.iter().filter(is_logged).map(String::as_str).collect());
+        } else if self.written.contains_key("logs") {
+            set("logs", Value::Null);
+        }
+        revised
+    }
+}
+
+/// In the form that resources use, such as `1h30m`.
+pub(super) fn duration(delay: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(delay).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+}
+
+/// A value as it would be read from a case, where `1.0` is `1`.
+pub(super) fn as_read(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(as_read).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, it)| (key, as_read(it))).collect(),
+        Value::Number(number) if number.is_f64() => {
+            let digits = number.as_f64().unwrap_or_default().to_string();
+            digits.parse::<i64>().map_or_else(|_| value.clone(), Value::from)
+        }
+        other => other.clone(),
+    }
+}

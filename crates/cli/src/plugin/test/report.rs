@@ -1,0 +1,121 @@
+//! What `plugin test` prints.
+
+use std::fmt::{self, Display};
+
+use serde_json::{Map, Value};
+use similar::TextDiff;
+use tributary_engine::Question;
+use tributary_sandbox::{Level, LogLine};
+
+use super::case::Case;
+use super::expectation::duration;
+use super::trial::{Outcome, Trial, Warning};
+use crate::yaml;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Passed,
+    Failed,
+    Updated,
+}
+
+/// A heading, and below it all that there is to say about the case.
+pub(super) fn case(
+    case: &Case,
+    trial: &Trial,
+    actual: &Map<String, Value>,
+    verdict: Verdict,
+) -> anyhow::Result<String> {
+    let mut lines = Vec::from_iter(trial.observed.logs.iter().map(log_line));
+    for Question { endpoint, expression } in &trial.pending {
+        lines.push(format!("pending: endpoint {endpoint}: {}", Value::from(&**expression)));
+    }
+    match &trial.outcome {
+        Outcome::Written { wake_up: Some(delay), .. } => {
+            lines.push(format!("wake-up: in {}", duration(*delay)));
+        }
+        Outcome::Failed(message) => lines.push(format!("error: {message}")),
+        _ => {}
+    }
+    let expected = &case.expect.written;
+    if actual != expected {
+        lines.extend(trial.observed.backtrace.iter().map(|frame| format!("  {frame}")));
+        lines.extend(diff(
+            ("expected", expected.clone().into()),
+            ("actual", actual.clone().into()),
+        )?);
+        if expected.is_empty() && verdict == Verdict::Failed {
+            lines.push("the case expects nothing yet; --update records this".to_owned());
+        }
+    }
+    for Warning { text, label, outcome } in &trial.warnings {
+        lines.push(format!("warning: {text}"));
+        lines.extend(diff(("actual", trial.outcome.describe()), (label, outcome.describe()))?);
+    }
+
+    let verdict = match verdict {
+        Verdict::Passed => "ok",
+        Verdict::Failed => "FAILED",
+        Verdict::Updated => "updated",
+    };
+    let name = case.name.as_deref().unwrap_or_default();
+    let heading = format!("{verdict:7} {} {name}", case.document.origin());
+    let lines = [heading].into_iter().chain(lines.iter().map(|line| format!("        {line}")));
+    Ok(lines.map(|line| line.replace(char::is_control, " ").trim_end().to_owned() + "\n").collect())
+}
+
+fn log_line(LogLine { level, message }: &LogLine) -> String {
+    let level = match level {
+        Level::Debug => "debug",
+        Level::Info => "info",
+        Level::Warn => "warn",
+        Level::Error => "error",
+    };
+    format!("log {level}: {message}")
+}
+
+/// Each side has its label. The lines are not those of any file, so they have no numbers.
+fn diff(old: (&str, Value), new: (&str, Value)) -> anyhow::Result<Vec<String>> {
+    let text = |value: &Value| match value.as_object().is_some_and(Map::is_empty) {
+        true => Ok(String::new()),
+        false => yaml::with_quoted_lines(value),
+    };
+    let (before, after) = (text(&old.1)?, text(&new.1)?);
+    let diff = TextDiff::from_lines(&before, &after).unified_diff().context_radius(8).to_string();
+    let lines = diff.lines().skip(1).map(|line| if line.starts_with("@@") { " ..." } else { line });
+    let heading = [format!("--- {}", old.0), format!("+++ {}", new.0)];
+    Ok(heading.into_iter().chain(lines.map(str::to_owned)).collect())
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    passed: usize,
+    pub(super) failed: usize,
+    updated: usize,
+    warnings: usize,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, verdict: Verdict, warnings: usize) {
+        *match verdict {
+            Verdict::Passed => &mut self.passed,
+            Verdict::Failed => &mut self.failed,
+            Verdict::Updated => &mut self.updated,
+        } += 1;
+        self.warnings += warnings;
+    }
+}
+
+impl Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)?;
+        if self.updated > 0 {
+            write!(f, ", {} updated", self.updated)?;
+        }
+        match self.warnings {
+            0 => Ok(()),
+            1 => write!(f, ", 1 warning"),
+            warnings => write!(f, ", {warnings} warnings"),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Runs one case: once for its result, and again for its warnings.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tributary_cache::{Content, Feed, View};
+use tributary_engine::{Engine, Member, Plan, Question};
+
+use super::case::{Case, Task};
+use super::expectation::as_read;
+use super::observer::{Observed, Observer, Sight};
+use super::project::{Project, Setup};
+use super::undeclared;
+use crate::eval::stage::{Stage, Write};
+use crate::input::Document;
+
+pub(super) struct Trial {
+    pub(super) outcome: Outcome,
+    pub(super) observed: Observed,
+    /// The queries that the case has no answer to.
+    pub(super) pending: Vec<Question>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Outcome {
+    Written {
+        status: Value,
+        annotations: Value,
+        /// Whether those differ from the annotations that the case gave the parent.
+        annotates: bool,
+        wake_up: Option<Duration>,
+    },
+    /// Null for an object that is left out.
+    Transformed(Value),
+    Failed(String),
+}
+
+/// Another run that should have given the same, and what it gave.
+pub(super) struct Warning {
+    pub(super) text: String,
+    pub(super) label: &'static str,
+    pub(super) outcome: Outcome,
+}
+
+pub(super) fn run(project: &Project, case: &Case) -> anyhow::Result<Trial> {
+    let mut runner = Runner { crds: &project.crds, setup: project.setup(case)?, case, stage: None };
+    let (mut trial, write) = runner.run(Sight::Declared)?;
+    let undeclared = undeclared::find(case, &trial, |sight| Ok(runner.run(sight)?.0));
+    trial.warnings.extend(undeclared);
+
+    if let (Some(write), Some(stage)) = (write, &mut runner.stage) {
+        stage.apply(&write)?;
+        let (Trial { outcome, .. }, again) = runner.run(Sight::Declared)?;
+        if again.is_none_or(|again| as_read(&again.parent) != as_read(&write.parent)) {
+            let text = "the status changes when it is fed back in, so it may never settle".into();
+            trial.warnings.push(Warning { text, label: "fed back in", outcome });
+        }
+    }
+    Ok(trial)
+}
+
+struct Runner<'a> {
+    crds: &'a [Document],
+    setup: Setup<'a>,
+    case: &'a Case,
+    /// Built once, so that its notes about the objects are printed once.
+    stage: Option<Stage>,
+}
+
+impl Runner<'_> {
+    fn run(&mut self, sight: Sight) -> anyhow::Result<(Trial, Option<Write>)> {
+        let observer = Observer::new(sight);
+        let (mut write, mut pending) = (None, Vec::new());
+        let outcome = match (self.setup.plan(&observer)?, &self.case.task) {
+            (Err(message), _) => Outcome::Failed(message),
+            (Ok(plan), Task::Transform { object, .. }) => transform(plan, self.setup.feed, object)?,
+            (Ok(plan), Task::Aggregate(scene)) => {
+                let stage = match &mut self.stage {
+                    Some(stage) => stage,
+                    empty => empty.insert(Stage::new(scene, self.crds, &plan)?),
+                };
+                let computed;
+                (computed, pending) = stage.compute(&plan)?;
+                match computed {
+                    Ok(done) => Outcome::of(write.insert(done), &scene.parent.value),
+                    Err(failure) => Outcome::Failed(failure.message),
+                }
+            }
+        };
+        Ok((Trial { outcome, observed: observer.take(), pending, warnings: Vec::new() }, write))
+    }
+}
+
+/// The object goes in as it is written: a namespace or UID made up for it would come out too.
+fn transform(plan: Arc<Plan>, feed: usize, object: &Document) -> anyhow::Result<Outcome> {
+    let mut shapes = Vec::new();
+    let open = |feed: &Feed, _: Option<&Member>| {
+        shapes.push(feed.shape.clone());
+        Ok::<_, Infallible>(View::unknown(feed))
+    };
+    Engine::new(plan, Vec::new(), open)?;
+    let draft = shapes[feed].draft(&serde_json::to_vec(&object.value)?);
+    let draft = draft.map_err(|cause| object.error_at("metadata", cause))?;
+    Ok(match shapes[feed].finish(draft, None).content() {
+        Content::Shown(json) => match serde_json::from_str(json) {
+            Ok(object) => Outcome::Transformed(as_read(&object)),
+            Err(error) => Outcome::Failed(format!("the result cannot be read: {error}")),
+        },
+        Content::Omitted => Outcome::Transformed(Value::Null),
+        Content::Failed { error, .. } => Outcome::Failed(error.to_string()),
+    })
+}
+
+impl Outcome {
+    fn of(Write { parent, wake_up, .. }: &Write, before: &Value) -> Self {
+        let annotations = parent["metadata"]["annotations"].clone();
+        Self::Written {
+            status: as_read(&parent["status"]),
+            annotates: annotations != before["metadata"]["annotations"],
+            annotations,
+            wake_up: *wake_up,
+        }
+    }
+
+    /// All of it, in the words of an expectation.
+    pub(super) fn describe(&self) -> Value {
+        match self {
+            Self::Written { status, annotations, wake_up, .. } => {
+                let wake_up = wake_up.map(super::expectation::duration);
+                let mut all = json!({"annotations": annotations, "wakeUp": wake_up});
+                all.as_object_mut().into_iter().for_each(|it| it.retain(|_, it| !it.is_null()));
+                all["status"] = status.clone();
+                all
+            }
+            Self::Transformed(object) => json!({"object": object}),
+            Self::Failed(message) => json!({"error": message}),
+        }
+    }
+}

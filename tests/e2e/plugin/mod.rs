@@ -1,0 +1,5 @@
+//! `tributary plugin`.
+
+mod cases;
+mod frozen;
+mod inspect;

@@ -7,6 +7,7 @@ mod cache;
 mod conda;
 mod envtest;
 mod kubectl;
+mod program;
 mod prometheus;
 mod servers;
 mod wasm;
@@ -17,6 +18,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 pub use kubectl::kubectl;
+pub use program::{Program, controller_manager};
 pub use prometheus::find_or_install_prometheus;
 pub use servers::Servers;
 pub use wasm::{WASM_TARGET, WasmToolchain};

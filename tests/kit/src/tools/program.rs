@@ -1,0 +1,58 @@
+//! Single programs that come from one conda-forge package each.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::cache::Slot;
+use super::servers::CONDA_KUBERNETES;
+use super::{Servers, conda, on_path, progress};
+
+/// A program at a pinned version.
+#[derive(Clone, Copy)]
+pub struct Program {
+    name: &'static str,
+    package: &'static str,
+    version: &'static str,
+}
+
+impl Program {
+    /// Checks GitHub workflows.
+    pub const ACTIONLINT: Self = Self::new("actionlint", "actionlint", "1.7.12");
+    /// Checks the dependencies' licences and versions.
+    pub const CARGO_DENY: Self = Self::new("cargo-deny", "cargo-deny", "0.19.0");
+    /// Renders and installs the chart.
+    pub const HELM: Self = Self::new("helm", "kubernetes-helm", "4.2.0");
+    /// Checks shell scripts.
+    pub const SHELLCHECK: Self = Self::new("shellcheck", "shellcheck", "0.11.0");
+
+    const fn new(name: &'static str, package: &'static str, version: &'static str) -> Self {
+        Self { name, package, version }
+    }
+
+    /// Takes it from conda-forge, or else the PATH, where it may be of any version. What an earlier
+    /// call installed is used without the network.
+    pub fn find_or_install(self) -> Result<PathBuf> {
+        let Self { name, package, version } = self;
+        let slot = Slot::new(&format!("{package}-{version}"))?;
+        if !slot.is_complete()
+            && let Err(error) = conda::install(&slot, &[format!("{package}={version}")])
+        {
+            progress(format_args!("cannot install {name}: {error:#}"));
+            return on_path(name).with_context(|| {
+                format!("found no {name}: put it on the PATH, or install micromamba")
+            });
+        }
+        Ok(slot.dir().join("bin").join(name))
+    }
+}
+
+/// The kube-controller-manager beside the API server. envtest's archive has none.
+pub fn controller_manager() -> Result<PathBuf> {
+    const NAME: &str = "kube-controller-manager";
+    let beside = Servers::find_or_install()?.api_server.with_file_name(NAME);
+    if beside.is_file() {
+        return Ok(beside);
+    }
+    Program::new(NAME, "kubernetes-server", CONDA_KUBERNETES).find_or_install()
+}

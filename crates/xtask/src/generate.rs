@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use tributary_testkit::cargo;
 
-use crate::{components, workspace};
+use crate::{components, packaging, workspace};
 
 /// A published crate cannot reach outside its own folder.
 const WIT_COPIES: [&str; 2] = ["crates/sdk/wit/plugin.wit", "crates/sandbox/wit/plugin.wit"];
@@ -34,6 +34,8 @@ enum Part {
     Plugins,
     /// deploy/crds.yaml.
     Crds,
+    /// The chart's version and CRDs, and deploy/operator.yaml.
+    Chart,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -50,6 +52,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 let crds = cargo::stdout(Command::new(workspace::tributary()?).arg("crds"))?;
                 files.text("deploy/crds.yaml", &crds)?;
             }
+            Part::Chart => packaging::generate(&mut files)?,
         }
     }
     let stale = files.stale.join(", ");

@@ -6,6 +6,7 @@
 mod components;
 mod demo;
 mod generate;
+mod packaging;
 mod simulate;
 mod soak;
 mod test;

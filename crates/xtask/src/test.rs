@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tributary_testkit::cargo;
 use tributary_testkit::tools::{Servers, WasmToolchain, find_or_install_prometheus, kubectl};
 
-use crate::{generate, workspace};
+use crate::{generate, packaging, workspace};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
@@ -19,6 +19,8 @@ pub(crate) fn run() -> Result<()> {
         WasmToolchain::find_or_install()
     })?;
     step("rustfmt", || cargo::run(cargo::command("fmt").args(["--all", "--check"])))?;
+    step("licences and duplicate dependencies", packaging::check_dependencies)?;
+    step("the chart, the workflows and their scripts", packaging::lint)?;
     step("clippy", || {
         let mut clippy = cargo::command("clippy");
         cargo::run(clippy.args(["--locked", "--workspace", "--all-targets"]).args(DENY_WARNINGS))

@@ -1,0 +1,92 @@
+# A Prometheus rule file. It expects each Deployment's Pods to be scraped as a job of its name.
+groups:
+  - name: tributary
+    rules:
+      # The chart repeats the first rule for each shard.
+      - alert: TributaryDown
+        expr: absent(up{job="tributary"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of a Tributary Deployment is running.
+          description: >-
+            Its parents' statuses stand still, and nothing marks them Unknown. Look at the Pods in
+            the operator's namespace.
+
+      - alert: TributaryNoLeader
+        expr: max by (lease) (tributary_leader) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Replicas are running, but none leads.
+          description: >-
+            No replica holds the Lease {{ $labels.lease }}, so statuses stand still. The replicas'
+            logs have the cause.
+
+      - alert: TributaryAggregationNotReady
+        expr: >-
+          max by (aggregation) (tributary_aggregation_ready) == 0
+          unless max by (aggregation) (tributary_failing_parents) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An Aggregation is not at work.
+          description: "`kubectl get aggregation {{ $labels.aggregation }}` has the cause."
+
+      - alert: TributaryParentsFailing
+        expr: max by (aggregation) (tributary_failing_parents) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some parents cannot be computed or written.
+          description: >-
+            {{ $value }} are failing. `kubectl describe aggregation {{ $labels.aggregation }}` has
+            the first errors.
+
+      - alert: TributaryWritesFailing
+        expr: sum by (aggregation) (rate(tributary_writes_total{outcome=~"refused|unknown"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server refuses status writes, or does not answer them.
+          description: "`kubectl describe aggregation {{ $labels.aggregation }}` has its answers."
+
+      - alert: TributaryStatusDelayed
+        expr: >-
+          histogram_quantile(0.9, sum by (aggregation, le) (rate(tributary_status_delay_seconds_bucket[5m])))
+          > 15
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Statuses lag behind their children.
+          description: >-
+            More than one write in ten of {{ $labels.aggregation }} comes over 15 seconds after its
+            cause. The dashboard shows whether the plugin or the write limits hold it up.
+
+      - alert: TributaryWatchFailing
+        expr: max by (cluster, kind) (tributary_cache_failing_watches) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A kind cannot be watched.
+          description: >-
+            The watch on {{ $labels.kind }} in the cluster {{ $labels.cluster }} fails. The status of
+            each Aggregation that reads it has the server's answer.
+
+      - alert: TributaryPluginNotReady
+        expr: min by (plugin) (tributary_plugin_ready) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A Plugin cannot be loaded.
+          description: >-
+            Its last good component, if any, is in use only until the operator restarts.
+            `kubectl describe plugins.tributary.dev {{ $labels.plugin }}` has the cause.
+
+      - alert: TributaryMemberUnreachable
+        expr: min by (cluster) (tributary_member_reachable) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A member cluster cannot be reached.
+          description: "`kubectl describe membercluster {{ $labels.cluster }}` has the cause."

@@ -6,7 +6,9 @@
 
 mod chart;
 mod eval;
+mod explain;
 mod hazards;
+mod live;
 mod members;
 mod operations;
 mod plugin;

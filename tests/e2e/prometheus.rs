@@ -69,11 +69,11 @@ fn a_real_prometheus_answers_over_tls_for_serve_and_for_eval() {
     await_answer(&cluster, "bad", "parse error");
     await_endpoint(&cluster, json!({"name": "main", "wanted": 2, "pending": 0, "failed": 1}));
 
-    let live = cluster.eval(&[cluster.parents()]).args(["--live", "-n", cluster.namespace()]);
+    let live = cluster.eval(&[]).args(["--live", "--operator-namespace", cluster.namespace()]);
     let live = live.args(["--kubeconfig"]).args([cluster.plane.kubeconfig()]);
     assert_eq!(gist(&live.run().exits(0, &["parse error"]).status("good")), "3");
 
-    let untrusted = eval(json!({"url": url}), &[("p", "vector(1)")]).args(["--live"]);
+    let untrusted = eval(json!({"url": url}), &[("p", "vector(1)")]).args(["--ask-prometheus"]);
     untrusted.run().exits(0, &["failed", "certificate"]);
 }
 
@@ -196,8 +196,8 @@ fn eval_live_follows_no_redirect_and_caps_a_response() {
     .unwrap();
     let declared = json!({"url": endpoint.url() + "/prom/", "secret": {"name": "metrics"}});
     let live = eval(declared, &[("a", "largest"), ("b", "too large"), ("c", "moved")]);
-    let live = live.args(["--live"]);
-    live.run().exits(2, &["Secret metrics is not in the input", "cannot find a cluster"]);
+    let live = live.args(["--ask-prometheus"]);
+    live.run().exits(2, &["Secret metrics is not in the input", "--live"]);
 
     let live = live.objects([secret(&Make::default(), SECRET_TYPE, json!({"token": "t0"}))]);
     let outcome = live.run().succeeds();
@@ -226,7 +226,7 @@ fn eval_takes_answers_from_a_file_and_names_those_that_it_lacks() {
     assert_includes(&parents.iter().map(|(it, _)| gist(&outcome.status(it))).collect(), expected);
     assert!(endpoint.queries().is_empty());
 
-    let mut eval = eval.args(["--live"]);
+    let mut eval = eval.args(["--ask-prometheus"]);
     assert_eq!(gist(&eval.run().succeeds().status("d")), "9");
     assert_eq!(endpoint.expressions(), ["up == 0"]);
 

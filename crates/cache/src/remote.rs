@@ -62,6 +62,11 @@ impl Remote {
         Ok(version.ok_or(Malformed::new("it is not a Kubernetes version"))?.to_owned())
     }
 
+    /// Reads a path that names no object, such as those of discovery.
+    pub async fn read(&self, path: String) -> Result<Bytes, ApiError> {
+        self.fetch(path, None).await
+    }
+
     async fn send(&self, url: String, patch: Option<String>) -> Result<Body, ApiError> {
         let request = Request::builder().uri(url).header(header::ACCEPT, "application/json");
         let request = match patch {

@@ -43,6 +43,13 @@ impl View {
         Self::new([(None, Arc::new(Followed { store, _reflector: None }))].into()).overdue()
     }
 
+    /// A view of objects that could not be read, for this reason.
+    pub fn failing(feed: &Feed, cause: &str) -> Self {
+        let store = Arc::new(Store::new(feed.shape.clone(), feed.selector.clone()));
+        store.set_phase(Phase::Failing(cause.into()));
+        Self::new([(None, Arc::new(Followed { store, _reflector: None }))].into())
+    }
+
     /// Marks a view that no server holds as out of date.
     pub fn overdue(self) -> Self {
         self.0.values().for_each(|followed| followed.store.set_overdue(true));

@@ -20,6 +20,18 @@ pub(crate) fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Others' text on one line, with whatever a terminal would act on written as an escape: control
+/// characters, and those that reverse the direction of writing.
+pub(crate) fn harmless(text: &str) -> String {
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut safe = String::new();
+    for c in text.chars() {
+        if acts(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}
+
 /// How the operator's log is written.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum LogFormat {

@@ -6,7 +6,9 @@
 mod cluster;
 mod console;
 mod eval;
+mod explain;
 mod input;
+mod live;
 mod plugin;
 mod rbac;
 mod serve;
@@ -23,8 +25,10 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Run the operator
     Serve(serve::Args),
-    /// Compute statuses from files, with no cluster
+    /// Compute statuses from files, or preview them on a cluster
     Eval(eval::Args),
+    /// Show why a parent has its status
+    Explain(explain::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(args) => serve::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Plugin(command) => plugin::run(command),
         Command::Crds => crds(),
         Command::Rbac(args) => rbac::run(args),

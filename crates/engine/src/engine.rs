@@ -179,6 +179,16 @@ impl Engine {
         self.answers.settle(parent, &Asked::default(), true);
     }
 
+    /// What the aggregator would be given for a parent just now.
+    pub fn input(&self, parent: &Parent, now: Timestamp) -> Result<Input, Failure> {
+        Ok(Input {
+            parent: parent.shown()?,
+            children: self.children(parent.entry())?,
+            config: self.rules().aggregator.config.clone(),
+            now: now.to_string(),
+        })
+    }
+
     /// Calls the aggregator on the parent and its children as they are now. It blocks, and must
     /// not run twice at once for one parent.
     pub fn compute(self: &Arc<Self>, parent: &Parent, now: Timestamp) -> Result<Computed, Failure> {
@@ -187,12 +197,7 @@ impl Engine {
         // A change from here on is either read by this call, or wakes it through a new record.
         self.reads.lock().forget(key);
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let input = Input {
-            parent: parent.shown()?,
-            children: self.children(parent.entry())?,
-            config: aggregator.config.clone(),
-            now: now.to_string(),
-        };
+        let input = self.input(parent, now)?;
         let imports = CallImports {
             engine: self.clone(),
             parent: parent.entry().clone(),

@@ -14,9 +14,9 @@ use crate::rules::SourceRules;
 pub(crate) struct Gathered {
     cluster: String,
     cluster_labels: Vec<(String, String)>,
-    entries: Vec<Arc<Entry>>,
-    missing: Vec<String>,
-    freshness: Freshness,
+    pub(crate) entries: Vec<Arc<Entry>>,
+    pub(crate) missing: Vec<String>,
+    pub(crate) freshness: Freshness,
 }
 
 impl Engine {
@@ -55,7 +55,7 @@ impl Engine {
     }
 
     /// Adds the children of `upper`, which is the parent or stands in for it.
-    fn follow(
+    pub(crate) fn follow(
         &self,
         at: usize,
         site: &Site,
@@ -134,11 +134,15 @@ impl Gathered {
         }
     }
 
-    pub(crate) fn into_group(mut self, source: &SourceRules) -> Result<Group, Failure> {
+    pub(crate) fn sort(&mut self) {
         self.entries.sort_by(|a, b| a.key().cmp(b.key()));
         self.entries.dedup_by(|a, b| a.key() == b.key());
         self.missing.sort();
         self.missing.dedup();
+    }
+
+    pub(crate) fn into_group(mut self, source: &SourceRules) -> Result<Group, Failure> {
+        self.sort();
         let mut objects = String::from("[");
         for (at, entry) in self.entries.iter().enumerate() {
             objects.push_str(if at == 0 { "" } else { "," });

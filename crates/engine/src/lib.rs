@@ -11,6 +11,7 @@
 
 mod engine;
 mod failure;
+mod family;
 mod groups;
 mod imports;
 mod join;
@@ -26,6 +27,7 @@ mod tests;
 
 pub use engine::{Computed, Engine};
 pub use failure::{Failure, Invalid, Reason};
+pub use family::Branch;
 pub use places::{LOCAL, Member, Place};
 pub use plan::{Plan, PlanError};
 pub use plugin::{Builtins, Plugin, Sandboxed};

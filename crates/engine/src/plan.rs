@@ -1,5 +1,6 @@
 //! Rules that their plugins have accepted, turned into what to cache and how to join it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tributary_cache::{Capture, Feed, Pointer, Shape, Transform};
@@ -40,6 +41,7 @@ pub struct Plan {
     pub(crate) sources: Vec<(Feed, Join)>,
     /// For each source, the parents' capture of its `clustersFrom`.
     pub(crate) placements: Vec<Option<usize>>,
+    identities: BTreeMap<PluginName, String>,
 }
 
 impl Plan {
@@ -83,7 +85,17 @@ impl Plan {
         for ((source, captures), join) in rules.sources.iter().zip(captures).zip(joins) {
             sources.push((checked_feed(&source.scope, Some(&source.name), captures)?, join));
         }
-        Ok(Self { aggregator: Ok(aggregator), layout, parents, sources, placements, rules })
+        let identify = |name: &PluginName| Some((name.clone(), resolve(name).ok()?.identity()));
+        let identities = rules.plugins().filter_map(identify).collect();
+        Ok(Self {
+            aggregator: Ok(aggregator),
+            layout,
+            parents,
+            sources,
+            placements,
+            identities,
+            rules,
+        })
     }
 
     /// A plan that follows the parents alone and computes none, for rules that cannot be put to
@@ -99,8 +111,14 @@ impl Plan {
             parents,
             sources: Vec::new(),
             placements: Vec::new(),
+            identities: BTreeMap::new(),
             rules,
         })
+    }
+
+    /// The digest of the component that it runs under this name.
+    pub fn digest(&self, plugin: &PluginName) -> Option<&str> {
+        self.identities.get(plugin)?.split(' ').next()
     }
 
     /// The rules that it was made from.

@@ -13,7 +13,8 @@ use tributary_sandbox::{
 
 /// The contract's functions. They block, and are pure.
 pub trait Plugin: Send + Sync {
-    /// Equal for two plugins only if they give the same results.
+    /// Equal for two plugins only if they give the same results. A component's starts with its
+    /// digest and a space.
     fn identity(&self) -> String;
 
     /// The `check` of one interface.

@@ -44,6 +44,7 @@ use crate::board::Board;
 pub use crate::leadership::Election;
 use crate::leadership::{Campaign, Tenure};
 use crate::member::Members;
+pub use crate::member::kubeconfig::read as read_kubeconfig;
 use crate::metrics::Metrics;
 use crate::named::OwnNamespace;
 use crate::plugin::Plugins;

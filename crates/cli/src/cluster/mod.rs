@@ -3,6 +3,7 @@
 //! Every command but `serve` meets a cluster through a [`Reader`], which cannot write.
 
 pub(crate) mod kinds;
+mod names;
 mod reader;
 
 use std::path::PathBuf;

@@ -1,22 +1,45 @@
 //! A blocking client that sends nothing but GETs.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use kube::Config;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use tokio::runtime::Runtime;
-use tributary_cache::{Kind, Remote, Resource, Server, Timeouts, explain};
+use tributary_cache::{
+    ApiError, Collection, Key, Kind, Page, Remote, Resource, Selector, Server, Timeouts, explain,
+};
 
 use super::Flags;
 use crate::BadInput;
+use crate::console::harmless;
+use crate::input::Document;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+const PAGE_SIZE: u32 = 500;
+const AT_ONCE: usize = 16;
 
 /// One API server, as the user may see it.
 pub(crate) struct Reader {
+    /// The context's namespace.
+    pub(crate) namespace: String,
     remote: Arc<Remote>,
+    discovered: RefCell<BTreeMap<Kind, Option<Resource>>>,
     runtime: Runtime,
+}
+
+/// One page. Both fields must be there, so that no other answer passes for an empty list.
+#[derive(Deserialize)]
+struct List {
+    metadata: Value,
+    #[serde(deserialize_with = "Option::deserialize")]
+    items: Option<Vec<Map<String, Value>>>,
 }
 
 impl Reader {
@@ -25,18 +48,120 @@ impl Reader {
         Self::new(flags.config(None))
     }
 
-    fn new(config: impl Future<Output = Result<Config, BadInput>>) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        config: impl Future<Output = Result<Config, BadInput>>,
+    ) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let remote = runtime.block_on(async {
-            let remote = Remote::new(config.await?, Timeouts { request: TIMEOUT, watch: TIMEOUT });
-            remote.map_err(|error| BadInput(format!("cannot make a client: {}", explain(&error))))
-        })?;
-        Ok(Self { remote: Arc::new(remote), runtime })
+        let config = runtime.block_on(config)?;
+        let namespace = config.default_namespace.clone();
+        let timeouts = Timeouts { request: TIMEOUT, watch: TIMEOUT };
+        let remote = runtime.block_on(async { Remote::new(config, timeouts) });
+        let remote =
+            remote.map_err(|it| BadInput(format!("cannot make a client: {}", explain(&it))))?;
+        Ok(Self { namespace, remote: Arc::new(remote), discovered: RefCell::default(), runtime })
     }
 
     /// `None` if the kind is not installed.
     pub(crate) fn discover(&self, kind: &Kind) -> anyhow::Result<Option<Resource>> {
-        let found = self.runtime.block_on(self.remote.discover(kind));
-        found.with_context(|| format!("cannot discover {kind}"))
+        if let Some(known) = self.discovered.borrow().get(kind) {
+            return Ok(known.clone());
+        }
+        let found = self.runtime.block_on(self.remote.discover(kind)).map_err(refusal);
+        let found = found.with_context(|| format!("cannot discover {kind}"))?;
+        self.discovered.borrow_mut().insert(kind.clone(), found.clone());
+        Ok(found)
     }
+
+    /// `None` if there is no such object or kind.
+    pub(crate) fn get(&self, kind: &Kind, key: &Key) -> anyhow::Result<Option<Document>> {
+        let Some(resource) = self.discover(kind)? else { return Ok(None) };
+        let object = match self.runtime.block_on(self.remote.get(&resource, key)) {
+            Err(error) if error.code() == Some(404) => return Ok(None),
+            answer => answer.map_err(refusal).and_then(|body| parse(&body)),
+        };
+        let object = object.with_context(|| format!("cannot read {} {key}", kind.kind))?;
+        Ok(Some(document(kind, object)))
+    }
+
+    /// The objects in these namespaces, or in all if there are none. With `within`, only those of
+    /// them that are in that one. A cluster-scoped kind ignores both.
+    pub(crate) fn list(
+        &self,
+        resource: &Resource,
+        namespaces: &BTreeSet<String>,
+        within: Option<&str>,
+        selector: &Selector,
+    ) -> anyhow::Result<Vec<Document>> {
+        let is_wanted = |name: &&str| within.is_none_or(|only| only == *name);
+        let scopes = match (resource.namespaced, namespaces.is_empty()) {
+            (false, _) => vec![None],
+            (true, true) => vec![within],
+            (true, false) => {
+                namespaces.iter().map(String::as_str).filter(is_wanted).map(Some).collect()
+            }
+        };
+        let mut found = Vec::new();
+        for namespace in scopes {
+            let collection = Collection {
+                resource: Arc::new(resource.clone()),
+                namespace: namespace.map(str::to_owned),
+                selector: selector.clone(),
+            };
+            let read = self.read_pages(&collection, &mut found);
+            read.with_context(|| format!("cannot list {collection}"))?;
+        }
+        Ok(found)
+    }
+
+    fn read_pages(&self, collection: &Collection, found: &mut Vec<Document>) -> anyhow::Result<()> {
+        let mut token = None::<String>;
+        loop {
+            let page = Page { limit: PAGE_SIZE, after: token.as_deref() };
+            let body =
+                self.runtime.block_on(self.remote.list(collection, page)).map_err(refusal)?;
+            let List { metadata, items } = parse(&body)?;
+            for item in items.into_iter().flatten() {
+                let mut item = document(&collection.resource.kind, item);
+                // Often half of an object, and neither plugins nor kubectl show it.
+                if let Some(Value::Object(metadata)) = item.value.get_mut("metadata") {
+                    metadata.remove("managedFields");
+                }
+                found.push(item);
+            }
+            token = metadata["continue"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+            if token.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The answers at these paths, in order. A cluster can have hundreds of API groups, so several
+    /// are asked at once.
+    pub(super) fn read_all<T: DeserializeOwned>(&self, paths: &[String]) -> Vec<anyhow::Result<T>> {
+        let start = |path: &String| {
+            let (remote, path) = (self.remote.clone(), path.clone());
+            self.runtime.spawn(async move { remote.read(path).await })
+        };
+        let tasks = paths.chunks(AT_ONCE).flat_map(|paths| Vec::from_iter(paths.iter().map(start)));
+        let answers = tasks.map(|task| parse(&self.runtime.block_on(task)?.map_err(refusal)?));
+        let named =
+            |(answer, path): (anyhow::Result<T>, _)| answer.context(format!("cannot read {path}"));
+        answers.zip(paths).map(named).collect()
+    }
+}
+
+/// The items of a list lack their type.
+fn document(kind: &Kind, mut object: Map<String, Value>) -> Document {
+    object.insert("apiVersion".into(), kind.api_version.as_str().into());
+    object.insert("kind".into(), kind.kind.as_str().into());
+    Document::fetched(object.into(), Path::new(""))
+}
+
+/// The parser's own error could quote a Secret.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> anyhow::Result<T> {
+    serde_json::from_slice(body).map_err(|_| anyhow!("the server's answer cannot be read"))
+}
+
+fn refusal(error: ApiError) -> anyhow::Error {
+    anyhow!(harmless(&error.to_string()))
 }

@@ -1,4 +1,4 @@
-//! Answers for the `prometheus` import: from a file, and with `--live` from the endpoints.
+//! Answers for the `prometheus` import: from a file, and on request from the endpoints.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -20,7 +20,7 @@ use crate::input::{self, Document};
 const MAX_ROUNDS: usize = 64;
 
 /// Has every answer that `eval` can get, and calls a plugin until it has seen them.
-pub(super) struct Oracle {
+pub(crate) struct Oracle {
     /// By the Aggregation's name, since two may use one name for different endpoints.
     sheets: BTreeMap<String, Arc<Sheet>>,
     live: Option<Endpoints>,
@@ -37,7 +37,7 @@ struct Notes {
 }
 
 impl Oracle {
-    pub(super) fn new(
+    pub(crate) fn new(
         aggregations: &[Aggregation],
         file: Option<&Path>,
         live: Option<Endpoints>,
@@ -51,14 +51,19 @@ impl Oracle {
         Ok(Self { sheets: sheets.collect(), live })
     }
 
+    /// Describes each query that an endpoint did not answer.
+    pub(crate) fn failed_queries(&self) -> impl Iterator<Item = String> {
+        self.live.iter().flat_map(Endpoints::failures)
+    }
+
     /// What the engine of this Aggregation is to ask.
-    pub(super) fn answers(&self, aggregation: &str) -> Arc<dyn Answers> {
+    pub(crate) fn answers(&self, aggregation: &str) -> Arc<dyn Answers> {
         self.sheets[aggregation].clone()
     }
 
     /// Computes a parent. Only the last round counts, so that no condition passes through the
     /// status that it would have while its answers are on their way.
-    pub(super) fn compute(
+    pub(crate) fn compute(
         &mut self,
         aggregation: &str,
         engine: &Arc<Engine>,
@@ -71,7 +76,7 @@ impl Oracle {
             let open = std::mem::take(&mut notes.open);
             let Some(live) = self.live.as_mut().filter(|_| !open.is_empty()) else {
                 for question in open.iter().filter(|&it| notes.reported.insert(it.clone())) {
-                    note(aggregation, question, "is pending; see --answers and --live");
+                    note(aggregation, question, "is pending; see --answers and --ask-prometheus");
                 }
                 return computed;
             };

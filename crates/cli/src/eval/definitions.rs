@@ -21,9 +21,9 @@ use crate::{BadInput, cache_dir, console};
 
 const KINDS: [&str; 3] = ["Aggregation", "Plugin", "MemberCluster"];
 
-pub(super) struct Aggregation {
+pub(crate) struct Aggregation {
     pub(super) name: String,
-    pub(super) plan: Arc<Plan>,
+    pub(crate) plan: Arc<Plan>,
 }
 
 /// The outline of any of our resources, so that a misspelt `spec` is caught too.
@@ -48,7 +48,7 @@ pub(crate) struct Plugins {
 }
 
 /// Every Aggregation, oldest first, which is the order in which they own a field.
-pub(super) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggregation>> {
+pub(crate) fn aggregations(documents: &[Document]) -> anyhow::Result<Vec<Aggregation>> {
     let specs = validated(documents)?;
     let plugins = Plugins::load(documents, &specs)?;
     let resolve = |name: &PluginName| plugins.get(name).map(backtrace::logged);

@@ -1,5 +1,6 @@
 //! Runs the Aggregations until none has anything left to change.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,8 +28,10 @@ pub(super) struct Outcome {
     lacking: Option<Vec<String>>,
 }
 
+/// `bystanders` has, by an Aggregation's name, the claims of older ones that are not evaluated.
 pub(super) fn all(
     aggregations: &[Aggregation],
+    bystanders: &BTreeMap<String, Vec<Claim>>,
     world: &mut World,
     members: &Members,
     oracle: &mut Oracle,
@@ -52,9 +55,10 @@ pub(super) fn all(
                 aggregations[at].name
             );
         }
+        let unseen = bystanders.get(&aggregations[at].name).into_iter().flatten();
+        let older = Vec::from_iter(unseen.chain(&claims[..at]).cloned());
         let changed;
-        (outcomes[at], changed) =
-            run(&aggregations[at], &claims[..at], world, members, oracle, now)?;
+        (outcomes[at], changed) = run(&aggregations[at], &older, world, members, oracle, now)?;
         for other in (0..aggregations.len()).filter(|_| changed) {
             let shares_parents =
                 other != at && rules(other).parent_kind() == rules(at).parent_kind();
@@ -75,7 +79,7 @@ fn note_slips(Aggregation { name, plan, .. }: &Aggregation, outcomes: &[Outcome]
     if outcomes.is_empty() {
         let kind = plan.rules().parent_kind();
         console::say(format_args!(
-            "note: Aggregation {name} has no matching parent: the input has no {kind} that its \
+            "note: Aggregation {name} has no matching parent: no {kind} was read that its \
              namespaces and selector admit"
         ));
     }
@@ -109,6 +113,9 @@ fn run(
         engine.parents().all().into_iter().filter(|entry| *entry.content() != Content::Omitted)
     {
         let key = entry.key().clone();
+        if !world.counts_parent(&key) {
+            continue;
+        }
         world.show(kind, &key)?;
         let mut lacking = None;
         let planned = check_claims(older, rules, &entry).and_then(|()| {

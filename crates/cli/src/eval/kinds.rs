@@ -37,7 +37,7 @@ pub(super) fn discover(
     }
 }
 
-pub(super) fn is_of(document: &Document, kind: &Kind) -> bool {
+pub(crate) fn is_of(document: &Document, kind: &Kind) -> bool {
     document.kind() == kind.kind && document.api_version() == kind.api_version
 }
 

@@ -24,8 +24,15 @@ pub(super) struct Args {
     stale: Vec<String>,
 }
 
+impl Args {
+    /// Whether this member's objects come from files.
+    pub(super) fn gives(&self, member: &str) -> bool {
+        self.cluster.iter().any(|(name, _)| name == member)
+    }
+}
+
 /// By name.
-pub(super) struct Members(BTreeMap<String, Known>);
+pub(crate) struct Members(BTreeMap<String, Known>);
 
 #[derive(Default)]
 struct Known {
@@ -37,7 +44,7 @@ struct Known {
 
 impl Members {
     /// The MemberClusters of the input, with no objects yet.
-    pub(super) fn declared(documents: &[Document]) -> Result<Self, input::Error> {
+    pub(crate) fn declared(documents: &[Document]) -> Result<Self, input::Error> {
         let mut members = BTreeMap::new();
         for (name, (document, spec)) in named::<MemberClusterSpec>(documents, "MemberCluster")? {
             check_name(name).map_err(|cause| document.error_at("metadata.name", cause))?;
@@ -84,7 +91,12 @@ impl Members {
         Ok(())
     }
 
-    pub(super) fn list(&self) -> Vec<Member> {
+    /// Takes a member's objects from elsewhere.
+    pub(super) fn supply(&mut self, name: &str, objects: World) {
+        self.0.entry(name.to_owned()).or_default().objects = Some(objects);
+    }
+
+    pub(crate) fn list(&self) -> Vec<Member> {
         self.0
             .iter()
             .map(|(name, it)| Member { name: name.clone(), labels: it.labels.clone() })

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 use json_patch::PatchOperation;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tributary_cache::{Draft, Feed, Key, Kind, Resource, Shape, View};
 use tributary_engine::{Rules, check_namespace};
 
@@ -16,10 +16,13 @@ use super::definitions::Aggregation;
 use super::kinds::{self, Discovered};
 use crate::console;
 use crate::input::{self, Document};
+use crate::live::{Held, Holdings};
 
 pub(super) struct World {
     kinds: BTreeMap<Kind, Collection>,
     default_namespace: String,
+    /// The one namespace whose parents' children have been read, if there is such a limit.
+    only: Option<String>,
     /// The objects that an Aggregation has taken for parents, as they were read.
     parents: BTreeMap<(Kind, Key), Value>,
 }
@@ -27,6 +30,8 @@ pub(super) struct World {
 struct Collection {
     discovered: Discovered,
     objects: BTreeMap<Key, Document>,
+    /// A server has said that the kind is not installed.
+    is_absent: bool,
 }
 
 /// A parent, for the output.
@@ -43,13 +48,39 @@ impl World {
         aggregations: &[Aggregation],
         namespace: Option<&str>,
     ) -> Result<Self, input::Error> {
-        let rules = || aggregations.iter().map(|aggregation| aggregation.plan.rules());
-        let used = rules().flat_map(|it| it.source_kinds().chain([it.parent_kind()]));
         let discover = |kind| kinds::discover(kind, &documents, namespace.is_some());
-        let discovered = BTreeSet::from_iter(used).into_iter().map(discover).collect();
+        let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
         let world = Self::of(discovered, documents, namespace.unwrap_or("default"))?;
-        rules().for_each(|rules| world.note_guessed_scope(rules));
+        aggregations.iter().for_each(|it| world.note_guessed_scope(it.plan.rules()));
         Ok(world)
+    }
+
+    /// A cluster's objects, with those of the documents in their place.
+    pub(super) fn over(
+        cluster: Holdings,
+        documents: Vec<Document>,
+        aggregations: &[Aggregation],
+        default_namespace: &str,
+        only: Option<&str>,
+    ) -> Result<Self, input::Error> {
+        let discover = |kind| match cluster.kinds.get(kind) {
+            Some(Some(held)) => Discovered { resource: held.resource.clone(), is_known: true },
+            _ => kinds::discover(kind, &documents, true),
+        };
+        let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
+        let mut world = Self::of(discovered, documents, default_namespace)?;
+        world.only = only.map(str::to_owned);
+        for (kind, held) in cluster.kinds {
+            if let Some(collection) = world.kinds.get_mut(&kind) {
+                collection.underlay(held);
+            }
+        }
+        Ok(world)
+    }
+
+    /// Whether this object is computed if it is a parent.
+    pub(super) fn counts_parent(&self, key: &Key) -> bool {
+        self.only.as_deref().zip(key.namespace()).is_none_or(|(only, its)| only == its)
     }
 
     /// A member's objects. Where its own files leave a kind's scope open, this world's decides.
@@ -68,7 +99,10 @@ impl World {
         for discovered in discovered {
             let kind = discovered.resource.kind.clone();
             kinds::note_near_miss(&kind, &documents);
-            kinds.insert(kind, Collection { discovered, objects: BTreeMap::new() });
+            kinds.insert(
+                kind,
+                Collection { discovered, objects: BTreeMap::new(), is_absent: false },
+            );
         }
         for document in documents {
             let found = kinds.iter_mut().find(|(kind, _)| kinds::is_of(&document, kind));
@@ -79,6 +113,7 @@ impl World {
         Ok(Self {
             kinds,
             default_namespace: default_namespace.to_owned(),
+            only: None,
             parents: BTreeMap::new(),
         })
     }
@@ -102,9 +137,9 @@ impl World {
     /// The stores of a feed. A kind that is `optional`, and of which the input shows no sign, is
     /// taken as not installed.
     pub(super) fn view(&self, feed: &Feed, optional: bool) -> anyhow::Result<View> {
-        let Collection { discovered, objects } = self.collection(feed.shape.kind())?;
+        let Collection { discovered, objects, is_absent } = self.collection(feed.shape.kind())?;
         let drafts = objects.keys().map(|key| self.draft(&feed.shape, key));
-        let is_absent = optional && !discovered.is_known && objects.is_empty();
+        let is_absent = *is_absent || optional && !discovered.is_known && objects.is_empty();
         let resource = (!is_absent).then(|| discovered.resource.clone());
         Ok(View::fixed(feed, resource, drafts.collect::<Result<_, _>>()?))
     }
@@ -120,12 +155,9 @@ impl World {
         Ok(())
     }
 
-    /// Applies a patch that was planned from this very object, so its tests would all pass.
     pub(super) fn patch(&mut self, kind: &Kind, key: &Key, patch: &str) -> anyhow::Result<()> {
-        let mut operations: Vec<PatchOperation> = serde_json::from_str(patch)?;
-        operations.retain(|operation| !matches!(operation, PatchOperation::Test(_)));
         let object = self.kinds.get_mut(kind).and_then(|it| it.objects.get_mut(key));
-        Ok(json_patch::patch(&mut object.context("no such object")?.value, &operations)?)
+        apply(&mut object.context("no such object")?.value, patch)
     }
 
     pub(super) fn parents(&self) -> Vec<Shown<'_>> {
@@ -184,6 +216,28 @@ impl World {
 }
 
 impl Collection {
+    /// Adds a cluster's objects. A manifest in the place of one keeps what applying it would.
+    fn underlay(&mut self, held: Option<Held>) {
+        self.is_absent = held.is_none();
+        for (key, stored) in held.into_iter().flat_map(|held| held.objects) {
+            let Some(Document { value: given, .. }) = self.objects.get_mut(&key) else {
+                self.objects.insert(key, stored);
+                continue;
+            };
+            let keep = |given: &mut Value, stored: &Value, field: &str| {
+                // kubectl's generators print `status: {}`.
+                let is_blank = given[field].is_null() || given[field] == json!({});
+                if is_blank && !stored[field].is_null() {
+                    given[field] = stored[field].clone();
+                }
+            };
+            keep(given, &stored.value, "status");
+            for field in ["uid", "generation"] {
+                keep(&mut given["metadata"], &stored.value["metadata"], field);
+            }
+        }
+    }
+
     fn add(&mut self, document: Document, default_namespace: &str) -> Result<(), input::Error> {
         let name = document.name().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| document.error_at("metadata.name", "it is missing"))?;
@@ -207,6 +261,18 @@ impl Collection {
         }
         Ok(())
     }
+}
+
+/// Applies a patch that was planned from this very object, so its tests would all pass.
+pub(crate) fn apply(object: &mut Value, patch: &str) -> anyhow::Result<()> {
+    let mut operations: Vec<PatchOperation> = serde_json::from_str(patch)?;
+    operations.retain(|operation| !matches!(operation, PatchOperation::Test(_)));
+    Ok(json_patch::patch(object, &operations)?)
+}
+
+fn used_kinds(aggregations: &[Aggregation]) -> BTreeSet<&Kind> {
+    let rules = aggregations.iter().map(|aggregation| aggregation.plan.rules());
+    rules.flat_map(|it| it.source_kinds().chain([it.parent_kind()])).collect()
 }
 
 fn stated_uid(holder: &Value) -> Option<&str> {

@@ -10,6 +10,9 @@ use serde_json::Value;
 use super::outline::{Outline, Place};
 use super::{Error, explain, objects};
 
+/// Stands for the line of an object that no file holds.
+const NO_LINE: u32 = 0;
+
 /// What the documents of one file share.
 pub(super) struct Source {
     pub(super) name: String,
@@ -22,7 +25,11 @@ impl Source {
     pub(super) fn error(&self, place: Place, path: &str, cause: impl Display) -> Error {
         let line = self.outline.line(self.outline.nearest(place, path));
         let separator = if path.is_empty() { "" } else { ": " };
-        Error::new(&self.name, Some(line), format!("{path}{separator}{cause}"))
+        Error::new(
+            &self.name,
+            Some(line).filter(|line| *line != NO_LINE),
+            format!("{path}{separator}{cause}"),
+        )
     }
 }
 
@@ -92,9 +99,21 @@ impl Document {
         &self.source.folder
     }
 
+    /// An object from an API server, whose files are looked for in `folder`.
+    pub(crate) fn fetched(value: Value, folder: &Path) -> Self {
+        let text = |at| value.pointer(at).and_then(Value::as_str).unwrap_or_default();
+        let name = format!("the cluster's {} {}", text("/kind"), text("/metadata/name"));
+        let mut outline = Outline::default();
+        let place = outline.open("", NO_LINE);
+        Self { value, source: Arc::new(Source { name, folder: folder.to_owned(), outline }), place }
+    }
+
     /// Where the object starts, as `FILE:LINE`.
     pub(crate) fn origin(&self) -> String {
-        format!("{}:{}", self.source.name, self.source.outline.line(self.place))
+        match self.source.outline.line(self.place) {
+            NO_LINE => self.source.name.clone(),
+            line => format!("{}:{line}", self.source.name),
+        }
     }
 
     /// An error that reads `FILE:LINE: PATH: CAUSE`, for a path such as `spec.sources[0].match.by`.

@@ -1,7 +1,7 @@
 //! Decides whether a parent needs a write, and reads what came of one.
 
 use jiff::Timestamp;
-use tributary_cache::{Endpoint, Resource};
+use tributary_cache::{Endpoint, Pointer, Resource};
 
 use super::conditions;
 use super::json::hash;
@@ -109,6 +109,11 @@ impl Parent {
 }
 
 impl Rules {
+    /// Each owned place, with a condition under its type.
+    pub fn owned_places(&self) -> Vec<Pointer> {
+        self.ownership.places().map(|path| path.pointer()).collect()
+    }
+
     /// Whether a parent of this resource is ever written through this endpoint.
     pub fn writes_to(&self, resource: &Resource, endpoint: Endpoint) -> bool {
         let fields = self.ownership.fields.iter().map(|field| field.is_annotation());

@@ -6,7 +6,7 @@ use kube::Config;
 use kube::config::{AuthInfo, ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
 
 /// The client configuration of the kubeconfig's current context, or else of its only one.
-pub(super) async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, String> {
+pub async fn read(bytes: &[u8], allow_exec: bool) -> Result<Config, String> {
     let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
     let kubeconfig = Kubeconfig::from_yaml(text.trim_start_matches('\u{feff}'))
         .map_err(|_| "it is not a kubeconfig in YAML or JSON")?;

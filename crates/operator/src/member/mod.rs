@@ -1,7 +1,7 @@
 //! Connects to each MemberCluster, and posts its stores for the Aggregations.
 
 mod connector;
-mod kubeconfig;
+pub(crate) mod kubeconfig;
 mod link;
 mod switch;
 

@@ -1,0 +1,47 @@
+//! Text for a terminal: in colour where that is wanted, and with no escape codes but our own.
+
+use std::fmt::Display;
+use std::io::IsTerminal;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::console::harmless;
+
+#[derive(Clone, Copy)]
+pub(super) enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Doubtful,
+    Bad,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Painter {
+    in_colour: bool,
+}
+
+impl Painter {
+    pub(super) fn for_stdout() -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let is_capable =
+            std::io::stdout().is_terminal() && variable("TERM").is_none_or(|it| it != "dumb");
+        let is_forced = variable("CLICOLOR_FORCE").is_some_and(|it| it != "0");
+        Self { in_colour: variable("NO_COLOR").is_none() && (is_capable || is_forced) }
+    }
+
+    /// One line, whatever `text` holds.
+    pub(super) fn paint(self, tone: Tone, text: impl Display) -> String {
+        let style = match tone {
+            _ if !self.in_colour => Style::new(),
+            Tone::Plain => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Faint => Style::new().dimmed(),
+            Tone::Good => AnsiColor::Green.on_default(),
+            Tone::Doubtful => AnsiColor::Yellow.on_default(),
+            Tone::Bad => AnsiColor::Red.on_default(),
+        };
+        format!("{style}{}{style:#}", harmless(&text.to_string()))
+    }
+}

@@ -1,0 +1,53 @@
+//! What a parent's `managedFields` and its kind's schema say of one place.
+
+use serde_json::{Value, json};
+
+use super::table::step;
+
+/// The field manager of the operator's writes.
+const OPERATOR: &str = "tributary";
+
+/// The other manager that last wrote the value at these keys, and when. Whoever changes a value
+/// takes it over, so any manager that has it wrote what is there now.
+pub(super) fn last_writer<'a>(parent: &'a Value, keys: &[String]) -> Option<(&'a str, &'a str)> {
+    let manages = |entry: &&Value| {
+        let (mut fields, mut value) = (&entry["fieldsV1"], parent);
+        for key in keys {
+            // An atomic list is managed whole.
+            if value.is_array() && *fields == json!({}) {
+                return true;
+            }
+            let by_type = format!("k:{}", json!({"type": key}));
+            match fields.get(format!("f:{key}")).or(fields.get(by_type)) {
+                Some(next) => (fields, value) = (next, step(value, key).unwrap_or(&Value::Null)),
+                None => return false,
+            }
+        }
+        true
+    };
+    let entries = parent["metadata"]["managedFields"].as_array()?.iter().filter(manages);
+    let last = entries.max_by_key(|entry| entry["time"].as_str())?;
+    let manager = last["manager"].as_str().filter(|manager| *manager != OPERATOR)?;
+    Some((manager, last["time"].as_str().unwrap_or("an unknown time")))
+}
+
+/// Whether a CRD's schema drops a value at these keys.
+pub(super) fn is_pruned(mut schema: &Value, keys: &[String]) -> bool {
+    if keys.first().is_some_and(|key| key == "metadata") {
+        return false;
+    }
+    let mut keeps_unknown = false;
+    for key in keys {
+        keeps_unknown |= schema["x-kubernetes-preserve-unknown-fields"] == true;
+        if let Some(items) = schema.get("items") {
+            schema = items;
+            continue;
+        }
+        match schema["properties"].get(key).or(schema.get("additionalProperties")) {
+            Some(below) if below.is_object() => (schema, keeps_unknown) = (below, false),
+            Some(_) => return false,
+            None => return !keeps_unknown,
+        }
+    }
+    false
+}

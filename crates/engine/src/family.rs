@@ -1,0 +1,96 @@
+//! A parent's children level by level, for people to read. Unlike a call's input, it keeps which
+//! object led to which, and goes on past what is broken.
+
+use std::sync::Arc;
+
+use tributary_cache::{Entry, Kind};
+use tributary_sandbox::Freshness;
+
+use crate::engine::Engine;
+use crate::failure::Failure;
+use crate::groups::Gathered;
+use crate::places::{Site, are_linked};
+use crate::rules::Matching;
+
+/// What one source has in one cluster, for a parent or for an object that stands in for it.
+pub struct Branch {
+    /// The source's position in the spec.
+    at: usize,
+    /// The source's name.
+    pub source: String,
+    /// The children's kind.
+    pub kind: Kind,
+    /// `None` if the source comes to no cluster for this parent.
+    pub cluster: Option<String>,
+    /// Whether the children are those that the parent's last call read through the `cache` import.
+    pub is_lookup: bool,
+    /// How far the children can be trusted, or why they are not known.
+    pub freshness: Result<Freshness, Failure>,
+    /// By key, with those whose transform failed.
+    pub children: Vec<Arc<Entry>>,
+    /// The required keys that match nothing.
+    pub missing: Vec<String>,
+}
+
+impl Engine {
+    /// The branches that start at a parent, or else those that go `via` one child of a branch.
+    pub fn branches(&self, parent: &Entry, via: Option<(&Branch, &Entry)>) -> Vec<Branch> {
+        let (above, upper) = via.unzip();
+        let is_linked = |site: &Site| {
+            let cluster = above.and_then(|branch| branch.cluster.as_deref());
+            cluster.is_none_or(|cluster| are_linked(cluster, self.cluster(site)))
+        };
+        let mut branches = Vec::new();
+        for (at, source) in self.rules().sources.iter().enumerate() {
+            if source.via != above.map(|branch| branch.at) {
+                continue;
+            }
+            let bare = |freshness| Branch {
+                at,
+                source: source.name.clone(),
+                kind: source.scope.kind.clone(),
+                cluster: None,
+                is_lookup: matches!(source.matching, Matching::Lookup),
+                freshness,
+                children: Vec::new(),
+                missing: Vec::new(),
+            };
+            let sites =
+                self.sites(at, parent).map(|it| Vec::from_iter(it.into_iter().filter(is_linked)));
+            match sites {
+                Ok(sites) if !sites.is_empty() => branches.extend(sites.iter().map(|site| {
+                    let cluster = Some(self.cluster(site).to_owned());
+                    match self.below(at, site, parent, upper.unwrap_or(parent)) {
+                        Ok(Gathered { entries, missing, freshness, .. }) => {
+                            Branch { cluster, children: entries, missing, ..bare(Ok(freshness)) }
+                        }
+                        Err(failure) => Branch { cluster, ..bare(Err(failure)) },
+                    }
+                })),
+                none => branches.push(bare(none.map(|_| Freshness::Current))),
+            }
+        }
+        branches
+    }
+
+    fn below(
+        &self,
+        at: usize,
+        site: &Site,
+        parent: &Entry,
+        upper: &Entry,
+    ) -> Result<Gathered, Failure> {
+        let source = &self.rules().sources[at];
+        let scope = source.scope_for(parent.key());
+        let looked_up = site.place().filter(|_| matches!(source.matching, Matching::Lookup));
+        let mut found =
+            self.gather(site, scope, |store| looked_up.map_or(Vec::new(), |_| store.all(scope)))?;
+        if let Some(place) = looked_up {
+            let reads = self.reads.lock();
+            found.entries.retain(|entry| reads.readers(at, place, entry).contains(parent.key()));
+        }
+        self.follow(at, site, parent.key(), upper, &mut found)?;
+        found.sort();
+        Ok(found)
+    }
+}

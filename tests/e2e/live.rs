@@ -1,0 +1,186 @@
+//! `tributary eval --live`, on a cluster that no operator writes to.
+
+use std::fs;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use tributary_testkit::proxy::{Answer, Proxy, Requests, Verb};
+
+use crate::support::*;
+
+/// A cluster behind a proxy. Every run checks that nothing but reads came through.
+pub(crate) struct Observed {
+    pub(crate) proxy: Proxy,
+    pub(crate) cluster: Cluster,
+}
+
+impl Observed {
+    pub(crate) fn new(cluster: Cluster) -> Self {
+        Self { proxy: Proxy::start(cluster.client()).unwrap(), cluster }
+    }
+
+    /// The flags that lead to it.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let kubeconfig = self.proxy.kubeconfig().display().to_string();
+        let flags = ["--kubeconfig", &kubeconfig, "--operator-namespace", self.cluster.namespace()];
+        flags.map(str::to_owned).into()
+    }
+
+    #[track_caller]
+    pub(crate) fn observe(&self, run: impl FnOnce() -> Outcome) -> Outcome {
+        self.proxy.take_requests();
+        let outcome = run();
+        for request in self.proxy.requests(&Requests::all()) {
+            assert!(format!("{request:?}").split(' ').nth(1) == Some("GET"), "{request:?}");
+            assert_ne!(request.verb, Verb::Watch);
+        }
+        outcome
+    }
+
+    /// The paths and queries of the last run's lists of a resource.
+    pub(crate) fn lists(&self, resource: &str) -> Vec<String> {
+        let lists = self.proxy.requests(&Requests::list(resource));
+        lists.iter().map(|it| format!("{it:?}").split(' ').nth(2).unwrap().to_owned()).collect()
+    }
+
+    /// Makes a member of the hub's own server.
+    pub(crate) fn join(&self, name: &str, user: Value) {
+        let text = fs::read_to_string(self.cluster.plane.kubeconfig()).unwrap();
+        let mut kubeconfig: Value = text.parse().unwrap();
+        kubeconfig["users"][0]["user"] = merged(kubeconfig["users"][0]["user"].take(), user);
+        let (make, data) = (&self.cluster.make, json!({"value": kubeconfig.to_string()}));
+        self.cluster.create(make.object("v1", "Secret", name, json!({"stringData": data})));
+        let spec = json!({"spec": {"kubeconfigSecret": {"name": name}}});
+        self.cluster.create(make.object(TRIBUTARY, "MemberCluster", name, spec));
+    }
+
+    fn preview(&self, eval: Eval, output: &str) -> Outcome {
+        self.observe(|| eval.args(["--live"]).args(self.flags()).run_as(output))
+    }
+
+    /// With the cluster's Plugin files at hand.
+    fn eval(&self, objects: impl IntoIterator<Item = Value>) -> Eval {
+        Eval::empty().objects(objects).args(["--plugin-dir"]).args([self.cluster.plugin_dir()])
+    }
+}
+
+#[test]
+fn a_new_aggregation_is_previewed_on_the_clusters_objects_with_the_files_in_their_place() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    let other = cluster.add_namespace("other");
+    cluster.add_parent("shop", json!({}));
+    cluster.parents().patch_status("shop", &json!({"sum": 1, "foreign": true})).unwrap();
+    cluster.create(other.parent("far", json!({})));
+    cluster.create(other.child("web", "far", 9));
+    for (name, value) in [("a", 1), ("b", 2), ("c", 4)] {
+        cluster.add_child(name, "shop", value);
+    }
+    let summing = |spec| {
+        make.aggregation(
+            "new",
+            merged(json!({"status": {"fields": ["sum"], "conditions": null}}), spec),
+        )
+    };
+
+    let _paged =
+        live.proxy.handle(Requests::list("childs"), |it| it.with_query("limit", "1").pass());
+    let everywhere = live.preview(live.eval([summing(json!({}))]), "json").succeeds();
+    assert_eq!(everywhere.status("shop"), json!({"sum": 7, "foreign": true}));
+    assert_eq!(everywhere.status("far"), json!({"sum": 9}));
+    assert!(live.lists("childs").len() >= 4 && !everywhere.stdout.contains("managedFields"));
+
+    // The parent's manifest has no status, so it keeps the one that it has.
+    let files = [summing(json!({})), make.child("c", "shop", 40), make.parent("shop", json!({}))];
+    let eval = live.eval(files).objects([other.parent("new", json!({}))]);
+    let diff = live.preview(eval.args(["-n", cluster.namespace()]), "diff").succeeds().stdout;
+    let changes = Vec::from_iter(diff.lines().filter(|line| line.starts_with(['-', '+'])).skip(2));
+    assert_eq!(changes, ["-  sum: 1", "+  sum: 43"]);
+    let own = format!("/namespaces/{}/", cluster.namespace());
+    assert!(live.lists("childs").iter().all(|path| path.contains(&own)));
+
+    let narrow = json!({
+        "parent": {"namespaces": [other.namespace]},
+        "sources": [{"selector": {"matchLabels": {"parent": "far"}}}],
+    });
+    assert_eq!(live.preview(live.eval([summing(narrow)]), "json").succeeds().parents().len(), 1);
+    assert_mentions(&live.lists("childs")[0], &[&other.namespace, "labelSelector=parent"]);
+
+    let crossing = json!({"sources": [{"crossNamespace": true, "match": {"by": "All"}}]});
+    let eval = live.eval([summing(crossing)]).args(["-n", cluster.namespace()]);
+    assert_eq!(live.preview(eval, "json").succeeds().status("shop")["sum"], 16);
+}
+
+#[test]
+fn a_change_keeps_its_age_and_a_new_build_runs_in_the_aggregations_that_use_it() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    cluster.add_parent("shop", json!({}));
+    cluster.add_child("web", "shop", 3);
+    let component = json!({"binaryData": {"plugin.wasm": BASE64_STANDARD.encode(probe())}});
+    cluster.create(make.object("v1", "ConfigMap", "code", component));
+    cluster
+        .create(plugin("stored", json!({"source": {"file": null, "configMap": {"name": "code"}}})));
+    let owning = |plugin: &str, fields: Value| json!({"plugin": {"name": plugin}, "status": {"fields": fields, "conditions": null}});
+    cluster.aggregate("first", owning("stored", json!(["sum"])));
+    cluster.aggregate("second", owning("probe", json!(["count"])));
+    let run = |eval| live.preview(eval, "json");
+
+    let rival = make.aggregation("a-rival", owning("stored", json!(["count"])));
+    run(Eval::empty().objects([rival]))
+        .exits(1, &["the older Aggregation second owns /status/count"]);
+    let changed = make.aggregation("first", owning("stored", json!(["count", "names"])));
+    let status = run(Eval::empty().objects([changed])).succeeds().status("shop");
+    assert_eq!(status, json!({"count": 1, "names": ["web"]}));
+
+    assert_eq!(run(Eval::new()).succeeds().status("shop"), json!({"count": 1}));
+    let broken = Eval::empty().plugin("stored", "no component", json!({}));
+    run(broken).exits(1, &["Aggregation first is left out", "stored.wasm"]);
+
+    let no_files =
+        ["eval", "--live", "-o", "json"].map(str::to_owned).into_iter().chain(live.flags());
+    let all = live.observe(|| Eval::empty().tributary(no_files));
+    let all = all.exits(1, &["Aggregation second is left out", "--plugin-dir"]);
+    assert_eq!(all.status("shop"), json!({"sum": 3}));
+}
+
+#[test]
+fn what_cannot_be_read_is_said_and_never_taken_for_empty() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    cluster.add_parent("shop", json!({}));
+    cluster.add_child("web", "shop", 3);
+    let eval = |source: Value| {
+        let spec = json!({"sources": [source], "status": {"fields": ["sum", "freshness"], "conditions": null}});
+        live.eval([make.aggregation("new", spec)])
+    };
+    let run = |source| live.preview(eval(source), "json");
+    let refuse = |requests| live.proxy.answer(requests, Answer::refusal(403, "not yours"));
+
+    let refusal = refuse(Requests::list("childs"));
+    assert!(run(json!({})).exits(1, &["cannot list childs", "not yours"]).parents().is_empty());
+    drop(refusal);
+    let refusal = refuse(Requests::list("aggregations"));
+    assert_eq!(run(json!({})).exits(0, &["conflicts", "not yours"]).status("shop")["sum"], 3);
+    drop(refusal);
+    assert!(run(json!({"kind": "Widget"})).exits(1, &["is not installed"]).parents().is_empty());
+    let status = run(json!({"apiVersion": "batch/v9", "optional": true})).succeeds().status("shop");
+    assert_eq!(status["freshness"]["children"], "absent");
+
+    let remote = json!({"clusters": {}});
+    live.join("eu", json!({}));
+    let current = json!({"sum": 3, "freshness": {"children": "current"}});
+    assert_eq!(run(remote.clone()).succeeds().status("shop"), current);
+    let refusal = refuse(Requests::get("secrets"));
+    let unknown = run(remote.clone()).exits(1, &["member eu", "not yours", "--cluster eu="]);
+    assert_eq!(unknown.status("shop")["freshness"]["children"], "unknown");
+    let given = eval(remote.clone()).file("eu.json", make.child("web", "shop", 5).to_string());
+    let given = live.preview(given.args(["--cluster", "eu=eu.json"]), "json");
+    assert_eq!(given.succeeds().status("shop")["sum"], 5);
+    drop(refusal);
+
+    live.join("us", json!({"exec": {"command": "no-such-program"}}));
+    run(remote).exits(1, &["member us", "`exec`"]);
+    eval(json!({})).args(["--live"]).run().exits(2, &["cannot find a cluster"]);
+}

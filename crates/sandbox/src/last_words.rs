@@ -21,13 +21,21 @@ impl LastWords {
         }
     }
 
-    /// The text of a panic or an exception. The Rust SDK logs it, and other runtimes print it.
+    /// The text of a panic or an exception. An SDK logs it, and a runtime prints it.
     pub(crate) fn report(&self) -> Option<String> {
         let stderr = String::from_utf8_lossy(&self.stderr);
         let lines = Vec::from_iter(stderr.lines().filter(|line| !line.trim().is_empty()));
         // Interpreters that are written in Rust panic over an exception, so that comes last.
         let printed = [python, go, javascript, c, rust].iter().find_map(|find| find(&lines));
-        printed.or_else(|| self.error.clone())
+        match (self.error.clone(), printed) {
+            // Either may be the cause: JavaScript's glue code fails in its own way over an exception.
+            (Some(logged), Some(printed))
+                if !printed.starts_with(&logged) && !logged.contains(&printed) =>
+            {
+                Some(format!("{logged}, then: {printed}"))
+            }
+            (logged, printed) => logged.or(printed),
+        }
     }
 
     pub(crate) fn last_line(&self) -> Option<String> {
@@ -63,4 +71,33 @@ fn rust(lines: &[&str]) -> Option<String> {
     let at = lines.iter().rposition(start)?;
     let place = &lines[at][lines[at].find("panicked at ")?..];
     Some(format!("{place} {}", lines.get(at + 1).unwrap_or(&"")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_runtimes_telling_line_is_found_after_any_amount_of_chatter() {
+        let rust = "thread '<unnamed>' (1) panicked at src/lib.rs:1:2:\nno Pods\nnote: run with\n";
+        let python = "Traceback (most recent call last):\n  File \"app.py\"\nKeyError: 'a'\n";
+        for (stderr, expected) in [
+            (rust, "panicked at src/lib.rs:1:2: no Pods"),
+            (&format!("{python}\n{rust}"), "KeyError: 'a'"),
+            ("panic: no Pods\n\ngoroutine 1 [running]:\nmain.apply()\n", "panic: no Pods"),
+            ("a.js:1:2 Error: no Pods\nStack:\n  apply@a.js:1:2\n", "a.js:1:2 Error: no Pods"),
+            ("Assertion failed: n (a.c: f: 3)\n", "Assertion failed: n (a.c: f: 3)"),
+        ] {
+            let mut words = LastWords::default();
+            (0..10_000).for_each(|_| words.hear_stderr(b"chatter\n"));
+            words.hear_stderr(stderr.as_bytes());
+            assert_eq!(words.report().unwrap(), expected);
+            assert!(words.stderr.len() <= 2 * MAX_KEPT);
+
+            words.hear_error("logged");
+            assert_eq!(words.report().unwrap(), format!("logged, then: {expected}"));
+            words.hear_error(expected);
+            assert_eq!(words.report().unwrap(), expected);
+        }
+    }
 }

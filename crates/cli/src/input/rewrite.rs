@@ -33,7 +33,10 @@ impl Original {
             |cause: String| Error::new(self.file.name(), None, format!("not updated: {cause}"));
         let edited = self.edited(values).filter(|bytes| self.reads_as(bytes, values));
         let edited = edited.ok_or_else(|| {
-            failed("the change would reach other values, as it does through an anchor".to_owned())
+            failed(
+                "the change would reach other values, as it can through an anchor; edit it by hand"
+                    .to_owned(),
+            )
         })?;
         if self.file.read()? != self.bytes {
             return Err(failed("it has changed since it was read".to_owned()));

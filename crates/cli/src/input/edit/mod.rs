@@ -3,6 +3,8 @@
 //! No comment is lost: one inside a part that is replaced moves to the line above it. YAML has
 //! corners that this does not know, so the caller must read the result back.
 
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::ops::Range;

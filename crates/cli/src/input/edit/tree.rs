@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, StrInput, StructureStyle};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, StructureStyle};
 
 pub(super) struct Tree {
     pub(super) documents: Vec<Node>,
@@ -48,8 +48,7 @@ impl Reader<'_> {
         loop {
             let (event, span) = self.parser.next_event()?.ok()?;
             let Range { start, end } = span.byte_range()?;
-            let range =
-                start..start + self.text.get(start..end).map_or(0, |it| it.trim_end().len());
+            let range = self.extent(&event, start..end)?;
             let leaf = |shape| Node { range: range.clone(), is_flow: false, shape };
             match event {
                 Event::SequenceEnd | Event::MappingEnd | Event::StreamEnd => {
@@ -66,6 +65,19 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// The parser's span can take in blanks, or for an empty node lie on a later line.
+    fn extent(&self, event: &Event, span: Range<usize>) -> Option<Range<usize>> {
+        let written_to = |at| Some(self.text.get(..at)?.trim_end().len());
+        let end = written_to(span.end)?;
+        let Event::Scalar(text, ScalarStyle::Literal | ScalarStyle::Folded, ..) = event else {
+            return Some(span.start.min(end)..end);
+        };
+        // Blank lines at the end of a block count if its header keeps them.
+        let is_kept = text.ends_with("\n\n") || text == "\n";
+        let end = if is_kept { self.text[..span.end].rfind('\n')? } else { end };
+        Some(written_to(span.start)?..end)
     }
 
     fn collection(

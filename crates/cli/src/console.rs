@@ -44,10 +44,12 @@ pub(crate) enum LogFormat {
 /// Logs to standard error, at `info` unless `RUST_LOG` says otherwise. With no `format`, the lines
 /// are for a command that ends soon, and carry no time.
 pub(crate) fn start_log_as(format: Option<LogFormat>) {
-    // kube logs every failed request. We report each cause once, with what it was for.
+    // kube logs every failed request, the whole of a response that it cannot parse, and the output
+    // of a credential program. We report each cause once, with what it was for.
+    const KUBE: &str =
+        "kube_client::client=off,kube_client::client::tls=warn,kube_runtime::watcher=off";
     let wanted = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.trim().is_empty());
-    let wanted =
-        format!("kube_client::client::builder=off,{}", wanted.as_deref().unwrap_or("info"));
+    let wanted = format!("{KUBE},{}", wanted.as_deref().unwrap_or("info"));
     let log = tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::builder().parse_lossy(wanted))
         .with_writer(io::stderr)

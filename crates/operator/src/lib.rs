@@ -170,7 +170,7 @@ async fn work(operator: Operator, campaign: Campaign, shutdown: impl Future<Outp
         tracing::warn!("some requests did not finish in time");
     };
     let aggregating = async {
-        aggregations.run(&stop).await;
+        aggregations.clone().run(&stop).await;
         resign.cancel();
     };
     let working = async {
@@ -179,7 +179,7 @@ async fn work(operator: Operator, campaign: Campaign, shutdown: impl Future<Outp
             () = stopping => resign.cancel(),
         }
     };
-    join(working, campaign.run(&resign)).await;
+    join(working, campaign.run(&resign, || aggregations.warmth().is_ok())).await;
 }
 
 /// The Pod's name, in a Pod.

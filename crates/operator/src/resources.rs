@@ -156,7 +156,8 @@ impl Resources {
         if object.json["status"] == status {
             return Ok(false);
         }
-        let Some(_permit) = self.lane.write().await else { return Ok(false) };
+        // Each object has one task, and so one write at a time, which waits behind no other's.
+        let Some(_permit) = self.lane.another().write().await else { return Ok(false) };
         let (ticket, resource) = {
             let store = self.store.read();
             (store.ticket(), store.resource().cloned().context("the kind is not installed")?)

@@ -90,6 +90,11 @@ impl Lane {
         &self.tenure
     }
 
+    /// A lane for one more tenant, with the same right to write.
+    pub(crate) fn another(&self) -> Self {
+        self.throttle.lane(self.tenure.clone())
+    }
+
     pub(crate) async fn read(&self) -> Permit {
         self.admit(async {}).await
     }

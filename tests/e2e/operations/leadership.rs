@@ -2,10 +2,10 @@
 
 use anyhow::ensure;
 use serde_json::json;
-use tributary_testkit::proxy::{Requests, Verb};
+use tributary_testkit::proxy::{Request, Requests, Verb};
 
 use super::replica::{Replica, leases, writes_to};
-use crate::support::{Cluster, wait_for};
+use crate::support::{Cluster, wait_for, wait_for_value};
 
 /// No test outlasts this lease, so a takeover shows that it was released.
 const LONG: [&str; 3] = ["--leader-elect", "--lease-duration", "1h"];
@@ -41,7 +41,7 @@ fn a_standby_is_warm_and_silent_until_the_leader_has_finished_its_writes_and_lef
     let in_flight = hold.first();
     leader.operator.ask_to_stop().unwrap();
     let looks = standby.proxy.count(&Requests::get("leases"));
-    standby.proxy.wait_for(looks + 2, &Requests::get("leases"));
+    standby.proxy.wait_for(looks + 1, &Requests::get("leases"));
     assert!(!standby.leads() && standby.writes().is_empty());
 
     standby.proxy.take_requests();
@@ -53,11 +53,22 @@ fn a_standby_is_warm_and_silent_until_the_leader_has_finished_its_writes_and_lef
     cluster.await_status("shop", json!({"sum": 3}));
     cluster.parents().delete("broken").unwrap();
     cluster.await_ready("main");
-    let is_whole_list = |it: &tributary_testkit::proxy::Request| {
-        it.verb == Verb::List && it.query("limit").as_deref() != Some("1")
-    };
+    let is_whole_list =
+        |it: &Request| it.verb == Verb::List && it.query("limit").as_deref() != Some("1");
     assert_eq!(standby.proxy.count(&Requests::all().such_that("lists", is_whole_list)), 0);
     assert_eq!(leases(&cluster)[0]["spec"]["leaseTransitions"], 1);
+}
+
+#[test]
+fn a_report_that_hangs_does_not_hold_up_the_handover() {
+    let (cluster, mut leader, standby) = pair(&[&LONG[..], &["--request-timeout", "10m"]].concat());
+    let hold = leader.proxy.hold(Requests::patch("aggregations"));
+    cluster.add_parent("second", json!({}));
+    let _hanging = hold.first();
+    assert!(leader.operator.terminate().unwrap().success());
+    assert_eq!(leader.operator.count_log_lines("did not finish in time"), 0);
+    standby.await_lead();
+    cluster.await_status_in(&cluster.aggregations(), "main", json!({"parents": 2}));
 }
 
 #[test]
@@ -110,20 +121,30 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
         leader.proxy.take_requests();
         Ok(unseen)
     };
+    // Only its own clock can tell it: no request for the Lease is answered.
+    let on_lease = Requests::all().such_that("on a Lease", |it| it.resource == "leases");
+    let _unanswered = leader.proxy.hold(on_lease.clone());
     let _unseen = leader.operator.while_paused(frozen).unwrap();
-    leader.proxy.wait_for(2, &Requests::get("leases"));
+    leader.proxy.wait_for(2, &on_lease);
     assert!(leader.writes().is_empty() && !leader.leads() && standby.leads());
 }
 
 #[test]
 fn a_lease_that_is_labelled_or_deleted_stays_with_its_leader() {
-    let (cluster, leader, standby) = pair(&SHORT);
+    let (cluster, leader, standby) = pair(&["--leader-elect", "--lease-duration", "24s"]);
     let holder = || leases(&cluster).first().map(|it| it["spec"]["holderIdentity"].clone());
     let (before, lease) = (holder(), cluster.client().resource_of(&leases(&cluster)[0]));
     lease.merge_patch("tributary", &json!({"metadata": {"labels": {"team": "a"}}})).unwrap();
-    standby.proxy.wait_for(2, &Requests::get("leases"));
+    let labelled = Requests::to(Verb::Update, "leases");
+    leader.proxy.wait_for(1, &labelled.such_that("labelled", |it| it.body.contains("team")));
+
+    let hold = leader.proxy.hold(Requests::to(Verb::Create, "leases"));
     lease.delete("tributary").unwrap();
-    crate::support::wait_for_value("the Lease to be back", before, || Ok(holder()));
+    let missed = Requests::get("leases").such_that("in vain", |it| it.code() == Some(404));
+    standby.proxy.wait_for(2, &missed);
+    hold.first().pass();
+    wait_for_value("the Lease to be back", before, || Ok(holder()));
+    assert_eq!(standby.proxy.count(&Requests::to(Verb::Create, "leases")), 0);
     cluster.set_value("web", 2);
     cluster.await_status("shop", json!({"sum": 2}));
     assert!(leader.leads() && standby.writes().is_empty());

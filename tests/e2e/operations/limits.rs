@@ -1,6 +1,6 @@
 //! What the operator asks of its API server.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tributary_testkit::proxy::{Proxy, Requests};
@@ -48,12 +48,16 @@ fn an_aggregation_whose_writes_hang_fills_only_its_share_of_the_requests_in_flig
 #[test]
 fn writes_keep_to_the_rate_and_every_request_says_whose_it_is() {
     let cluster = crowd(25);
-    let started = std::time::Instant::now();
-    let replica = Replica::start(&cluster, &["--max-write-rate", "5", "--leader-elect"]);
+    let proxy = Proxy::start(cluster.client()).unwrap();
+    let hold = proxy.hold(Requests::list("childs"));
+    let flags = ["--max-write-rate", "5", "--request-timeout", "10m"];
+    let replica = Replica::behind(proxy, &cluster, |command| command.args(flags));
+    let (list, started) = (hold.first(), Instant::now());
+    list.pass();
     cluster.await_ready("busy");
 
     // A lower bound, which a slow machine cannot break. The first six are the burst.
-    for (earlier, write) in (0_u32..).zip(replica.writes()) {
+    for (earlier, write) in (0_u32..).zip(replica.proxy.requests(&busy_writes())) {
         assert!(write.at >= started + Duration::from_millis(200) * earlier.saturating_sub(6));
     }
     assert_eq!(replica.proxy.count(&busy_writes()), 25);

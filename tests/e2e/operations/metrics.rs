@@ -108,12 +108,14 @@ fn metrics_count_what_happened_and_end_with_their_subject() {
 
 #[test]
 fn the_most_verbose_log_is_json_and_holds_no_objects_content() {
-    const SECRET: &str = "c2VjcmV0";
+    const SECRET: &str = "hunter2hunter2";
+    /// As a Secret holds it, and as bytes are printed.
+    const FORMS: [&str; 3] = [SECRET, "aHVudGVyMmh1bnRlcjI=", "104, 117, 110, 116"];
     let cluster = Cluster::new();
     cluster.add_parent("shop", json!({"result": {"names": [SECRET]}}));
     let child = cluster.make.child("web", "shop", 1);
     cluster.create(merged(child, json!({"spec": {"password": SECRET}})));
-    let rest = json!({"data": {"value": SECRET}});
+    let rest = json!({"data": {"value": FORMS[1]}});
     cluster.create(cluster.make.object("v1", "Secret", "credentials", rest));
     let spec = json!({"kubeconfigSecret": {"name": "credentials"}});
     let member = json!({"metadata": {"name": "member"}, "spec": spec});
@@ -122,20 +124,27 @@ fn the_most_verbose_log_is_json_and_holds_no_objects_content() {
     cluster.aggregate("main", json!({}));
 
     let proxy = Proxy::start(cluster.client()).unwrap();
+    let hold = proxy.hold(Requests::list("secrets"));
     let replica = Replica::behind(proxy, &cluster, |command| {
         command
             .args(["--log-format", "json"])
             .env("RUST_LOG", "trace,cranelift=off,wasmtime=off,regalloc2=off")
     });
+    let damaged = format!(r#"{{"items": [{{"data": {{"value": "{}"#, FORMS[1]);
+    hold.first().answer(Answer::new(200, "application/json", damaged));
     cluster.await_status("shop", json!({"names": [SECRET]}));
-    cluster.await_condition(&members, "member", json!({"type": "Stalled", "status": "True"}));
+    cluster.await_condition(
+        &members,
+        "member",
+        json!({"type": "Ready", "reason": "KubeconfigRefused"}),
+    );
     replica.await_metric(r#"member_reachable{cluster="member"}"#, |reachable| reachable == 0.0);
     assert!(!replica.metrics().contains(SECRET));
 
     let mut operator = replica.operator;
     assert!(operator.terminate().unwrap().success());
     let log = operator.log();
-    assert!(!log.contains(SECRET), "{:?}", log.lines().find(|line| line.contains(SECRET)));
+    assert_eq!(log.lines().find(|line| FORMS.iter().any(|form| line.contains(form))), None);
     let lines = Vec::from_iter(log.lines().map(|line| line.parse::<Value>().expect(line)));
     let applied = lines.iter().find(|line| line["message"] == "applied").unwrap();
     assert!(applied["aggregation"] == "main" && applied["level"] == "INFO");

@@ -1,10 +1,11 @@
 //! Two shards, each with its own Aggregations.
 
+use anyhow::ensure;
 use serde_json::{Value, json};
 use tributary_testkit::proxy::Requests;
 
 use super::replica::{Replica, leases, writes_to};
-use crate::support::{Cluster, assert_includes, condition, merged, plugin};
+use crate::support::{Cluster, assert_includes, condition, merged, plugin, probe, wait_for};
 
 fn shard(cluster: &Cluster, name: &str) -> Replica {
     let selector = format!("tributary.dev/shard={name}");
@@ -56,19 +57,23 @@ fn shards_split_the_work_settle_ownership_and_hand_an_aggregation_over() {
     cluster.aggregations().merge_patch("first", &json!({"spec": mended})).unwrap();
     cluster.await_ready("first");
 
-    let before = cluster.parents().get("shop").unwrap();
+    // A child changes all through the move, and no status goes back or lacks a part.
+    let (before, mut value) = (cluster.parents().get("shop").unwrap(), 1);
     cluster.aggregations().merge_patch("first", &label("b")).unwrap();
-    b.await_metric(r#"aggregation_ready{aggregation="first"}"#, |ready| ready == 1.0);
-    crate::support::wait_for("the first shard to drop its stores", || {
-        anyhow::ensure!(!a.metrics().contains("/Child"), "it has them");
+    wait_for("the move", || {
+        value += 1;
+        cluster.set_value("web", value);
+        ensure!(b.metric(r#"aggregation_ready{aggregation="first"}"#)? == 1.0, "not ready");
+        ensure!(!a.metrics().contains("/Child"), "the old shard has its stores");
         Ok(())
     });
     a.proxy.take_requests();
-    cluster.set_value("web", 2);
-    cluster.await_status("shop", json!({"sum": 112}));
+    cluster.set_value("web", value + 1);
+    cluster.await_status("shop", json!({"sum": 111 + value}));
     let history = cluster.parents_since(&before);
-    let history = Vec::from_iter(history.iter().map(|parent| &parent["status"]));
-    assert_eq!(history, [&json!({"sum": 112, "count": 3})]);
+    let sums = Vec::from_iter(history.iter().map(|parent| parent["status"]["sum"].as_i64()));
+    assert!(sums[0] > Some(111) && sums.is_sorted(), "{sums:?}");
+    assert!(history.iter().all(|parent| parent["status"]["count"] == 3));
     assert!(a.writes().is_empty());
     assert_eq!(condition(&cluster.aggregations().get("unserved").unwrap(), "Ready"), Value::Null);
 
@@ -78,7 +83,7 @@ fn shards_split_the_work_settle_ownership_and_hand_an_aggregation_over() {
     cluster.await_condition(&cluster.plugins(), "absent", stalled);
     assert_eq!(b.proxy.count(&Requests::patch("plugins")), 0);
     assert!(a.operator.terminate().unwrap().success());
-    cluster.write_plugin("absent.wasm", &crate::support::probe());
+    cluster.write_plugin("absent.wasm", &probe());
     cluster.await_condition(
         &cluster.plugins(),
         "absent",

@@ -10,6 +10,9 @@ use tributary_engine::{Claim, Rules};
 
 use crate::resources::Object;
 
+/// Bounds what is kept of an Aggregation that is edited while no shard reports on it.
+const MAX_GENERATIONS: usize = 8;
+
 /// Every Aggregation's claims, by UID.
 #[derive(Default)]
 pub(crate) struct Claims(watch::Sender<BTreeMap<String, Claimant>>);
@@ -22,8 +25,9 @@ pub(super) struct Claimant {
     declared: Option<Claim>,
     /// What its runner claims, which differs while a newer spec cannot be applied.
     running: Option<Claim>,
-    /// In another shard, what the generation that its status calls applied was seen to claim.
-    elsewhere: Option<(i64, Claim)>,
+    /// In another shard, whose runner is out of sight: the claims of the generations that were
+    /// seen and that its status does not rule out, newest first.
+    elsewhere: Vec<(i64, Claim)>,
 }
 
 impl Claims {
@@ -78,15 +82,25 @@ impl Claimant {
         let (object, name) = (Object::new(entry), entry.key().name());
         let rules = object.spec().ok().and_then(|spec| Rules::new(&spec).ok());
         let declared = rules.map(|rules| rules.claim(name));
-        let applied = object.status::<AggregationStatus>().applied_generation;
-        let newest = declared.clone().map(|claim| (object.generation(), claim));
-        let seen = newest.into_iter().chain(known.and_then(|known| known.elsewhere.clone()));
-        let mut seen = seen.filter(|_| !shard.matches(&object.labels));
+
+        let (generation, status) = (object.generation(), object.status::<AggregationStatus>());
+        // With no good generation, what can be saved of an invalid spec turns conditions `Unknown`.
+        let salvaged = || {
+            let spec = object.spec().ok().filter(|_| status.applied_generation.is_none());
+            Some(Rules::salvage(spec?)?.claim(name))
+        };
+        let newest = declared.clone().or_else(salvaged).map(|claim| (generation, claim));
+        let may_run = |(seen, _): &&(i64, Claim)| {
+            Some(*seen) == status.applied_generation || Some(*seen) >= status.observed_generation
+        };
+        let earlier = known.iter().flat_map(|known| &known.elsewhere).filter(may_run);
+        let earlier = earlier.filter(|(seen, _)| *seen != generation).cloned();
+        let kept = if shard.matches(&object.labels) { 0 } else { MAX_GENERATIONS };
         Self {
             entry: entry.clone(),
             seniority: (object.created().to_owned(), name.to_owned()),
             running: known.and_then(|known| known.running.clone()),
-            elsewhere: seen.find(|(generation, _)| Some(*generation) == applied),
+            elsewhere: newest.into_iter().chain(earlier).take(kept).collect(),
             declared,
         }
     }

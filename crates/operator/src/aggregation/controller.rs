@@ -71,9 +71,9 @@ struct Active {
 }
 
 impl Controller {
-    pub(super) fn new(shared: Arc<Aggregations>, signal: Signal) -> Self {
+    pub(super) fn new(shared: Arc<Aggregations>, signal: Signal, outside: Surroundings) -> Self {
         Self {
-            outside: shared.surroundings(signal.name()),
+            outside,
             term: None,
             plugin_meters: Vec::new(),
             shared,
@@ -104,9 +104,11 @@ impl Controller {
             }
             let is_served = is_ours && self.term.is_some();
             *self.outside.meters.standing.lock() = is_served.then(|| situation.standing());
-            match is_served {
-                true => reporter.report(&self.shared.resources, &object, situation).await,
-                false => reporter = Reporter::new(),
+            if is_served {
+                let report = reporter.report(&self.shared.resources, &object, situation);
+                self.outside.shutdown.run_until_cancelled(report).await;
+            } else {
+                reporter = Reporter::new();
             }
 
             let recheck = self.recheck.1;

@@ -23,7 +23,7 @@ use crate::member::Membership;
 use crate::metrics::Metrics;
 use crate::plugin::Offer;
 use crate::prometheus::Endpoints;
-use crate::resources::Resources;
+use crate::resources::{Resources, Signal};
 use crate::runner::Surroundings;
 use crate::throttle::Throttle;
 
@@ -54,7 +54,10 @@ impl Aggregations {
             self.claims.survey(entries, &self.shard);
             self.warm.survey(entries);
         };
-        let start = |signal| Controller::new(self.clone(), signal).run();
+        let start = |signal: Signal| {
+            let outside = self.surroundings(signal.name(), stop.clone());
+            Controller::new(self.clone(), signal, outside).run()
+        };
         self.resources.supervise(stop, survey, start).await;
     }
 
@@ -73,7 +76,7 @@ impl Aggregations {
         Ok(())
     }
 
-    fn surroundings(&self, aggregation: &str) -> Surroundings {
+    fn surroundings(&self, aggregation: &str, shutdown: CancellationToken) -> Surroundings {
         Surroundings {
             server: self.cluster.server().clone(),
             executor: self.executor.lane(),
@@ -81,6 +84,7 @@ impl Aggregations {
             alerts: self.alerts.clone(),
             lane: Arc::new(self.throttle.lane(self.tenure.clone())),
             meters: self.metrics.aggregations.get(aggregation),
+            shutdown,
         }
     }
 }

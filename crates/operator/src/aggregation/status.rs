@@ -1,11 +1,12 @@
 //! An Aggregation's own status: what it says, and when it is written.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
-use tributary_cache::{Backoff, Key, Phase, View};
+use tributary_cache::{Backoff, Key, Phase, Store, View};
 use tributary_engine::{Engine, Failure, Place, Reason};
 
 use super::remedy;
@@ -115,9 +116,17 @@ impl Situation<'_> {
         }
     }
 
-    /// Whether it only waits for something that is under way.
+    /// Whether a plugin is being loaded or a store listed, in a member too.
     pub(super) fn is_starting(&self) -> bool {
+        let views = self.engine.into_iter().flat_map(|engine| {
+            engine.places().iter().map(|place| &place.view).chain([engine.parents()])
+        });
+        let is_listing = |store: &Arc<Store>| {
+            let store = store.read();
+            *store.phase() == Phase::Syncing && !store.is_overdue()
+        };
         self.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::Syncing)
+            || views.flat_map(|view| view.stores(None)).any(is_listing)
     }
 
     fn readiness(&self) -> Readiness {

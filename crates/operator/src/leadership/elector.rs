@@ -7,17 +7,21 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use futures::FutureExt;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{Api, ObjectMeta, PostParams};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
 use tributary_cache::{Selector, explain};
 
 use super::tenure::{Office, Tenure};
 
 /// The longest that a standby goes without a look, and so that a released Lease stays free.
 const POLL: Duration = Duration::from_secs(1);
+/// At the end, how long a request in flight is waited for, and then the release.
+const LAST_WAIT: Duration = Duration::from_secs(1);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Elector {
@@ -66,38 +70,44 @@ impl Elector {
         &self.name
     }
 
+    pub(super) fn duration(&self) -> Duration {
+        self.duration
+    }
+
     pub(super) fn tenure(&self) -> Tenure {
         self.office.tenure()
     }
 
-    /// Competes until `quit`, and then releases the Lease.
-    pub(super) async fn run(&mut self, quit: impl Future) {
-        let mut quit = std::pin::pin!(quit);
-        loop {
-            // Not cut short by `quit`: an update that landed after the release would undo it.
-            let began = Instant::now();
-            let outcome = timeout(self.duration / 3, self.attempt()).await;
-            let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("the server went silent")));
+    /// Competes whenever it `is_eligible`, and looks on otherwise. Releases the Lease at `quit`.
+    pub(super) async fn run(mut self, quit: &CancellationToken, is_eligible: impl Fn() -> bool) {
+        while !quit.is_cancelled() {
+            let (began, may_lead) = (Instant::now(), is_eligible());
+            if !may_lead && self.is_ours() {
+                self.resign().await;
+            }
+            let patience = sleep(self.duration / 3);
+            let outcome = tokio::select! {
+                outcome = self.attempt(may_lead) => outcome,
+                () = patience => Err(anyhow!("the server went silent")),
+                // Not at once: an update that took the Lease after the release would keep it.
+                () = quit.cancelled().then(|()| sleep(LAST_WAIT)) => Err(anyhow!("no answer came")),
+            };
             let renewed = self.conclude(outcome);
             let pause = if renewed { self.duration / 5 } else { POLL.min(self.duration / 10) };
             let next = began + pause.mul_f64(1.0 - fastrand::f64() / 4.0);
             let expiry = self.taken_until.filter(|end| *end > began);
-            tokio::select! {
-                biased;
-                _ = &mut quit => break,
-                () = sleep_until(expiry.map_or(next, |end| end.min(next))) => {}
-            }
+            quit.run_until_cancelled(sleep_until(expiry.map_or(next, |end| end.min(next)))).await;
         }
         self.resign().await;
     }
 
-    /// Returns when the update that took or renewed the Lease was sent, or `None` if it is a rival's.
-    async fn attempt(&mut self) -> Result<Option<Instant>> {
+    /// Returns when the update that took or renewed the Lease was sent, or `None` if none did.
+    async fn attempt(&mut self, may_lead: bool) -> Result<Option<Instant>> {
         // After a failure, the update may or may not have landed.
         if !self.is_ours() || self.last_error.is_some() {
             self.read().await?;
         }
-        if self.taken_until.is_some_and(|end| Instant::now() < end) {
+        if !may_lead || self.taken_until.is_some_and(|end| Instant::now() < end) {
             return Ok(None);
         }
         let mut lease = self.seen.clone().unwrap_or_else(|| self.blank.clone());

@@ -9,6 +9,8 @@ mod tenure;
 
 use std::time::Duration;
 
+use futures::future::{OptionFuture, join};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::Selector;
 
@@ -71,16 +73,14 @@ impl Campaign {
     }
 
     /// Competes until `resign`, and then releases what it holds.
-    pub(crate) async fn run(self, resign: &CancellationToken) {
-        let Some(mut own) = self.own else { return };
-        let mut leading = own.tenure();
-        let while_leading = async {
-            let Some(mut shared) = self.shared else { return };
-            while resign.run_until_cancelled(leading.until(true)).await.is_some() {
-                shared.run(resign.run_until_cancelled(leading.until(false))).await;
-            }
-        };
-        futures::future::join(own.run(resign.cancelled()), while_leading).await;
+    ///
+    /// A replica that is not warm leaves the Lease to one that is, but only for a lease's duration:
+    /// it may be the only one, and one slow Aggregation must not hold up the others.
+    pub(crate) async fn run(self, resign: &CancellationToken, is_warm: impl Fn() -> bool) {
+        let Some(own) = self.own else { return };
+        let (leading, warm_by) = (own.tenure(), Instant::now() + own.duration());
+        let shared = OptionFuture::from(self.shared.map(|it| it.run(resign, || leading.is_held())));
+        join(own.run(resign, || is_warm() || Instant::now() >= warm_by), shared).await;
     }
 }
 

@@ -54,12 +54,6 @@ impl Tenure {
             std::future::pending().await
         }
     }
-
-    pub(super) async fn until(&mut self, held: bool) {
-        while self.is_held() != held {
-            self.changed().await;
-        }
-    }
 }
 
 /// Grants and ends a [`Tenure`].

@@ -46,6 +46,8 @@ pub(crate) struct Surroundings {
     /// Every request waits its turn here.
     pub(crate) lane: Arc<Lane>,
     pub(crate) meters: Arc<AggregationMeters>,
+    /// Ends the passes at once, even while the runner's owner is busy.
+    pub(crate) shutdown: CancellationToken,
 }
 
 /// A failure that the parent's owner should hear of.
@@ -120,7 +122,7 @@ impl Runner {
             }
             shared.queue.wake([key.clone()], Wake::Inputs);
         }
-        let stop = CancellationToken::new();
+        let stop = outside.shutdown.child_token();
         let task = AbortOnDropHandle::new(tokio::spawn(shared.clone().work(stop.clone())));
         Self { shared, stop, task, _subscriptions: subscriptions }
     }

@@ -44,6 +44,7 @@ impl Operator {
             alerts: Alerts { queue: sender, dropped: Default::default() },
             lane: Arc::new(Throttle::new(unlimited).lane(Tenure::permanent())),
             meters: Arc::default(),
+            shutdown: Default::default(),
         };
         let (runner, swapped) = (Arc::default(), Arc::default());
         let life = control(world.clone(), outside, Arc::clone(&runner), Arc::clone(&swapped));

@@ -6,6 +6,22 @@ use tributary_testkit::cargo;
 
 const TEST: &str = "runner::simulation::the_guarantees_hold_under_every_schedule";
 
+/// Linked but never run here. Optimising them would take many minutes.
+const IDLE: [&str; 12] = [
+    "cranelift-codegen",
+    "k8s-openapi",
+    "kube-client",
+    "kube-core",
+    "oci-client",
+    "oci-spec",
+    "reqwest",
+    "tributary-registry",
+    "wasmtime",
+    "wasmtime-environ",
+    "wasmtime-internal-cranelift",
+    "wasmtime-wasi",
+];
+
 #[derive(Args)]
 pub(crate) struct Options {
     /// How many schedules to run.
@@ -19,6 +35,9 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     let mut test = cargo::command("test");
     test.args(["--locked", "--release", "--package", "tributary-operator", "--lib"]);
+    for package in IDLE {
+        test.args(["--config", &format!("profile.release.package.{package}.opt-level=0")]);
+    }
     test.args(["--", "--exact", TEST, "--nocapture"]);
     test.env("TRIBUTARY_SCHEDULES", options.schedules.to_string());
     test.env("TRIBUTARY_SEED", options.seed.to_string());

@@ -1,11 +1,17 @@
 //! `tributary plugin`: a plugin's life, from a new project to a registry.
 
+mod build;
 mod inspect;
 mod list;
+mod new;
 mod test;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Start a plugin from a template
+    New(new::Args),
+    /// Build a plugin's folder into its plugin.wasm
+    Build(build::Args),
     /// Run a folder's test cases through the engine and the sandbox
     Test(test::Args),
     /// Show a component's exports, imports, contract version, size and digest
@@ -16,6 +22,8 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: Command) -> anyhow::Result<()> {
     match command {
+        Command::New(args) => new::run(args),
+        Command::Build(args) => build::run(args),
         Command::Test(args) => test::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::List(args) => list::run(args),

@@ -1,0 +1,3 @@
+module tributary.dev/tributary
+
+go 1.24

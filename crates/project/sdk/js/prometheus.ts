@@ -1,0 +1,14 @@
+/** Asks an endpoint that the Aggregation declares, during `aggregate` only. */
+
+import * as host from "tributary:plugin/prometheus@1.0.0";
+import { type Json, PluginError } from "./index.ts";
+
+/**
+ * The `data` member of an instant query's response. Throws a PluginError if the query failed. Never
+ * blocks: `undefined` means pending, and the host calls again when the answer is in.
+ */
+export function query<Data = Json>(endpoint: string, expression: string): Data | undefined {
+  const answer = host.query(endpoint, expression);
+  if (answer.tag === "failed") throw new PluginError(answer.val);
+  return answer.tag === "ready" ? JSON.parse(answer.val) : undefined;
+}

@@ -1,0 +1,1 @@
+export default { external: [/^tributary:/] };

@@ -1,0 +1,18 @@
+"""Exports the project's `transform.py`."""
+
+import json
+
+from wit_world import exports
+from wit_world.imports import types
+
+import transform as plugin
+
+from ._wire import check, enter, lower_json
+
+
+class Transform(exports.Transform):
+    def check(self, config: str, subject: types.Subject) -> types.Needs:
+        return enter(lambda: check(plugin, config, subject))
+
+    def apply(self, object: str, config: str) -> str | None:
+        return enter(lambda: lower_json(plugin.transform(json.loads(config), json.loads(object))))

@@ -1,0 +1,27 @@
+"""Reads the Aggregation's sources, during `aggregate` only."""
+
+from componentize_py_types import Err
+from wit_world.imports import cache
+
+from . import Group, PluginError
+from ._wire import lift_group
+
+
+def read(
+    source: str,
+    *,
+    cluster: str | None = None,
+    namespace: str | None = None,
+    name: str | None = None,
+    labels: str | None = None,
+) -> list[Group]:
+    """One group for each of the source's clusters. The host calls again when the answer changes.
+
+    `labels` is a selector, such as `tier=web,env in (a,b)`. Raises PluginError for an undeclared
+    source, a namespace that the parent may not see, or a malformed selector.
+    """
+    try:
+        groups = cache.read(source, cache.Filter(cluster, namespace, name, labels))
+    except Err as error:
+        raise PluginError(error.value) from None
+    return [lift_group(group) for group in groups]

@@ -1,0 +1,78 @@
+//! A project's `.tributary` folder: the WIT, the language's SDK, and the glue between the two.
+
+use std::fs;
+
+use include_dir::{Dir, include_dir};
+
+use crate::files::Files;
+use crate::{Error, Kind, Language, Project, component};
+
+pub(crate) const FOLDER: &str = ".tributary";
+
+/// Starts the folder's `.gitignore`, and marks the folder as ours to replace.
+const MARK: &str = "# Every build restores this folder. Written by tributary";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk");
+
+/// Brings the folder up to date. One that is so already stays untouched, and builds stay cached.
+pub(crate) fn refresh(project: &Project) -> Result<(), Error> {
+    let (dir, files) = (project.dir.join(FOLDER), files(project)?);
+    if files.are_in(&dir) {
+        return Ok(());
+    }
+    if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        if !fs::read(dir.join(".gitignore")).is_ok_and(|it| it.starts_with(MARK.as_bytes())) {
+            return Err(Error::Occupied(dir));
+        }
+        fs::remove_dir_all(&dir).map_err(Error::io("clear", &dir))?;
+    }
+    files.write(&dir)
+}
+
+fn files(project: &Project) -> Result<Files, Error> {
+    let language = project.language;
+    let mut files = Files::default();
+    files.add(".gitignore", format!("{MARK} {VERSION}.\n*\n"));
+    files.add("wit/plugin.wit", component::WIT);
+    let sdk = if language == Language::TypeScript { Language::JavaScript } else { language };
+    files.add_folder(&SDKS, sdk.name(), &[("version", VERSION)]);
+
+    let (exported, others): (Vec<_>, Vec<_>) =
+        Kind::ALL.into_iter().partition(|&kind| project.exports(kind));
+    match language {
+        Language::Rust | Language::Go => {}
+        Language::Python => {
+            files.add(
+                "tributary_main.py",
+                exported.into_iter().map(python_export).collect::<String>(),
+            );
+        }
+        Language::JavaScript | Language::TypeScript => {
+            let exports = exported.into_iter().map(|kind| script_export(language, kind));
+            files.add("main.ts", exports.collect::<String>());
+        }
+        Language::C => {
+            component::add_c_bindings(project.world(), &mut files).map_err(Error::Component)?;
+            others.iter().for_each(|kind| files.remove(format!("export_{}.c", kind.name())));
+        }
+    }
+    Ok(files)
+}
+
+fn python_export(kind: Kind) -> String {
+    let class = match kind {
+        Kind::Aggregate => "Aggregate",
+        Kind::Transform => "Transform",
+    };
+    format!("from tributary._{} import {class}\n", kind.name())
+}
+
+fn script_export(language: Language, kind: Kind) -> String {
+    let (source, kind) = (language.source(kind), kind.name());
+    format!(
+        "import * as {kind}Source from \"../{source}\";\n\
+         import {{ {kind}Export }} from \"./exports.ts\";\n\
+         export const {kind} = {kind}Export({kind}Source);\n"
+    )
+}

@@ -1,0 +1,126 @@
+//! Each language's way from its sources to a component.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::tool::Tool;
+use crate::{Error, Language, Project, component, sdk};
+
+const RUST_TARGET: &str = "wasm32-unknown-unknown";
+const WIT: &str = ".tributary/wit";
+
+pub(crate) fn build(project: &Project) -> Result<Vec<u8>, Error> {
+    let scratch = tempfile::tempdir().map_err(Error::io("write to", &std::env::temp_dir()))?;
+    let out = scratch.path().join("plugin.wasm");
+    match project.language {
+        Language::Rust => rust(project),
+        Language::Go => go(project, &out),
+        Language::Python => python(project, &out),
+        Language::JavaScript => javascript(project, &out),
+        Language::TypeScript => {
+            // The bundler only erases types.
+            let mut tsc = Tool::find(project, &["tsc"])?;
+            tsc.command.args(["--project", ".", "--noEmit"]);
+            tsc.run()?;
+            javascript(project, &out)
+        }
+        Language::C => c(project, &out),
+    }
+}
+
+fn rust(project: &Project) -> Result<Vec<u8>, Error> {
+    let find = |name| {
+        let install = "curl -sSf https://sh.rustup.rs | sh -s -- --target wasm32-unknown-unknown";
+        Tool::find(project, &[name]).map_err(|_| Error::Missing { what: name, install })
+    };
+    let (mut cargo, mut rustc) = (find("cargo")?, find("rustc")?);
+    rustc.command.args(["--print", "target-libdir", "--target", RUST_TARGET]);
+    let libraries = Path::new(rustc.output()?.trim_end()).read_dir();
+    if !libraries.is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::Missing { what: "Rust's wasm target", install: Language::Rust.setup() });
+    }
+
+    cargo.command.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
+    cargo.command.arg("--message-format=json-render-diagnostics");
+    // Only cargo knows where its target folder is. It builds the project's own library last.
+    let messages = cargo.output()?;
+    let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let library = messages.rev().find(|it| it["reason"] == "compiler-artifact").unwrap_or_default();
+    let mut files = library["filenames"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let module = files.find(|file| file.ends_with(".wasm")).ok_or(Error::NoModule)?;
+    component::encode(&read(Path::new(module))?).map_err(Error::Component)
+}
+
+fn go(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
+    let mut go = Tool::find(project, &["go"])?;
+    go.command
+        .args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o"])
+        .arg(out);
+    // A go.work above the project would refuse a module that it does not list.
+    go.command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("GOWORK", "off")]);
+    go.run()?;
+    let mut module = read(out)?;
+    component::embed(&mut module, project.world())
+        .and_then(|()| component::encode(&module))
+        .map_err(Error::Component)
+}
+
+fn python(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
+    let mut tool = Tool::find(project, &["componentize-py"])?;
+    tool.command.args(["--quiet", "--wit-path", WIT, "--world", project.world()]);
+    tool.command
+        .args(["componentize", "tributary_main", "-p", sdk::FOLDER, "-p", ".", "-o"])
+        .arg(out);
+    // Its packages can then be imported, whether or not it is active.
+    let environment = project.dir.join(".venv");
+    if environment.is_dir() {
+        tool.command.env("VIRTUAL_ENV", environment);
+    }
+    tool.run()?;
+    read(out)
+}
+
+fn javascript(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
+    let mut jco = Tool::find(project, &["jco"])?;
+    jco.command.args(["componentize", ".tributary/main.ts"]);
+    jco.command.args(["--wit", WIT, "--world-name", project.world()]);
+    jco.command.args(["--bundle-config", ".tributary/rolldown.config.mjs"]);
+    // Either would import wasi:http, which the sandbox does not link.
+    jco.command.args(["--disable", "http", "fetch-event", "--out"]).arg(out);
+    // It prints only the scratch file's name there.
+    jco.output()?;
+    read(out)
+}
+
+fn c(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
+    // The second is its name in the PyPI package.
+    let mut zig = Tool::find(project, &["zig", "python-zig"])?;
+    zig.command.args(["cc", "-target", "wasm32-wasi", "-mexec-model=reactor", "-O2"]);
+    zig.command.args(["-Wall", "-Wextra", "-UNDEBUG", "-Wl,-z,stack-size=262144"]);
+    zig.command.args(["-I", sdk::FOLDER, ".tributary/bindings_component_type.o"]);
+    for folder in [".", sdk::FOLDER] {
+        zig.command.args(c_sources(project, folder)?);
+    }
+    zig.command.arg("-o").arg(out);
+    zig.run()?;
+    component::encode(&read(out)?).map_err(Error::Component)
+}
+
+/// The paths start with `folder`, so that no file's name passes for a flag.
+fn c_sources(project: &Project, folder: &str) -> Result<Vec<PathBuf>, Error> {
+    let dir = project.dir.join(folder);
+    let names = dir.read_dir().map_err(Error::io("read", &dir))?.flatten().map(|it| it.file_name());
+    let mut sources: Vec<_> = names
+        .filter(|name| !name.as_encoded_bytes().starts_with(b"."))
+        .map(|name| Path::new(folder).join(name))
+        .filter(|path| path.extension().is_some_and(|it| it == "c"))
+        .collect();
+    sources.sort();
+    Ok(sources)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    fs::read(path).map_err(Error::io("read", path))
+}

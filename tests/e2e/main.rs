@@ -8,6 +8,7 @@ mod chart;
 mod eval;
 mod explain;
 mod hazards;
+mod languages;
 mod live;
 mod members;
 mod operations;

@@ -6,6 +6,8 @@
 mod components;
 mod demo;
 mod generate;
+mod languages;
+mod lint;
 mod packaging;
 mod simulate;
 mod soak;
@@ -24,6 +26,8 @@ enum Task {
     Demo(demo::Options),
     /// Run every check and every test, as CI does.
     Test,
+    /// Lint the templates, the SDKs and the conformance plugins of every language.
+    Lint,
     /// Check the guarantees under many seeded schedules of changes and mishaps.
     Simulate(simulate::Options),
     /// Bring the generated files up to date.
@@ -34,17 +38,21 @@ enum Task {
     Relist(soak::relist::Options),
     /// Measure how long a standby takes to replace its leader.
     Takeover(soak::takeover::Options),
+    /// Measure a plugin's size, build time, compile time and call time in each language.
+    Languages(languages::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
         Task::Test => test::run(),
+        Task::Lint => lint::run(),
         Task::Simulate(options) => simulate::run(&options),
         Task::Generate(options) => generate::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Relist(options) => soak::relist::run(&options),
         Task::Takeover(options) => soak::takeover::run(&options),
+        Task::Languages(options) => languages::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use tributary_testkit::cargo;
+use tributary_testkit::tools::{LANGUAGES, Toolchain};
 use tributary_testkit::tools::{Servers, WasmToolchain, find_or_install_prometheus, kubectl};
 
-use crate::{generate, packaging, workspace};
+use crate::{generate, lint, packaging, workspace};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
@@ -16,6 +17,7 @@ pub(crate) fn run() -> Result<()> {
         Servers::find_or_install()?;
         kubectl()?;
         find_or_install_prometheus()?;
+        LANGUAGES.iter().try_for_each(|language| Toolchain::find_or_install(language).map(drop))?;
         WasmToolchain::find_or_install()
     })?;
     step("rustfmt", || cargo::run(cargo::command("fmt").args(["--all", "--check"])))?;
@@ -42,6 +44,7 @@ pub(crate) fn run() -> Result<()> {
         )
     })?;
     step("generated files", || generate::run(&generate::Options::CHECK_ALL))?;
+    step("every language's linters", lint::run)?;
     step("tests", || {
         cargo::run(cargo::command("test").args(["--locked", "--workspace", "--no-fail-fast"]))
     })?;

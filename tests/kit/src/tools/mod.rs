@@ -7,6 +7,7 @@ mod cache;
 mod conda;
 mod envtest;
 mod kubectl;
+mod languages;
 mod program;
 mod prometheus;
 mod servers;
@@ -18,6 +19,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 pub use kubectl::kubectl;
+pub use languages::{LANGUAGES, Toolchain};
 pub use program::{Program, controller_manager};
 pub use prometheus::find_or_install_prometheus;
 pub use servers::Servers;

@@ -64,26 +64,33 @@ impl WasmToolchain {
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = match &self.origin {
             Origin::Installed => cargo::command(subcommand),
-            Origin::Conda { host } => {
-                let bin = self.sysroot.join("bin");
+            Origin::Conda { .. } => {
                 // cargo would look for clippy among rustup's programs first.
                 let program = if subcommand == "clippy" { "cargo-clippy" } else { "cargo" };
-                // This toolchain's default linker is a compiler wrapper that the prefix lacks.
-                let linker = format!("CARGO_TARGET_{}_LINKER", host.replace('-', "_"));
-                let mut command = in_workspace(&bin.join(program));
-                command
-                    .arg(subcommand)
-                    .env("CARGO", bin.join("cargo"))
-                    .env("RUSTC", bin.join("rustc"))
-                    .env(linker.to_uppercase(), "cc")
-                    .env_remove("RUSTUP_HOME")
-                    .env_remove("RUSTUP_TOOLCHAIN");
+                let mut command = in_workspace(&self.sysroot.join("bin").join(program));
+                self.select(command.arg(subcommand));
                 command
             }
         };
         command.args(["--locked", "--target", WASM_TARGET]);
         command.env("CARGO_TARGET_DIR", cargo::target_dir().join("wasm"));
         command
+    }
+
+    /// Makes any cargo that `command` runs use this toolchain. Returns the folder of its programs,
+    /// unless they are on the PATH.
+    pub(super) fn select(&self, command: &mut Command) -> Option<PathBuf> {
+        let Origin::Conda { host } = &self.origin else { return None };
+        let bin = self.sysroot.join("bin");
+        // This toolchain's default linker is a compiler wrapper that the prefix lacks.
+        let linker = format!("CARGO_TARGET_{}_LINKER", host.replace('-', "_"));
+        command
+            .env("CARGO", bin.join("cargo"))
+            .env("RUSTC", bin.join("rustc"))
+            .env(linker.to_uppercase(), "cc")
+            .env_remove("RUSTUP_HOME")
+            .env_remove("RUSTUP_TOOLCHAIN");
+        Some(bin)
     }
 
     fn has_target(&self) -> bool {

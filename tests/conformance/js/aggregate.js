@@ -1,0 +1,42 @@
+// The conformance aggregator.
+
+/** @import { Group, Input, Json, Output } from "#tributary" */
+/** @import { Config } from "./shared.js" */
+import * as cache from "#tributary/cache";
+import * as log from "#tributary/log";
+import * as prometheus from "#tributary/prometheus";
+import { misbehave } from "./shared.js";
+
+export { check } from "./shared.js";
+
+/** @type {(config: Config, input: Input<Json, { metadata: Json }>) => Output} */
+export function aggregate(config, input) {
+  const { text } = config;
+  switch (config.do) {
+    case "echo": {
+      const now = input.now.toISOString().replace(".000", "");
+      const groups = input.groups.map(describe);
+      const result = { parent: input.parent.metadata.name, text, now, groups };
+      return { status: { result }, requeueAfterMs: 90_000 };
+    }
+    case "read":
+      return { status: { result: cache.read(text, config.filter).map(describe) } };
+    case "query":
+      return { status: { result: prometheus.query("main", text) ?? "pending" } };
+    case "log":
+      log.debug(`debug ${text}`);
+      log.info(`info ${text}`);
+      log.warn(`warn ${text}`);
+      log.error(`error ${text}`);
+      console.log(`printed ${text}`);
+      return {};
+    default:
+      return misbehave(config);
+  }
+}
+
+/** @type {(group: Group) => Json} */
+function describe({ source, cluster, clusterLabels, freshness, missing, objects }) {
+  const specs = objects.map((object) => object.spec);
+  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
+}

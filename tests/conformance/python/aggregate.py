@@ -1,0 +1,48 @@
+"""The conformance aggregator."""
+
+from datetime import timedelta
+
+from tributary import Group, Input, Json, Output, cache, log, prometheus
+
+import shared
+
+check = shared.check
+
+
+def aggregate(config: Json, given: Input) -> Output:
+    text = config["text"]
+    match config["do"]:
+        case "echo":
+            result = {
+                "parent": given.parent["metadata"]["name"],
+                "text": text,
+                "now": given.now.strftime("%Y-%m-%dT%H:%M:%SZ"),
+                "groups": describe(given.groups),
+            }
+            return Output({"result": result}, timedelta(seconds=90))
+        case "read":
+            return Output({"result": describe(cache.read(text, **config.get("filter", {})))})
+        case "query":
+            return Output({"result": prometheus.query("main", text) or "pending"})
+        case "log":
+            log.debug(f"debug {text}")
+            log.info(f"info {text}")
+            log.warn(f"warn {text}")
+            log.error(f"error {text}")
+            print(f"printed {text}")
+            return Output()
+    raise shared.misbehave(config)
+
+
+def describe(groups: list[Group]) -> list[Json]:
+    return [
+        {
+            "source": group.source,
+            "cluster": group.cluster,
+            "labels": group.cluster_labels,
+            "freshness": group.freshness,
+            "missing": group.missing,
+            "specs": [child["spec"] for child in group.objects],
+        }
+        for group in groups
+    ]

@@ -1,0 +1,39 @@
+// The conformance aggregator.
+
+import type { Group, Input, Json, Output } from "#tributary";
+import * as cache from "#tributary/cache";
+import * as log from "#tributary/log";
+import * as prometheus from "#tributary/prometheus";
+import { type Config, misbehave } from "./shared.ts";
+
+export { check } from "./shared.ts";
+
+export function aggregate(config: Config, input: Input<Json, { metadata: Json }>): Output {
+  const { text } = config;
+  switch (config.do) {
+    case "echo": {
+      const now = input.now.toISOString().replace(".000", "");
+      const groups = input.groups.map(describe);
+      const result = { parent: input.parent.metadata.name, text, now, groups };
+      return { status: { result }, requeueAfterMs: 90_000 };
+    }
+    case "read":
+      return { status: { result: cache.read(text, config.filter).map(describe) } };
+    case "query":
+      return { status: { result: prometheus.query("main", text) ?? "pending" } };
+    case "log":
+      log.debug(`debug ${text}`);
+      log.info(`info ${text}`);
+      log.warn(`warn ${text}`);
+      log.error(`error ${text}`);
+      console.log(`printed ${text}`);
+      return {};
+    default:
+      return misbehave(config);
+  }
+}
+
+function describe({ source, cluster, clusterLabels, freshness, missing, objects }: Group): Json {
+  const specs = objects.map((object) => object.spec);
+  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
+}

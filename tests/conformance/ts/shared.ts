@@ -1,0 +1,22 @@
+// What both exports do alike.
+
+import { PluginError, type Subject } from "#tributary";
+import type { Filter } from "#tributary/cache";
+
+export interface Config {
+  do: string;
+  text: string;
+  filter?: Filter;
+}
+
+export function check(config: Config, { source, apiVersion, kind }: Subject): string[] | undefined {
+  if (config.do === "reject" && config.text === kind) {
+    throw new PluginError(`отказ: ${source ?? "the parent"} is ${apiVersion} ${kind}`);
+  }
+  if (source === undefined) return [];
+  return source === "settings" ? undefined : ["/spec/value"];
+}
+
+export function misbehave(config: Config): never {
+  throw config.do === "crash" ? new RangeError(config.text) : new PluginError(config.text);
+}

@@ -1,0 +1,92 @@
+//! The cases in `tests/conformance/common`, against the same plugin in each language.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tributary_testkit::Project;
+
+use super::{assert_passes, build, in_every_language, plugin};
+use crate::support::{BINARY, assert_mentions};
+
+const COMMITTED_CASES: usize = 19;
+
+in_every_language!(a_plugin_can_use_the_whole_contract);
+
+fn a_plugin_can_use_the_whole_contract(language: &str) {
+    let scratch = TempDir::new().unwrap();
+    let dir = scratch.path().join("conformance");
+    let project = Project::conformance(BINARY.as_ref(), &dir, language).unwrap();
+    build(&project, "transform and aggregate");
+
+    let mut cases = large_cases();
+    // JavaScript has no such numbers.
+    if !matches!(language, "js" | "ts") {
+        cases.push(echoed(json!([(1_i64 << 53) + 1, i64::MIN, i64::MAX])));
+    }
+    for (at, case) in cases.iter().enumerate() {
+        fs::write(dir.join(format!("tests/made-{at}.yaml")), case.to_string()).unwrap();
+    }
+    let report = assert_passes(plugin(&project, &["test", "."]), COMMITTED_CASES + cases.len());
+    for level in ["debug", "info", "warn", "error"] {
+        assert_mentions(&report, &[&format!("log {level}: {level} журнал")]);
+    }
+    assert_eq!(report.contains("printed журнал"), language != "rust", "{report}");
+
+    // A crash that nobody expected names the function that it happened in.
+    let mut crash = echoed(json!(1));
+    crash["config"] = json!({"do": "crash", "text": "unexpected"});
+    fs::write(dir.join("tests/surprise.yaml"), crash.to_string()).unwrap();
+    let crashed = plugin(&project, &["test", ".", "--run", "surprise"]).exits(1, &[]);
+    assert_mentions(&crashed.stdout, &["trapped: ", "unexpected", "misbehave"]);
+}
+
+/// 2 MB through each way into a plugin, and out again.
+fn large_cases() -> Vec<Value> {
+    let items = (0..2000).map(|at| json!({"at": at, "text": "я🦀".repeat(165)}));
+    let spec = json!({"value": Value::from_iter(items)});
+    assert!(spec.to_string().len() > 2_000_000);
+    let group = |source, specs| {
+        json!({
+            "source": source, "cluster": "local", "labels": {}, "freshness": "current",
+            "missing": [], "specs": specs,
+        })
+    };
+    let case = |config, kind, result| {
+        json!({
+            "version": 1,
+            "aggregation": "aggregate",
+            "config": config,
+            "parent": object("Parent", json!({"children": ["a"]})),
+            "objects": [object(kind, spec.clone())],
+            "expect": {"status": {"result": result}},
+        })
+    };
+    let groups = [group("children", json!([spec])), group("settings", json!([]))];
+    let echo = json!({"parent": "a", "text": "", "now": "2026-01-01T00:00:00Z", "groups": groups});
+    let read = json!([group("settings", json!([spec]))]);
+    vec![
+        case(json!({"do": "echo", "text": ""}), "Child", echo),
+        case(json!({"do": "read", "text": "settings"}), "Setting", read),
+        echoed(spec["value"].clone()),
+    ]
+}
+
+/// A case in which the transform passes `value` on.
+fn echoed(value: Value) -> Value {
+    let child = object("Child", json!({"value": value}));
+    let mut expected = child.clone();
+    expected["text"] = "".into();
+    json!({
+        "version": 1,
+        "aggregation": "transform",
+        "config": {"do": "echo", "text": ""},
+        "transform": child,
+        "expect": {"object": expected},
+    })
+}
+
+fn object(kind: &str, spec: Value) -> Value {
+    let metadata = json!({"name": "a", "namespace": "default"});
+    json!({"apiVersion": "test.example/v1", "kind": kind, "metadata": metadata, "spec": spec})
+}

@@ -1,0 +1,109 @@
+//! Where the toolchains and linters for plugins in each language come from.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, bail};
+
+use super::cache::Slot;
+use super::{WasmToolchain, conda, progress};
+use crate::cargo::{self, run};
+
+/// Every value of `tributary plugin new --lang`.
+pub const LANGUAGES: [&str; 6] = ["rust", "go", "python", "js", "ts", "c"];
+
+const GO: &str = "go-nocgo=1.26.3";
+const PYTHON: &str = "python=3.13";
+const NODE: &str = "nodejs=24";
+const FOR_PYTHON: [&str; 3] = ["componentize-py==0.25.1", "mypy==2.5.0", "ruff==0.17.8"];
+const FOR_C: [&str; 1] = ["ziglang==0.17.1"];
+const FOR_SCRIPTS: [&str; 3] =
+    ["@bytecodealliance/jco@1.42.0", "@biomejs/biome@2.6.11", "typescript@7.1.2"];
+
+/// One language's programs.
+pub struct Toolchain {
+    bins: Vec<PathBuf>,
+    rust: Option<WasmToolchain>,
+}
+
+impl Toolchain {
+    /// Installs pinned versions, unless an earlier call did. Only Rust may be the user's own.
+    pub fn find_or_install(language: &str) -> Result<Self> {
+        let bins = match language {
+            "rust" => {
+                return Ok(Self { bins: vec![], rust: Some(WasmToolchain::find_or_install()?) });
+            }
+            "go" => from_conda(GO).map(|bin| vec![bin]),
+            "python" => from_pypi(&FOR_PYTHON).map(|bin| vec![bin]),
+            "c" => from_pypi(&FOR_C).map(|bin| vec![bin]),
+            "js" | "ts" => from_npm(&FOR_SCRIPTS),
+            _ => bail!("there is no language {language}"),
+        };
+        let bins = bins.with_context(|| format!("cannot install the tools for {language}"))?;
+        Ok(Self { bins, rust: None })
+    }
+
+    /// Puts the programs first on a command's PATH. All Rust projects share one target folder.
+    pub fn equip(&self, command: &mut Command) -> Result<()> {
+        let mut bins = self.bins.clone();
+        if let Some(rust) = &self.rust {
+            bins.extend(rust.select(command));
+            command.env("CARGO_TARGET_DIR", cargo::target_dir().join("projects"));
+        }
+        // Whatever the user has set up for other work stays out.
+        command.env_remove("GOROOT").env_remove("GOFLAGS").env_remove("VIRTUAL_ENV");
+        prepend_path(command, bins)
+    }
+}
+
+fn prepend_path(command: &mut Command, bins: Vec<PathBuf>) -> Result<()> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    command.env("PATH", env::join_paths(bins.into_iter().chain(env::split_paths(&path)))?);
+    Ok(())
+}
+
+/// Named after all of its packages, so that a new version is a new install.
+fn slot(packages: &[&str]) -> Result<Slot> {
+    let unscoped = packages.iter().map(|package| package.rsplit('/').next().unwrap_or(package));
+    Slot::new(&unscoped.collect::<Vec<_>>().join("_").replace("==", "-").replace(['=', '@'], "-"))
+}
+
+fn from_conda(package: &str) -> Result<PathBuf> {
+    let slot = slot(&[package])?;
+    if !slot.is_complete() {
+        conda::install(&slot, &[package.to_owned()])?;
+    }
+    Ok(slot.dir().join("bin"))
+}
+
+fn from_pypi(packages: &[&str]) -> Result<PathBuf> {
+    let (python, slot) = (from_conda(PYTHON)?.join("python3"), slot(packages)?);
+    slot.fill(|dir, lock| {
+        progress(format_args!("installing {} into {}", packages.join(" "), dir.display()));
+        run(Command::new(python).args(["-m", "venv"]).arg(dir))?;
+        run(Command::new(dir.join("bin/python"))
+            .args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"])
+            .args(packages)
+            .stdin(lock.try_clone()?)
+            .stdout(io::stderr()))
+    })?;
+    Ok(slot.dir().join("bin"))
+}
+
+fn from_npm(packages: &[&str]) -> Result<Vec<PathBuf>> {
+    let (node, slot) = (from_conda(NODE)?, slot(packages)?);
+    slot.fill(|dir, lock| {
+        progress(format_args!("installing {} into {}", packages.join(" "), dir.display()));
+        fs::create_dir_all(dir)?;
+        let mut npm = Command::new(node.join("npm"));
+        prepend_path(&mut npm, vec![node.clone()])?;
+        run(npm
+            .args(["install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"])
+            .arg(dir)
+            .args(packages)
+            .stdin(lock.try_clone()?)
+            .stdout(io::stderr()))
+    })?;
+    Ok(vec![slot.dir().join("node_modules/.bin"), node])
+}

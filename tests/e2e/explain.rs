@@ -160,7 +160,11 @@ fn each_cause_of_a_difference_is_named() {
     live.cluster.add_child("web", "shop", 3);
     says(&live, "shop", &["No Aggregation claims it."]);
     live.cluster.aggregate("main", owning(json!(["sum", "count"])));
-    says(&live, "shop", &["No operator has reported on generation 1", "lacks /status/count,"]);
+    says(
+        &live,
+        "shop",
+        &["No operator has reported on generation 1", "lacks /status/count,", "No leader holds"],
+    );
 
     live.cluster.serve();
     let pruned = json!({"warnings": [{"reason": "ResultAltered"}], "failingParents": 1});
@@ -199,6 +203,10 @@ Aggregation main
   - It is not written yet. Writes to one parent are at least 10ms apart.
 ";
     assert_prints(&live.explain("shop", &[]).succeeds(), expected);
+    let leases = cluster.client().resource("coordination.k8s.io/v1", "Lease", cluster.namespace());
+    let selector = json!({"metadata": {"annotations": {"tributary.dev/shard-selector": "a=b"}}});
+    leases.merge_patch("tributary-shard-1a", &selector).unwrap();
+    says(&live, "shop", &["No shard's selector fits"]);
 
     let path = format!(
         "/apis/{}/namespaces/{}/parents/shop/status",

@@ -23,7 +23,8 @@ use crate::input::Document;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_SIZE: u32 = 500;
-const AT_ONCE: usize = 16;
+/// Each takes a connection of its own.
+const AT_ONCE: usize = 8;
 
 /// One API server, as the user may see it.
 pub(crate) struct Reader {

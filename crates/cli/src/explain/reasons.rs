@@ -41,6 +41,7 @@ pub(super) fn find(case: &Case, findings: &Findings, rows: &[Row]) -> Vec<String
     reasons.extend(overwritten(&findings.stored, &differing));
     match leaders(case) {
         Leaders::Lost(reason) => reasons.push(reason),
+        Leaders::Unsure(reason) if !is_observed(case, &report) => reasons.push(reason),
         _ if is_explained => {}
         Leaders::Unsure(reason) => reasons.extend([not_yet(case, &report), reason]),
         Leaders::Present => reasons.push(not_yet(case, &report)),
@@ -59,6 +60,10 @@ pub(super) fn conflict(case: &Case) -> Option<String> {
     })
 }
 
+fn is_observed(case: &Case, report: &AggregationStatus) -> bool {
+    report.observed_generation == case.aggregation.value["metadata"]["generation"].as_i64()
+}
+
 /// What the operator says of the Aggregation, of this parent and of its sources.
 fn reported(case: &Case, findings: &Findings, report: &AggregationStatus) -> Vec<String> {
     let mut reasons = Vec::new();
@@ -66,7 +71,7 @@ fn reported(case: &Case, findings: &Findings, report: &AggregationStatus) -> Vec
     let ready = report.conditions.iter().find(|condition| condition.type_ == "Ready");
     let is_told_elsewhere =
         |reason: &str| matches!(reason, "Running" | "ParentsFailing" | "Suspended");
-    if report.observed_generation != generation {
+    if !is_observed(case, report) {
         let generation = generation.unwrap_or_default();
         reasons.push(format!(
             "No operator has reported on generation {generation} of the Aggregation."

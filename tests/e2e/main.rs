@@ -4,6 +4,7 @@
 //! Whatever needs no server goes through `eval`. Most tests use the probe in `tests/plugins`, which
 //! reports what it was shown and logs each call.
 
+mod cel;
 mod chart;
 mod eval;
 mod explain;

@@ -5,6 +5,7 @@
 //! needs no wasm toolchain.
 
 const COMPONENTS: &[(&str, &[u8])] = &[
+    ("cel", include_bytes!("../cel.wasm")),
     ("health", include_bytes!("../health.wasm")),
     ("progress", include_bytes!("../progress.wasm")),
     ("prune", include_bytes!("../prune.wasm")),

@@ -1,1 +1,25 @@
-//! The built-in `cel`.
+//! The built-in `cel` plugin: a status, or what to cache, from expressions in the config.
+//!
+//! The `cel` crate parses, and supplies the values, the operators and most functions. `syntax`
+//! guards its parser. `lower` checks the names in the tree, and hands paths and macros over to
+//! `forms`, which keep maps in order and know which object an error is about. A `program` is the
+//! result for one config. `check` gives it to `needs`, which finds the fields that it reads. A call
+//! runs it on `object`s, with the functions in `library`, and `output` makes JSON of the values.
+
+mod aggregator;
+mod failure;
+mod forms;
+mod library;
+mod lower;
+mod needs;
+mod object;
+mod output;
+mod program;
+mod syntax;
+mod transformer;
+
+tributary_sdk::export_aggregate!(aggregator::Aggregator);
+tributary_sdk::export_transform!(transformer::Transformer);
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,186 @@
+//! `cel` as an aggregator.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use cel::common::types::{CelBool, CelDuration, CelNull, CelOptional, CelString};
+use cel::common::value::Val;
+use serde::Deserialize;
+use tributary_sdk::cache::{self, Filter};
+use tributary_sdk::{Aggregate, Freshness, Group, Input, Needs, Output, Result, Subject};
+
+use crate::failure::{Evaluated, explain, failure, unexpected};
+use crate::object::{Object, list, map, string};
+use crate::output::{Json, Members};
+use crate::program::{Program, Run, section};
+use crate::syntax::Text;
+use crate::{library, needs};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Aggregator {
+    #[serde(default)]
+    variables: BTreeMap<String, Text>,
+    #[serde(default)]
+    status: BTreeMap<String, Text>,
+    #[serde(default)]
+    conditions: Vec<Condition>,
+    requeue_after: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Condition {
+    /// Plain text, since the Aggregation must own it by name.
+    #[serde(rename = "type")]
+    type_: String,
+    status: Text,
+    reason: Option<Text>,
+    message: Option<Text>,
+}
+
+impl Aggregate for Aggregator {
+    fn check(&self, subject: &Subject) -> Result<Needs> {
+        self.check_shape()?;
+        Ok(needs::of(&self.compile()?, subject.source.as_deref()))
+    }
+
+    fn aggregate(&self, input: &Input) -> Result<Output> {
+        let program = self.compile()?;
+        let run = program.start(globals(input, &program)?);
+        let mut status = run.members("status", &self.status)?;
+        if !self.conditions.is_empty() {
+            let conditions = self.conditions.iter().map(|condition| condition.evaluate(&run));
+            status.insert("conditions".into(), Json::List(conditions.collect::<Result<_>>()?));
+        }
+        let output = Output::status(&status)?;
+        Ok(match run.result("requeueAfter", delay)?.flatten() {
+            Some(delay) => output.requeue_after(delay),
+            None => output,
+        })
+    }
+}
+
+impl Aggregator {
+    fn check_shape(&self) -> Result<()> {
+        if self.status.is_empty() && self.conditions.is_empty() {
+            return Err("there is nothing to compute; give `status` or `conditions`".into());
+        }
+        if self.status.contains_key("conditions") && !self.conditions.is_empty() {
+            return Err("give `conditions` or `status.conditions`, not both".into());
+        }
+        for (at, Condition { type_, .. }) in self.conditions.iter().enumerate() {
+            if type_.is_empty() || type_.contains(['\'', '"', ' ']) {
+                let cause = "it is no expression but the type itself, such as Ready";
+                return Err(format!("conditions[{at}].type: {cause}").into());
+            }
+            if self.conditions[..at].iter().any(|earlier| earlier.type_ == *type_) {
+                return Err(format!("conditions[{at}].type: {type_} comes twice").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn compile(&self) -> Result<Program> {
+        let mut results = section("status", &self.status);
+        for condition in &self.conditions {
+            let Condition { status, reason, message, .. } = condition;
+            results.push((condition.place("status"), status));
+            results.extend(reason.iter().map(|text| (condition.place("reason"), text)));
+            results.extend(message.iter().map(|text| (condition.place("message"), text)));
+        }
+        results.extend(self.requeue_after.iter().map(|text| ("requeueAfter".into(), text)));
+        Ok(Program::compile(&["parent", "sources", "groups", "now"], &self.variables, results)?)
+    }
+}
+
+impl Condition {
+    fn place(&self, field: &str) -> String {
+        format!("conditions[{}].{field}", self.type_)
+    }
+
+    fn evaluate(&self, run: &Run) -> Result<Json> {
+        let fields = [
+            ("type", Some(self.type_.clone())),
+            ("status", run.result(&self.place("status"), condition_status)?),
+            ("reason", run.result(&self.place("reason"), text)?),
+            // The usual schema requires a message, but lets it be empty.
+            ("message", Some(run.result(&self.place("message"), text)?.unwrap_or_default())),
+        ];
+        let member = |(name, text): (&str, Option<_>)| Some((name.into(), Json::String(text?)));
+        Ok(Json::Map(Members::from_iter(fields.into_iter().filter_map(member))))
+    }
+}
+
+fn condition_status(value: &dyn Val) -> Evaluated<String> {
+    const WANTED: &str = "a bool, 'True', 'False' or 'Unknown'";
+    if let Some(holds) = value.downcast_ref::<CelBool>() {
+        return Ok(if *holds.inner() { "True" } else { "False" }.into());
+    }
+    match value.downcast_ref::<CelString>().map(CelString::inner) {
+        Some(word @ ("True" | "False" | "Unknown")) => Ok(word.into()),
+        Some(other) => Err(failure(format!("expected {WANTED}, not '{other:.64}'"))),
+        None => Err(unexpected(WANTED, value)),
+    }
+}
+
+fn text(value: &dyn Val) -> Evaluated<String> {
+    let text = value.downcast_ref::<CelString>().ok_or_else(|| unexpected("a string", value))?;
+    Ok(text.inner().into())
+}
+
+/// A time that has come asks for no call, or `deadline - now` would spin once it is past.
+fn delay(value: &dyn Val) -> Evaluated<Option<Duration>> {
+    if let Some(optional) = value.downcast_ref::<CelOptional>() {
+        return optional.option().map_or(Ok(None), delay);
+    }
+    match value.downcast_ref::<CelDuration>() {
+        Some(delay) => Ok(delay.to_std().ok().filter(|delay| !delay.is_zero())),
+        None if value.downcast_ref::<CelNull>().is_some() => Ok(None),
+        None => Err(unexpected("a duration", value)),
+    }
+}
+
+fn globals(input: &Input, program: &Program) -> Result<Vec<(&'static str, Box<dyn Val>)>> {
+    let (mut sources, mut groups) = (BTreeMap::<&str, Vec<Box<dyn Val>>>::new(), Vec::new());
+    for group in input.groups() {
+        let mut objects = Vec::<Box<dyn Val>>::new();
+        for object in group.objects()? {
+            objects.push(Box::new(Object::new(object)?));
+        }
+        sources.entry(&group.source).or_default().extend_from_slice(&objects);
+        groups.push(describe(group, objects));
+    }
+    // A source has no group for a parent that is placed in no cluster. Only the host can tell that
+    // from a misspelt name, which must not pass for an empty list.
+    for name in &program.sources {
+        if !sources.contains_key(&**name) && cache::read(name, Filter::default().name("")).is_ok() {
+            sources.insert(name, Vec::new());
+        }
+    }
+    let sources = map(sources.into_iter().map(|(name, objects)| (name, list(objects))));
+    Ok(vec![
+        ("parent", Box::new(Object::new(input.parent()?)?)),
+        ("sources", Box::new(sources)),
+        ("groups", list(groups)),
+        ("now", library::timestamp(input.now()).map_err(|error| explain(&error))?),
+    ])
+}
+
+fn describe(group: &Group, objects: Vec<Box<dyn Val>>) -> Box<dyn Val> {
+    let freshness = match group.freshness {
+        Freshness::Current => "current",
+        Freshness::Stale => "stale",
+        Freshness::Unknown => "unknown",
+        Freshness::Absent => "absent",
+    };
+    let labels = map(group.cluster_labels.iter().map(|(key, value)| (key, string(value))));
+    Box::new(map([
+        ("source", string(&group.source)),
+        ("cluster", string(&group.cluster)),
+        ("clusterLabels", Box::new(labels)),
+        ("freshness", string(freshness)),
+        ("missing", list(group.missing.iter().map(string))),
+        ("objects", list(objects)),
+    ]))
+}

@@ -1,0 +1,313 @@
+//! From the parser's tree to the one that runs: names are checked, paths and macros become forms.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
+
+use crate::failure::explain;
+use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path, Step};
+use crate::library::{self, Style};
+use crate::syntax::{TOO_DEEP, Text};
+
+/// Evaluation recurses this far at most.
+const MAX_DEPTH: usize = 100;
+/// A variable is bound as one name with this prefix, which is also its place in the config.
+pub(crate) const VARIABLES: &str = "variables.";
+const TYPES: &str = "bool bytes double int list map null_type optional_type string type uint \
+    google.protobuf.Duration google.protobuf.Timestamp";
+
+/// Lowers the expressions of one config.
+pub(crate) struct Lowering<'a> {
+    globals: &'a [&'a str],
+    variables: &'a BTreeMap<String, Text>,
+    pub(crate) forms: Forms,
+    /// Each NAME in a `sources.NAME`.
+    pub(crate) sources: BTreeSet<String>,
+    /// The variables that the latest expression uses, with their prefix.
+    pub(crate) uses: BTreeSet<String>,
+    locals: Vec<String>,
+    depth: usize,
+}
+
+/// What is wrong, and the word to point at.
+struct Fault {
+    cause: String,
+    word: String,
+    after_dot: bool,
+}
+
+type Lowered<T = Expr> = Result<T, Fault>;
+
+fn fault<T>(word: &str, after_dot: bool, cause: impl Into<String>) -> Lowered<T> {
+    Err(Fault { cause: cause.into(), word: word.into(), after_dot })
+}
+
+impl<'a> Lowering<'a> {
+    pub(crate) fn new(globals: &'a [&'a str], variables: &'a BTreeMap<String, Text>) -> Self {
+        let (forms, sources, uses, locals) = Default::default();
+        Self { globals, variables, forms, sources, uses, locals, depth: 0 }
+    }
+
+    pub(crate) fn expression(&mut self, text: &Text) -> Result<IdedExpr, String> {
+        self.uses.clear();
+        self.lower(text.parse()?).map_err(|it| text.at_word(&it.word, it.after_dot, &it.cause))
+    }
+
+    fn lower(&mut self, tree: IdedExpr) -> Lowered<IdedExpr> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return fault("", false, TOO_DEEP);
+        }
+        let expr = match tree.expr {
+            Expr::Call(call) if !is_step(&call) => self.call(call)?,
+            path @ (Expr::Call(_) | Expr::Select(_) | Expr::Ident(_)) => self.path(path)?,
+            Expr::Comprehension(expanded) => self.standard_macro(*expanded)?,
+            Expr::List(mut list) => {
+                list.elements.iter_mut().try_for_each(|element| self.in_place(element))?;
+                Expr::List(list)
+            }
+            Expr::Map(mut map) => {
+                for entry in &mut map.entries {
+                    if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                        self.in_place(&mut entry.key)?;
+                        self.in_place(&mut entry.value)?;
+                    }
+                }
+                Expr::Map(map)
+            }
+            literal @ Expr::Literal(_) => literal,
+            Expr::Struct(_) | Expr::Unspecified => {
+                return fault("{", false, "there are no message types; write a map, as {'a': 1}");
+            }
+        };
+        self.depth -= 1;
+        Ok(node(expr))
+    }
+
+    fn in_place(&mut self, tree: &mut IdedExpr) -> Lowered<()> {
+        *tree = self.lower(mem::take(tree))?;
+        Ok(())
+    }
+
+    /// Lowers `body` with `names` in scope.
+    fn with(&mut self, names: &[String], body: IdedExpr) -> Lowered<IdedExpr> {
+        self.locals.extend_from_slice(names);
+        let body = self.lower(body)?;
+        self.locals.truncate(self.locals.len() - names.len());
+        Ok(body)
+    }
+
+    /// A whole chain of selections and indexes, which may be empty.
+    fn path(&mut self, mut expr: Expr) -> Lowered {
+        let is_test = matches!(&expr, Expr::Select(select) if select.test);
+        let mut steps = Vec::new();
+        let start = loop {
+            expr = match expr {
+                Expr::Select(select) if !select.test || steps.is_empty() => {
+                    steps.push(Step { key: Key::Field(select.field.into()), is_optional: false });
+                    select.operand.expr
+                }
+                Expr::Call(mut call) if is_step(&call) => {
+                    let key = match self.lower(last(&mut call.args))? {
+                        IdedExpr { expr: Expr::Literal(LiteralValue::String(name)), .. } => {
+                            Key::Field(name)
+                        }
+                        computed => Key::Computed(computed),
+                    };
+                    steps.push(Step { key, is_optional: call.func_name != operators::INDEX });
+                    last(&mut call.args).expr
+                }
+                start => break start,
+            };
+        };
+        steps.reverse();
+
+        let (start, operand) = match start {
+            Expr::Ident(name) => {
+                let name = self.resolve(name, &mut steps)?;
+                (name.clone(), node(Expr::Ident(name)))
+            }
+            other => (String::new(), self.lower(node(other))?),
+        };
+        match (steps.is_empty(), is_test) {
+            (true, true) => fault("has", false, format!("`{start}` is always there")),
+            (true, false) => Ok(operand.expr),
+            _ => Ok(self.forms.add(Form::Path(Path { start, steps, is_test }), operand)),
+        }
+    }
+
+    /// The name that a path starts from. Takes the steps that are part of it.
+    fn resolve(&mut self, name: String, steps: &mut Vec<Step>) -> Lowered<String> {
+        let field = |at: usize| match steps.get(at) {
+            Some(Step { key: Key::Field(field), .. }) => Some(field.inner()),
+            _ => None,
+        };
+        let is_type = |name: &str| TYPES.split(' ').any(|known| known == name);
+        if self.locals.contains(&name) || is_type(&name) {
+            return Ok(name);
+        }
+        if self.globals.contains(&&*name) {
+            self.sources.extend(field(0).filter(|_| name == "sources").map(str::to_owned));
+            return Ok(name);
+        }
+        if name == "variables" {
+            let Some(variable) = field(0).filter(|_| !steps[0].is_optional) else {
+                return fault(&name, false, "write one variable, as `variables.NAME`");
+            };
+            if !self.variables.contains_key(variable) {
+                return fault(variable, true, format!("unknown variable `{variable}`"));
+            }
+            let name = format!("{VARIABLES}{variable}");
+            self.uses.insert(name.clone());
+            steps.remove(0);
+            return Ok(name);
+        }
+        let qualified = [Some(&*name), field(0), field(1)].map(Option::unwrap_or_default).join(".");
+        if is_type(&qualified) {
+            steps.drain(..2);
+            return Ok(qualified);
+        }
+        let hint = if self.variables.contains_key(&name) {
+            format!("write `{VARIABLES}{name}`")
+        } else if steps.is_empty() && name.starts_with(char::is_uppercase) {
+            format!("text needs quotes inside the expression, as \"'{name}'\" in YAML")
+        } else {
+            format!("there are {} and variables", self.globals.join(", "))
+        };
+        fault(&name, false, format!("unknown name `{name}`; {hint}"))
+    }
+
+    fn call(&mut self, mut call: CallExpr) -> Lowered {
+        let word = call.func_name.clone();
+        let after_dot = call.target.is_some();
+        if let Some(Expr::Ident(space)) = call.target.as_ref().map(|target| &target.expr)
+            && library::is_namespace(space)
+            && !self.locals.contains(space)
+        {
+            (call.func_name, call.target) = (format!("{space}.{word}"), None);
+        }
+        if !is_operator(&word) {
+            let style = if call.target.is_some() { Style::Method } else { Style::Function };
+            library::check_call(&call.func_name, style, call.args.len())
+                .or_else(|cause| fault(&word, after_dot, cause))?;
+        }
+
+        let fold = match &*call.func_name {
+            "all" => Fold::All,
+            "exists" => Fold::Exists,
+            "existsOne" | "exists_one" => Fold::ExistsOne,
+            "transformList" => Fold::List,
+            "transformMap" => Fold::Map,
+            "transformMapEntry" => Fold::Entries,
+            "sortBy" => Fold::SortBy,
+            "cel.bind" | "optMap" | "optFlatMap" | "or" | "orValue" => return self.lazy(call),
+            _ => {
+                call.target.iter_mut().try_for_each(|target| self.in_place(target))?;
+                call.args.iter_mut().try_for_each(|arg| self.in_place(arg))?;
+                library::prepare(&mut call)
+                    .or_else(|error| fault(&word, after_dot, explain(&error)))?;
+                return Ok(Expr::Call(call));
+            }
+        };
+        let body = last(&mut call.args);
+        let filter = (call.args.len() == 3).then(|| last(&mut call.args));
+        let names = names(&word, call.args)?;
+        self.comprehension(fold, *call.target.unwrap_or_default(), names, filter, body)
+    }
+
+    /// The calls whose last argument is evaluated later, or never.
+    fn lazy(&mut self, mut call: CallExpr) -> Lowered {
+        let function = call.func_name.trim_start_matches("cel.");
+        let body = last(&mut call.args);
+        let operand = call.target.map_or_else(|| last(&mut call.args), |target| *target);
+        let operand = self.lower(operand)?;
+        let mut names = names(function, call.args)?;
+        let body = self.with(&names, body)?;
+        let form = match (function, names.pop()) {
+            ("bind", Some(name)) => Form::Bind { name, body },
+            (_, Some(name)) => Form::OptMap { name, body, is_flat: function == "optFlatMap" },
+            (_, None) => Form::Or { fallback: body, unwraps: function == "orValue" },
+        };
+        Ok(self.forms.add(form, operand))
+    }
+
+    /// The parser has expanded the standard macros, so their parts are read back from the step.
+    fn standard_macro(&mut self, expanded: ComprehensionExpr) -> Lowered {
+        let (operator, mut args) = parts(expanded.loop_step);
+        // From `@result + [element]`.
+        let appended = |mut args: Vec<IdedExpr>| match last(&mut args).expr {
+            Expr::List(mut list) => last(&mut list.elements),
+            _ => IdedExpr::default(),
+        };
+        let (fold, filter, body) = match &*operator {
+            operators::LOGICAL_AND => (Fold::All, None, last(&mut args)),
+            operators::LOGICAL_OR => (Fold::Exists, None, last(&mut args)),
+            operators::ADD => (Fold::List, None, appended(args)),
+            // `condition ? STEP : @result`
+            _ => {
+                let [_, step, condition] = [(); 3].map(|()| last(&mut args));
+                match expanded.accu_init.expr {
+                    Expr::List(_) => (Fold::List, Some(condition), appended(parts(step).1)),
+                    _ => (Fold::ExistsOne, None, condition),
+                }
+            }
+        };
+        self.comprehension(fold, expanded.iter_range, vec![expanded.iter_var], filter, body)
+    }
+
+    fn comprehension(
+        &mut self,
+        fold: Fold,
+        range: IdedExpr,
+        mut names: Vec<String>,
+        filter: Option<IdedExpr>,
+        body: IdedExpr,
+    ) -> Lowered {
+        let range = self.lower(range)?;
+        let filter = filter.map(|filter| self.with(&names, filter)).transpose()?;
+        let body = self.with(&names, body)?;
+        let (item, key) = (names.pop().unwrap_or_default(), names.pop());
+        let comprehension = Comprehension { fold, key, item, filter, body };
+        Ok(self.forms.add(Form::Comprehension(comprehension), range))
+    }
+}
+
+/// The variables that a macro declares.
+fn names(function: &str, args: Vec<IdedExpr>) -> Lowered<Vec<String>> {
+    let mut names = Vec::new();
+    for arg in args {
+        match arg.expr {
+            Expr::Ident(name) if !names.contains(&name) && !name.starts_with('.') => {
+                names.push(name);
+            }
+            _ => return fault(function, true, "each variable must be a plain name of its own"),
+        }
+    }
+    Ok(names)
+}
+
+/// The parser's names for operators, such as `_+_` and `@in`, which no identifier can spell.
+fn is_operator(name: &str) -> bool {
+    !name.starts_with('.') && name.contains(|c: char| c != '_' && !c.is_alphanumeric())
+}
+
+fn is_step(call: &CallExpr) -> bool {
+    [operators::INDEX, operators::OPT_INDEX, operators::OPT_SELECT].contains(&&*call.func_name)
+}
+
+fn parts(call: IdedExpr) -> (String, Vec<IdedExpr>) {
+    match call.expr {
+        Expr::Call(call) => (call.func_name, call.args),
+        _ => Default::default(),
+    }
+}
+
+fn last(args: &mut Vec<IdedExpr>) -> IdedExpr {
+    args.pop().unwrap_or_default()
+}
+
+fn node(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}

@@ -1,0 +1,320 @@
+//! Finds the fields that a program reads.
+//!
+//! The walk gives each part of the tree the places in the input that its value may come from.
+//! Paths, comprehensions and a few functions pass places on. Anything else takes its operands
+//! whole, so what this module does not know of costs memory and never a wrong result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, EntryExpr, Expr, operators};
+use tributary_pointer::{EVERY, Pointer};
+use tributary_sdk::Needs;
+
+use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path};
+use crate::library::ADDEND;
+use crate::program::Program;
+
+/// Past these, the walk asks for more instead. They keep it quick, and within the host's limits.
+const MAX_STEPS: usize = 32;
+const MAX_ORIGINS: usize = 32;
+const MAX_FIELDS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step<'a> {
+    Field(&'a str),
+    /// By a computed key or index.
+    Any,
+    /// By a comprehension.
+    Each,
+}
+
+/// The steps to a value in the input. The first is a global's name.
+type Place<'a> = Vec<Step<'a>>;
+
+/// A value that is what `place` holds, inside this many `lists`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Origin<'a> {
+    place: Place<'a>,
+    lists: usize,
+    /// Whether it may be wrapped in an optional.
+    is_optional: bool,
+}
+
+type Origins<'a> = Vec<Origin<'a>>;
+
+/// What the program reads of this source, or else of the parent or a transform's object.
+pub(crate) fn of(program: &Program, source: Option<&str>) -> Needs {
+    let (whole, reached, variables, locals) = Default::default();
+    let mut walk = Walk { forms: &program.forms, whole, reached, variables, locals };
+    for (name, tree) in &program.variables {
+        let origins = walk.visit(tree);
+        walk.variables.insert(name, origins);
+    }
+    program.results.values().for_each(|tree| walk.consume(tree));
+
+    // A place that is only passed through is kept by what lies below it. If nothing does, a path
+    // that ends there must still find it.
+    let reached = Vec::from_iter(&walk.reached);
+    let is_end = |at: usize| reached.get(at + 1).is_none_or(|next| !next.starts_with(reached[at]));
+    let ends = (0..reached.len()).filter(|at| is_end(*at)).map(|at| reached[at]);
+    let ends = ends.filter(|place| place.len() > object_depth(place));
+
+    let mut fields = BTreeSet::new();
+    for steps in ends.chain(&walk.whole).filter_map(|place| inside(place, source)) {
+        let segment = |step| if let Step::Field(key) = step { key } else { EVERY };
+        fields.insert(Vec::from_iter(steps.iter().copied().map(segment)));
+    }
+    let is_covered = |field: &[&str]| (0..field.len()).any(|end| fields.contains(&field[..end]));
+    let outermost = Vec::from_iter(fields.iter().filter(|field| !is_covered(field)));
+    if outermost.len() > MAX_FIELDS || outermost.iter().any(|field| field.is_empty()) {
+        return Needs::everything();
+    }
+    Needs::fields(outermost.iter().map(|it| Pointer::new(it.iter().copied()).to_string()))
+}
+
+/// How many steps lead to a Kubernetes object: `sources.NAME[i]` or `groups[i].objects[j]`.
+fn object_depth(place: &[Step]) -> usize {
+    match place.first() {
+        Some(Step::Field("sources")) => 3,
+        Some(Step::Field("groups")) => 4,
+        _ => 1,
+    }
+}
+
+/// The steps of `place` within the subject's objects, if it can concern them.
+fn inside<'p, 'a>(place: &'p [Step<'a>], source: Option<&str>) -> Option<&'p [Step<'a>]> {
+    let may_be =
+        |at: usize, name: &str| !matches!(place.get(at), Some(Step::Field(it)) if *it != name);
+    let concerns = match (place.first()?, source) {
+        (Step::Field("sources"), source) => source.is_some_and(|name| may_be(1, name)),
+        (Step::Field("groups"), source) => source.is_some() && may_be(2, "objects"),
+        (_, source) => source.is_none(),
+    };
+    concerns.then(|| place.get(object_depth(place)..).unwrap_or_default())
+}
+
+impl Origin<'_> {
+    /// Whether it is there, whatever it holds and whatever is asked for below it. A field that
+    /// holds a scalar is not, but an array keeps its length.
+    fn is_always_kept(&self) -> bool {
+        self.place.len() <= object_depth(&self.place) || self.place.last() == Some(&Step::Each)
+    }
+
+    /// Whether it is a list for certain.
+    fn is_list(&self) -> bool {
+        use Step::Field;
+        let place = &self.place[..];
+        self.lists > 0
+            || matches!(place, [Field("sources"), _] | [Field("groups")])
+            || matches!(place, [Field("groups"), _, Field("objects")])
+    }
+}
+
+struct Walk<'a> {
+    forms: &'a Forms,
+    /// The places of which everything is needed.
+    whole: BTreeSet<Place<'a>>,
+    /// The places at which a path or a comprehension arrives.
+    reached: BTreeSet<Place<'a>>,
+    variables: BTreeMap<&'a str, Origins<'a>>,
+    locals: Vec<(&'a str, Origins<'a>)>,
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, tree: &'a IdedExpr) -> Origins<'a> {
+        let origins = match &tree.expr {
+            Expr::Ident(name) => self.name(name),
+            Expr::Call(call) => match self.forms.of(call) {
+                Some((form, operand)) => self.form(form, operand),
+                None => self.call(call),
+            },
+            Expr::List(list) => {
+                let elements = list.elements.iter().flat_map(|it| self.visit(it)).collect();
+                self.collected(elements)
+            }
+            Expr::Map(map) => {
+                for entry in &map.entries {
+                    if let EntryExpr::MapEntry(entry) = &entry.expr {
+                        self.consume(&entry.key);
+                        self.consume(&entry.value);
+                    }
+                }
+                Vec::new()
+            }
+            // A literal. Lowering leaves nothing else.
+            _ => Vec::new(),
+        };
+        let fits = origins.len() <= MAX_ORIGINS;
+        self.keep(origins, |origin| fits && origin.place.len() <= MAX_STEPS)
+    }
+
+    fn name(&self, name: &'a str) -> Origins<'a> {
+        let local = self.locals.iter().rfind(|(local, _)| *local == name).map(|(_, it)| it);
+        match local.or(self.variables.get(name)) {
+            Some(origins) => origins.clone(),
+            None if ["parent", "object", "sources", "groups"].contains(&name) => {
+                vec![Origin { place: vec![Step::Field(name)], lists: 0, is_optional: false }]
+            }
+            None => Vec::new(),
+        }
+    }
+
+    fn form(&mut self, form: &'a Form, operand: &'a IdedExpr) -> Origins<'a> {
+        let operand = self.visit(operand);
+        match form {
+            Form::Path(path) => self.path(path, operand),
+            Form::Comprehension(comprehension) => self.comprehension(comprehension, operand),
+            Form::Bind { name, body } => {
+                let value = self.present(operand);
+                self.with(name, value, body)
+            }
+            Form::OptMap { name, body, .. } => {
+                let inner = optional(self.present(operand), false);
+                let result = self.with(name, inner, body);
+                self.take_whole(result)
+            }
+            // A scalar in place of a container fails further on, so its absence hides no result.
+            Form::Or { fallback, unwraps: true } => {
+                [optional(operand, false), self.visit(fallback)].concat()
+            }
+            Form::Or { fallback, unwraps: false } => {
+                [self.present(operand), self.visit(fallback)].concat()
+            }
+        }
+    }
+
+    fn path(&mut self, path: &'a Path, mut origins: Origins<'a>) -> Origins<'a> {
+        for step in &path.steps {
+            let key = match &step.key {
+                Key::Field(name) => Step::Field(name.inner()),
+                Key::Computed(key) => {
+                    self.consume(key);
+                    Step::Any
+                }
+            };
+            origins = self.keep(origins, |origin| origin.place.len() < MAX_STEPS);
+            origins = self.descend(origins, key);
+            origins.iter_mut().for_each(|origin| origin.is_optional |= step.is_optional);
+        }
+        if path.is_test {
+            self.present(origins);
+            return Vec::new();
+        }
+        origins
+    }
+
+    fn comprehension(&mut self, of: &'a Comprehension, mut range: Origins<'a>) -> Origins<'a> {
+        if let Some(key) = &of.key {
+            // In a map, an entry counts by its key even if nothing of its value is read.
+            range = self.keep(range, Origin::is_list);
+            self.locals.push((key, Vec::new()));
+        }
+        let items = self.descend(range, Step::Each);
+        self.locals.push((&of.item, items.clone()));
+        of.filter.iter().for_each(|filter| self.consume(filter));
+        let results = self.visit(&of.body);
+        self.locals.truncate(self.locals.len() - 1 - usize::from(of.key.is_some()));
+
+        if of.fold == Fold::List {
+            return self.collected(results);
+        }
+        self.take_whole(results);
+        if of.fold == Fold::SortBy { self.collected(items) } else { Vec::new() }
+    }
+
+    fn call(&mut self, call: &'a CallExpr) -> Origins<'a> {
+        let mut operands = Vec::from_iter(call.target.as_deref().into_iter().chain(&call.args));
+        let (name, count) = (&*call.func_name, operands.len());
+        let passed = match name {
+            operators::CONDITIONAL => operands.split_off(1),
+            operators::ADD | ADDEND => operands.split_off(0),
+            "slice" => operands.drain(..1).collect(),
+            "size" | "reverse" | "flatten" | "first" | "last" | "hasValue" | "value"
+                if count == 1 =>
+            {
+                operands.split_off(0)
+            }
+            _ => Vec::new(),
+        };
+        operands.into_iter().for_each(|operand| self.consume(operand));
+        let origins: Origins = passed.into_iter().flat_map(|it| self.visit(it)).collect();
+
+        match name {
+            operators::CONDITIONAL | ADDEND => return origins,
+            "value" => return optional(origins, false),
+            "hasValue" => {
+                self.present(origins);
+                return Vec::new();
+            }
+            _ => {}
+        }
+        // The rest need nothing of a list's elements, but all of a string or a map.
+        let lists = self.keep(origins, Origin::is_list);
+        let elements = self.descend(lists, Step::Each);
+        match name {
+            "size" => Vec::new(),
+            "first" | "last" => optional(elements, true),
+            "flatten" => {
+                let (lists, others): (Origins, _) = elements.into_iter().partition(Origin::is_list);
+                let is_object = |it: &Origin| it.place.len() == object_depth(&it.place);
+                let flat = [self.descend(lists, Step::Each), self.keep(others, is_object)].concat();
+                self.collected(flat)
+            }
+            _ => self.collected(elements),
+        }
+    }
+
+    fn with(&mut self, name: &'a str, value: Origins<'a>, body: &'a IdedExpr) -> Origins<'a> {
+        self.locals.push((name, value));
+        let origins = self.visit(body);
+        self.locals.pop();
+        origins
+    }
+
+    fn descend(&mut self, mut origins: Origins<'a>, step: Step<'a>) -> Origins<'a> {
+        for origin in &mut origins {
+            if origin.lists > 0 {
+                origin.lists -= 1;
+            } else {
+                origin.place.push(step);
+                self.reached.insert(origin.place.clone());
+            }
+        }
+        origins
+    }
+
+    /// The origins of a list of these values.
+    fn collected(&mut self, elements: Origins<'a>) -> Origins<'a> {
+        let elements = self.present(elements);
+        let mut lists = self.keep(elements, |origin| !origin.is_optional);
+        lists.iter_mut().for_each(|origin| origin.lists += 1);
+        lists
+    }
+
+    /// For a value whose mere presence can change a result.
+    fn present(&mut self, origins: Origins<'a>) -> Origins<'a> {
+        self.keep(origins, Origin::is_always_kept)
+    }
+
+    fn consume(&mut self, tree: &'a IdedExpr) {
+        let origins = self.visit(tree);
+        self.take_whole(origins);
+    }
+
+    fn take_whole(&mut self, origins: Origins<'a>) -> Origins<'a> {
+        self.keep(origins, |_| false)
+    }
+
+    /// Goes on with the origins that pass `test`, and takes the others whole.
+    fn keep(&mut self, origins: Origins<'a>, test: impl Fn(&Origin<'a>) -> bool) -> Origins<'a> {
+        let (kept, others): (Origins, Origins) = origins.into_iter().partition(test);
+        self.whole.extend(others.into_iter().map(|origin| origin.place));
+        kept
+    }
+}
+
+fn optional(mut origins: Origins<'_>, is_optional: bool) -> Origins<'_> {
+    origins.iter_mut().for_each(|origin| origin.is_optional = is_optional);
+    origins
+}

@@ -17,6 +17,7 @@ mod plugin;
 mod progress;
 mod prometheus;
 mod rbac;
+mod registry;
 mod risks;
 mod sandbox;
 mod serve;

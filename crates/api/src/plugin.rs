@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Duration, Size};
 
+/// The type that a pull secret must have, so that no other Secret can be sent to a registry.
+pub const PULL_SECRET_TYPE: &str = "kubernetes.io/dockerconfigjson";
+
 /// Where a component comes from, and what a call to it may spend.
 #[derive(CustomResource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[kube(
@@ -19,6 +22,7 @@ use crate::{Duration, Size};
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
     printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#,
     printcolumn = r#"{"name":"Digest","type":"string","jsonPath":".status.digest","priority":1}"#,
+    printcolumn = r#"{"name":"Attempted","type":"string","jsonPath":".status.attemptedDigest","priority":1}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(deny_unknown_fields)]
@@ -34,13 +38,45 @@ pub struct PluginSpec {
     pub limits: Option<PluginLimits>,
 }
 
-/// Where a component comes from. Exactly one field is set.
+/// Where a component comes from. Exactly one of `image`, `configMap` and `file` is set.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [
-    {"rule": "has(self.configMap) != has(self.file)", "message": "set exactly one of configMap and file"},
+    {
+        "rule": "[has(self.image), has(self.configMap), has(self.file)].exists_one(given, given)",
+        "message": "set exactly one of image, configMap and file",
+    },
+    {
+        "rule": "has(self.image) || !(has(self.pullSecret) || has(self.caConfigMap) || has(self.plainHttp) || has(self.interval))",
+        "message": "pullSecret, caConfigMap, plainHttp and interval go with image",
+    },
 ]))]
 pub struct PluginSource {
+    /// An OCI artifact, with its registry's host: `HOST/REPOSITORY:TAG` or `HOST/REPOSITORY@sha256:HEX`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024), extend("x-kubernetes-validations" = [
+        {
+            "rule": "self.matches('^(localhost|[^/]*[.:][^/]*)/')",
+            "message": "it names no registry; write one such as registry.example/team/my-plugin:1.2",
+        },
+        {
+            "rule": "self.matches('^[-a-zA-Z0-9.]+(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*(:[a-zA-Z0-9_][-a-zA-Z0-9._]*)?(@sha256:[0-9a-fA-F]{64})?$')",
+            "message": "write HOST/REPOSITORY:TAG or HOST/REPOSITORY@sha256:HEX, with the repository in lower case",
+        },
+    ]))]
+    pub image: Option<String>,
+    /// The credentials for `image`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_secret: Option<PullSecret>,
+    /// Certificate authorities to trust for `image`, besides the system's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_config_map: Option<CaConfigMap>,
+    /// Pulls `image` over HTTP without TLS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plain_http: Option<bool>,
+    /// How often the tag of `image` is checked. Default: `5m`; at least `1s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<Duration>,
     /// A ConfigMap in the operator's namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_map: Option<ConfigMapKey>,
@@ -48,6 +84,28 @@ pub struct PluginSource {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 1024))]
     pub file: Option<String>,
+}
+
+/// A Secret of the type `kubernetes.io/dockerconfigjson`, in the operator's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PullSecret {
+    /// The Secret's name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub name: String,
+}
+
+/// Certificates in PEM, in the `data` of a ConfigMap in the operator's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CaConfigMap {
+    /// The ConfigMap's name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub name: String,
+    /// The entry's key. Default: `ca.crt`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub key: Option<String>,
 }
 
 /// One entry of a ConfigMap's `binaryData`.
@@ -92,6 +150,10 @@ pub struct PluginStatus {
     /// The SHA-256 of the component in use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// The SHA-256 of the component that the source last gave. It differs from `digest` while that
+    /// component is refused or held back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempted_digest: Option<String>,
     /// What the component in use exports: `transform`, `aggregate` or both.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<String>,

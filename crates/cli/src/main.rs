@@ -11,6 +11,7 @@ mod input;
 mod live;
 mod plugin;
 mod rbac;
+mod registry;
 mod serve;
 mod yaml;
 

@@ -31,7 +31,7 @@ pub use family::Branch;
 pub use places::{LOCAL, Member, Place};
 pub use plan::{Plan, PlanError};
 pub use plugin::{Builtins, Plugin, Sandboxed};
-pub use plugin_spec::{Location, PluginRules, read_component};
+pub use plugin_spec::{ImageRules, Location, PluginRules, read_component};
 pub use prometheus::{Answers, Asked, EndpointRules, MAX_QUESTIONS, Question};
 pub use rules::{Claim, PluginName, Rules, Watched, check_namespace};
 pub use status::{Owned, Parent, Write};

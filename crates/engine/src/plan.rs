@@ -65,11 +65,7 @@ impl Plan {
         let placements = rules.sources.iter().map(placement).collect();
 
         let checked_feed = |scope: &Scope, source: Option<&String>, captures| {
-            let subject = Subject {
-                source: source.cloned(),
-                api_version: scope.kind.api_version.clone(),
-                kind: scope.kind.kind.clone(),
-            };
+            let subject = subject(scope, source);
             let (mut needs, mut transforms) = (Vec::new(), Vec::<Arc<dyn Transform>>::new());
             for used in &scope.transforms {
                 let transform = configure(used, resolve)?;
@@ -124,6 +120,37 @@ impl Plan {
     /// The rules that it was made from.
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+}
+
+impl Rules {
+    /// Calls one plugin's `check` as a plan would, wherever these rules use it. It blocks.
+    pub fn check_plugin(
+        &self,
+        name: &PluginName,
+        plugin: Arc<dyn Plugin>,
+    ) -> Result<(), PlanError> {
+        let sources = self.sources.iter().map(|source| (&source.scope, Some(&source.name)));
+        for (scope, source) in [(&self.parent, None)].into_iter().chain(sources) {
+            let transforms = scope.transforms.iter().map(|used| (used, Export::Transform));
+            let uses = transforms.chain([(&self.aggregator, Export::Aggregate)]).enumerate();
+            for (place, (used, export)) in uses.filter(|(_, (used, _))| used.name == *name) {
+                let configured = configure(used, &|_| Ok(plugin.clone()))?;
+                let needs = check(&configured, used, export, &subject(scope, source))?;
+                if place == 0 && scope.fields.is_none() {
+                    feed(scope, needs, Captures::default(), Vec::new())?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn subject(scope: &Scope, source: Option<&String>) -> Subject {
+    Subject {
+        source: source.cloned(),
+        api_version: scope.kind.api_version.clone(),
+        kind: scope.kind.kind.clone(),
     }
 }
 

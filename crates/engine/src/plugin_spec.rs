@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tributary_api::{PluginSource, PluginSpec, Size};
 use tributary_sandbox::{Limits, MAX_COMPONENT_SIZE, Sandbox, digest};
@@ -21,6 +22,61 @@ pub enum Location {
         /// The entry's key.
         key: String,
     },
+    /// In a registry.
+    Image(ImageRules),
+}
+
+/// How to pull a component.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImageRules {
+    /// As it was written. Whoever pulls it parses it.
+    pub reference: String,
+    /// The name of the Secret with the credentials.
+    pub pull_secret: Option<String>,
+    /// The name and key of the ConfigMap with further certificate authorities.
+    pub authorities: Option<(String, String)>,
+    /// Whether to do without TLS.
+    pub plain_http: bool,
+    /// How often a tag is checked.
+    pub interval: Duration,
+}
+
+impl Location {
+    fn new(source: PluginSource) -> Result<Self, Invalid> {
+        let PluginSource {
+            image,
+            pull_secret,
+            ca_config_map,
+            plain_http,
+            interval,
+            config_map,
+            file,
+        } = source;
+        let has_settings = pull_secret.is_some()
+            || ca_config_map.is_some()
+            || plain_http.is_some()
+            || interval.is_some();
+        let wrong = |cause| Err(Invalid::new("spec.source", cause));
+        match (image, config_map, file) {
+            (Some(reference), None, None) => Ok(Self::Image(ImageRules {
+                reference,
+                pull_secret: pull_secret.map(|secret| secret.name),
+                authorities: ca_config_map
+                    .map(|entry| (entry.name, entry.key.unwrap_or_else(|| "ca.crt".to_owned()))),
+                plain_http: plain_http.unwrap_or_default(),
+                interval: parse_interval(interval).at("spec.source.interval")?,
+            })),
+            (None, ..) if has_settings => {
+                wrong("pullSecret, caConfigMap, plainHttp and interval go with image")
+            }
+            (None, Some(entry), None) => Ok(Self::ConfigMap {
+                name: entry.name,
+                key: entry.key.unwrap_or_else(|| "plugin.wasm".to_owned()),
+            }),
+            (None, None, Some(file)) => Ok(Self::File(file.into())),
+            _ => wrong("set exactly one of image, configMap and file"),
+        }
+    }
 }
 
 /// A Plugin's spec that makes sense.
@@ -28,21 +84,15 @@ pub enum Location {
 pub struct PluginRules {
     /// Where the component is.
     pub location: Location,
+    /// What one call may spend.
+    pub limits: Limits,
     digest: Option<String>,
-    limits: Limits,
 }
 
 impl PluginRules {
     /// Validates a spec.
     pub fn new(spec: &PluginSpec) -> Result<Self, Invalid> {
-        let location = match spec.source.clone() {
-            PluginSource { file: Some(file), config_map: None } => Location::File(file.into()),
-            PluginSource { file: None, config_map: Some(entry) } => Location::ConfigMap {
-                name: entry.name,
-                key: entry.key.unwrap_or_else(|| "plugin.wasm".to_owned()),
-            },
-            _ => return Err(Invalid::new("spec.source", "set exactly one of configMap and file")),
-        };
+        let location = Location::new(spec.source.clone())?;
         let digest = spec.sha256.as_deref().map(parse_digest).transpose().at("spec.sha256")?;
 
         let (given, default) = (spec.limits.clone().unwrap_or_default(), Limits::default());
@@ -86,6 +136,13 @@ pub fn read_component(source: impl Read) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_COMPONENT_SIZE + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+fn parse_interval(given: Option<tributary_api::Duration>) -> Result<Duration, String> {
+    match given.map(|text| text.parse()).transpose()? {
+        Some(interval) if interval.as_secs() == 0 => Err("it must be at least 1s".to_owned()),
+        interval => Ok(interval.unwrap_or(Duration::from_secs(300))),
+    }
 }
 
 fn parse_digest(text: &str) -> Result<String, String> {

@@ -65,7 +65,7 @@ pub struct Options {
     pub timeouts: Timeouts,
     /// The folder that a Plugin's `file` is in.
     pub plugin_dir: Option<PathBuf>,
-    /// Where compiled components are kept.
+    /// Where components and their compiled code are kept.
     pub cache_dir: Option<PathBuf>,
     /// Lets a MemberCluster's kubeconfig run a program.
     pub allow_kubeconfig_exec: bool,
@@ -92,7 +92,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
     let Options { cluster: mut config, timeouts, plugin_dir, cache_dir, election, .. } = options;
     let slots = (4 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(8, 64);
     let executor: Arc<dyn Executor> = Arc::new(Threads::new(slots));
-    let sandbox = Sandbox::new(slots as u32, cache_dir).map_err(anyhow::Error::from);
+    let sandbox = Sandbox::new(slots as u32, cache_dir.clone()).map_err(anyhow::Error::from);
     let sandbox = Arc::new(sandbox.context("cannot start the sandbox")?);
 
     let (version, namespace) = (env!("CARGO_PKG_VERSION"), &config.default_namespace);
@@ -120,6 +120,10 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
         sandbox: sandbox.clone(),
         namespace: namespace.clone(),
         folder: plugin_dir,
+        users: Default::default(),
+        executor: executor.clone(),
+        cache: tributary_registry::Cache::new(cache_dir.as_deref()),
+        patience: timeouts.request,
     });
     let members = Arc::new(Members {
         resources: Resources::watch::<MemberCluster>(&cluster, &executor, shared_lane())?,
@@ -134,6 +138,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
         shard: election.and_then(|election| election.shard).unwrap_or_default(),
         builtins: Builtins::new(sandbox),
         offers: plugins.offers.clone(),
+        users: plugins.users.clone(),
         members: members.board.clone(),
         claims: Claims::default(),
         endpoints: Endpoints::new(namespace, timeouts.request),

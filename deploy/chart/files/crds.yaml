@@ -729,6 +729,10 @@ spec:
       name: Digest
       priority: 1
       type: string
+    - jsonPath: .status.attemptedDigest
+      name: Attempted
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -771,6 +775,24 @@ spec:
               source:
                 description: Where the component comes from.
                 properties:
+                  caConfigMap:
+                    description: Certificate authorities to trust for `image`, besides the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: "The entry's key. Default: `ca.crt`."
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   configMap:
                     description: A ConfigMap in the operator's namespace.
                     nullable: true
@@ -795,10 +817,44 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  image:
+                    description: "An OCI artifact, with its registry's host: `HOST/REPOSITORY:TAG` or `HOST/REPOSITORY@sha256:HEX`."
+                    maxLength: 1024
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: it names no registry; write one such as registry.example/team/my-plugin:1.2
+                      rule: self.matches('^(localhost|[^/]*[.:][^/]*)/')
+                    - message: write HOST/REPOSITORY:TAG or HOST/REPOSITORY@sha256:HEX, with the repository in lower case
+                      rule: self.matches('^[-a-zA-Z0-9.]+(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*(:[a-zA-Z0-9_][-a-zA-Z0-9._]*)?(@sha256:[0-9a-fA-F]{64})?$')
+                  interval:
+                    description: "How often the tag of `image` is checked. Default: `5m`; at least `1s`."
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                    type: string
+                  plainHttp:
+                    description: Pulls `image` over HTTP without TLS.
+                    nullable: true
+                    type: boolean
+                  pullSecret:
+                    description: The credentials for `image`.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of configMap and file
-                  rule: has(self.configMap) != has(self.file)
+                - message: set exactly one of image, configMap and file
+                  rule: "[has(self.image), has(self.configMap), has(self.file)].exists_one(given, given)"
+                - message: pullSecret, caConfigMap, plainHttp and interval go with image
+                  rule: has(self.image) || !(has(self.pullSecret) || has(self.caConfigMap) || has(self.plainHttp) || has(self.interval))
             required:
             - source
             type: object
@@ -806,6 +862,12 @@ spec:
             description: What the operator reports about a Plugin.
             nullable: true
             properties:
+              attemptedDigest:
+                description: |-
+                  The SHA-256 of the component that the source last gave. It differs from `digest` while that
+                  component is refused or held back.
+                nullable: true
+                type: string
               conditions:
                 description: "`Ready`; and `Reconciling` and `Stalled` while they are true."
                 items:

@@ -78,11 +78,8 @@ fn a_new_component_replaces_the_old_in_every_place_at_once_unless_it_is_broken()
 
     // It loads, but cannot be called.
     cluster.write_plugin("mine.wasm", &Guest { start: "unreachable", ..Guest::default() }.build());
-    cluster.await_condition(
-        &cluster.aggregations(),
-        "main",
-        json!({"type": "Stalled", "status": "True"}),
-    );
+    let held_back = json!({"type": "Stalled", "reason": "HeldBack"});
+    cluster.await_condition(&cluster.plugins(), "mine", held_back);
     cluster.add_child("third", "a", 1);
     cluster.await_status("a", json!({"tag": "two", "seen": [{}, {}, {}]}));
 

@@ -6,8 +6,12 @@ use std::os::unix::fs::symlink;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tributary_sandbox::digest;
 
-use crate::support::{Cluster, Guest, assert_includes, assert_mentions, condition, plugin, text};
+use crate::support::{
+    Cluster, Guest, assert_includes, assert_mentions, condition, merged, plugin, probe, text,
+    wait_for_value,
+};
 
 fn tagged_by(name: &str) -> Value {
     json!({"plugin": {"name": name}, "status": {"fields": ["tag"], "conditions": null}})
@@ -114,4 +118,70 @@ fn a_file_is_read_only_from_inside_the_plugin_folder() {
         assert_eq!(status["digest"], json!(null));
     }
     await_loaded(&cluster, "mounted");
+}
+
+#[test]
+fn a_new_component_is_swapped_in_for_all_aggregations_or_for_none() {
+    let mut cluster = Cluster::serving();
+    let one = Guest::tagging("one");
+    let two = Guest { result: r#"{"tag":"two"}"#, no_transform: true, ..Guest::default() }.build();
+    cluster.write_plugin("mine.wasm", &one);
+    cluster.create(plugin("mine", json!({})));
+    cluster.add_parent("shop", json!({}));
+    cluster.aggregate("main", tagged_by("mine"));
+    let counting = |transforms: Value| {
+        let status = json!({"fields": ["count"], "conditions": null});
+        json!({"sources": [{"transforms": transforms}], "status": status})
+    };
+    cluster.aggregate("needy", counting(json!([{"name": "mine"}])));
+    cluster.await_status("shop", json!({"tag": "one", "count": 0}));
+
+    cluster.write_plugin("mine.wasm", &two);
+    let stalled = json!({"type": "Stalled", "reason": "HeldBack"});
+    let held = cluster.await_condition(&cluster.plugins(), "mine", stalled);
+    let digests = json!({"digest": digest(&one), "attemptedDigest": digest(&two)});
+    assert_includes(&held["status"], digests);
+    let cause = ["Aggregation needy", "spec.sources[0].transforms[0]", "transform"];
+    assert_mentions(text(&held["status"]["lastError"]), &cause);
+
+    // The file of the active component is gone, so this operator has it from the cache.
+    cluster.operator_mut().restart().unwrap();
+    wait_for_value("the verdict", 1, || Ok(cluster.operator().count_log_lines("would break")));
+    cluster.add_parent("later", json!({}));
+    cluster.await_status("later", json!({"tag": "one", "count": 0}));
+    assert_eq!(cluster.plugins().get("mine").unwrap(), held);
+    cluster.await_ready("needy");
+
+    cluster.aggregate("needy", counting(json!([])));
+    cluster.await_status("shop", json!({"tag": "two"}));
+    let digests = json!({"digest": digest(&two), "attemptedDigest": digest(&two)});
+    assert_includes(&await_loaded(&cluster, "mine"), digests);
+
+    // One that the active component fails too has no say.
+    cluster.aggregate("needy", counting(json!([{"name": "mine"}])));
+    cluster.await_not_ready("needy", "PluginUnavailable");
+    let three = Guest { result: r#"{"tag":"three"}"#, no_transform: true, ..Guest::default() };
+    cluster.write_plugin("mine.wasm", &three.build());
+    cluster.await_status("shop", json!({"tag": "three"}));
+}
+
+#[test]
+fn a_component_that_rejects_a_config_is_held_back_until_another_operator_lets_it_in() {
+    let cluster = Cluster::serving();
+    cluster.write_plugin("mine.wasm", &Guest::tagging("one"));
+    cluster.create(plugin("mine", json!({})));
+    let picky = json!({"plugin": {"config": {"reject": "that option is gone"}}});
+    cluster.aggregate("main", merged(tagged_by("mine"), picky));
+    cluster.await_ready("main");
+
+    cluster.write_plugin("mine.wasm", &probe());
+    let stalled = json!({"type": "Stalled", "reason": "HeldBack"});
+    let held = cluster.await_condition(&cluster.plugins(), "mine", stalled);
+    let cause = ["Aggregation main", "spec.plugin.config", "that option is gone"];
+    assert_mentions(text(&held["status"]["lastError"]), &cause);
+
+    let theirs = json!({"digest": digest(&probe())});
+    cluster.plugins().patch_status("mine", &theirs).unwrap();
+    assert_eq!(await_loaded(&cluster, "mine")["digest"], digest(&probe()));
+    cluster.await_not_ready("main", "ConfigRejected");
 }

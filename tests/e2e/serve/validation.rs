@@ -38,6 +38,10 @@ fn a_malformed_resource_is_refused_with_the_cause() {
     for (overrides, cause) in [
         (json!({"source": {"file": null}}), "exactly one of"),
         (json!({"source": {"configMap": {"name": "code"}}}), "exactly one of"),
+        (json!({"source": {"image": "registry.example/a"}}), "exactly one of"),
+        (json!({"source": {"interval": "1m"}}), "go with image"),
+        (json!({"source": {"file": null, "image": "team/a:1"}}), "names no registry"),
+        (json!({"source": {"file": null, "image": "registry.example/A"}}), "lower case"),
         (json!({"sha256": "abc"}), "spec.sha256"),
         (json!({"limits": {"memory": "1GB"}}), "spec.limits.memory"),
     ] {

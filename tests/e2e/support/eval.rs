@@ -17,6 +17,7 @@ pub(crate) struct Eval {
     dir: TempDir,
     objects: Vec<Value>,
     args: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
     stdin: Vec<u8>,
     cache_dir: PathBuf,
 }
@@ -32,6 +33,7 @@ impl Eval {
             dir: TempDir::new().unwrap(),
             objects: Vec::new(),
             args: Vec::new(),
+            env: Vec::new(),
             stdin: Vec::new(),
             cache_dir: cargo::workspace().join("target/compile-cache"),
         }
@@ -59,6 +61,12 @@ impl Eval {
     /// Adds arguments to those that [`run`](Self::run) passes.
     pub(crate) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Sets an environment variable.
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), value.as_ref().to_owned()));
         self
     }
 
@@ -101,7 +109,9 @@ impl Eval {
             .env("TRIBUTARY_CACHE_DIR", &self.cache_dir)
             // Not there, so that no mistake can reach the user's own cluster.
             .env("KUBECONFIG", self.dir().join("no-kubeconfig"))
+            .env("DOCKER_CONFIG", self.dir().join("docker"))
             .env_remove("RUST_LOG")
+            .envs(self.env.clone())
             .stdin(Stdio::from(stdin))
             .output()
             .unwrap();

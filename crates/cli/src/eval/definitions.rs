@@ -1,21 +1,19 @@
 //! The Aggregations and Plugins of the input, validated, loaded and checked against each other.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tributary_api::{AggregationSpec, GROUP};
 use tributary_engine::{
-    Builtins, Invalid, Location, Plan, PlanError, Plugin, PluginName, PluginRules, Reason, Rules,
-    read_component,
+    Builtins, Invalid, Plan, PlanError, Plugin, PluginName, PluginRules, Reason, Rules,
 };
 use tributary_sandbox::Sandbox;
 
 use super::backtrace;
+use super::components::load;
 use crate::input::{self, Document, suggest};
 use crate::{BadInput, cache_dir, console};
 
@@ -154,40 +152,6 @@ pub(crate) fn named<'a, Spec: DeserializeOwned + PartialEq>(
         found.insert(name, (document, spec));
     }
     Ok(found)
-}
-
-fn load(
-    sandbox: &Sandbox,
-    rules: &PluginRules,
-    document: &Document,
-    documents: &[Document],
-) -> Result<Arc<dyn Plugin>, input::Error> {
-    let (field, what, bytes) = match &rules.location {
-        Location::File(path) => {
-            let path = document.folder().join(path);
-            let bytes = File::open(&path).and_then(read_component);
-            let bytes = bytes.map_err(|error| format!("cannot read it: {error}"));
-            ("spec.source.file", path.display().to_string(), bytes)
-        }
-        Location::ConfigMap { name, key } => {
-            ("spec.source.configMap", format!("ConfigMap {name}"), entry(documents, name, key))
-        }
-    };
-    match bytes.and_then(|bytes| rules.load(sandbox, &bytes)) {
-        Ok(plugin) => Ok(Arc::new(plugin)),
-        Err(cause) => Err(document.error_at(field, format!("{what}: {cause}"))),
-    }
-}
-
-fn entry(documents: &[Document], name: &str, key: &str) -> Result<Vec<u8>, String> {
-    let is_it = |it: &&Document| {
-        (it.api_version(), it.kind(), it.name()) == ("v1", "ConfigMap", Some(name))
-    };
-    let config_map = documents.iter().rfind(is_it).ok_or("it is not in the input")?;
-    let text = config_map.value["binaryData"].get(key);
-    let text = text.ok_or_else(|| format!("it has no binaryData under the key {key:?}"))?;
-    let bytes = ByteString::deserialize(text).map_err(|_| format!("{key:?} is not base64"))?;
-    Ok(bytes.0)
 }
 
 pub(crate) fn locate(document: &Document) -> impl Fn(Invalid) -> input::Error {

@@ -7,6 +7,7 @@
 
 mod answers;
 pub(crate) mod backtrace;
+mod components;
 pub(crate) mod definitions;
 mod endpoints;
 mod evaluate;

@@ -4,6 +4,8 @@ mod build;
 mod inspect;
 mod list;
 mod new;
+mod pull;
+mod push;
 mod test;
 
 #[derive(clap::Subcommand)]
@@ -18,6 +20,10 @@ pub(crate) enum Command {
     Inspect(inspect::Args),
     /// List the built-in plugins
     List(list::Args),
+    /// Upload a plugin to an OCI registry
+    Push(push::Args),
+    /// Download a plugin from an OCI registry
+    Pull(pull::Args),
 }
 
 pub(crate) fn run(command: Command) -> anyhow::Result<()> {
@@ -27,5 +33,7 @@ pub(crate) fn run(command: Command) -> anyhow::Result<()> {
         Command::Test(args) => test::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::List(args) => list::run(args),
+        Command::Push(args) => push::run(args),
+        Command::Pull(args) => pull::run(args),
     }
 }

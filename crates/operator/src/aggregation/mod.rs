@@ -21,7 +21,7 @@ use crate::events::Alerts;
 use crate::leadership::Tenure;
 use crate::member::Membership;
 use crate::metrics::Metrics;
-use crate::plugin::Offer;
+use crate::plugin::{Offer, Users};
 use crate::prometheus::Endpoints;
 use crate::resources::{Resources, Signal};
 use crate::runner::Surroundings;
@@ -36,6 +36,7 @@ pub(crate) struct Aggregations {
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) builtins: Builtins,
     pub(crate) offers: Board<Offer>,
+    pub(crate) users: Users,
     pub(crate) members: Board<Membership>,
     pub(crate) claims: Claims,
     pub(crate) endpoints: Endpoints,
@@ -52,6 +53,7 @@ impl Aggregations {
     pub(crate) async fn run(self: Arc<Self>, stop: &CancellationToken) {
         let survey = |entries: &[Arc<Entry>]| {
             self.claims.survey(entries, &self.shard);
+            self.users.survey(entries);
             self.warm.survey(entries);
         };
         let start = |signal: Signal| {

@@ -1,14 +1,18 @@
 //! A component's bytes, as they are now and after each change.
 
 use std::fs::{self, File};
+use std::future::ready;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use bytes::Bytes;
 use futures::stream::{self, BoxStream, Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use tributary_engine::{Location, PluginRules, read_component};
+use tributary_registry::Digest;
 
-use super::Plugins;
+use super::status::Trouble;
+use super::{Plugins, image};
 use crate::named::OwnNamespace;
 
 /// Polling sees what file notifications miss: network volumes, and the swapped link of a mount.
@@ -16,31 +20,47 @@ const POLL: Duration = Duration::from_secs(1);
 
 type Fetched = Result<Vec<u8>, String>;
 
+/// What a source has found.
+pub(super) enum News {
+    /// The component that the status names as active.
+    Former(Bytes),
+    /// The spec's component, or why it cannot be had.
+    Latest(Result<Bytes, Trouble>),
+}
+
 /// Yields a Plugin's bytes, or why they cannot be had, whenever that changes.
-pub(super) struct Source(BoxStream<'static, Result<(PluginRules, Vec<u8>), String>>);
+pub(super) struct Source(BoxStream<'static, News>);
 
 impl Source {
-    pub(super) fn new(rules: Result<PluginRules, String>, plugins: &Plugins) -> Self {
-        let rules = match rules {
-            Ok(rules) => rules,
-            Err(cause) => return Self(stream::iter([Err(cause)]).boxed()),
-        };
-        let fetches = match rules.location.clone() {
-            Location::File(path) => file(plugins.folder.clone(), path).boxed(),
-            Location::ConfigMap { name, key } => config_map(&plugins.namespace, &name, key).boxed(),
+    /// A registry is asked for `former` first. Other sources keep no history.
+    pub(super) fn new(
+        rules: Result<PluginRules, String>,
+        former: Option<Digest>,
+        plugins: &Plugins,
+    ) -> Self {
+        let latest =
+            |fetched: Fetched| News::Latest(fetched.map(Bytes::from).map_err(Trouble::LoadFailed));
+        let news = match rules.map(|rules| rules.location) {
+            Err(cause) => stream::iter([latest(Err(cause))]).boxed(),
+            Ok(Location::File(path)) => file(plugins.folder.clone(), path).map(latest).boxed(),
+            Ok(Location::ConfigMap { name, key }) => {
+                config_map(&plugins.namespace, &name, key).map(latest).boxed()
+            }
+            Ok(Location::Image(rules)) => image::follow(rules, former, plugins),
         };
         let mut last = None;
-        let changes = fetches.filter(move |fetched| {
-            let summary = Some(fetched.as_deref().map(blake3::hash).map_err(String::clone));
-            std::future::ready(std::mem::replace(&mut last, summary.clone()) != summary)
+        let changes = news.filter(move |news| {
+            let News::Latest(fetched) = news else { return ready(true) };
+            let summary = Some(fetched.as_deref().map(blake3::hash).map_err(Trouble::clone));
+            ready(std::mem::replace(&mut last, summary.clone()) != summary)
         });
-        Self(changes.map(move |fetched| fetched.map(|bytes| (rules.clone(), bytes))).boxed())
+        Self(changes.fuse().boxed())
     }
 
     /// Nothing is lost if this future is dropped.
-    pub(super) async fn next(&mut self) -> Result<(PluginRules, Vec<u8>), String> {
+    pub(super) async fn next(&mut self) -> News {
         match self.0.next().await {
-            Some(fetched) => fetched,
+            Some(news) => news,
             None => std::future::pending().await,
         }
     }

@@ -10,6 +10,7 @@ mod kubectl;
 mod languages;
 mod program;
 mod prometheus;
+mod registry;
 mod servers;
 mod wasm;
 
@@ -22,6 +23,7 @@ pub use kubectl::kubectl;
 pub use languages::{LANGUAGES, Toolchain};
 pub use program::{Program, controller_manager};
 pub use prometheus::find_or_install_prometheus;
+pub use registry::registry;
 pub use servers::Servers;
 pub use wasm::{WASM_TARGET, WasmToolchain};
 

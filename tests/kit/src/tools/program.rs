@@ -23,6 +23,8 @@ impl Program {
     pub const CARGO_DENY: Self = Self::new("cargo-deny", "cargo-deny", "0.19.0");
     /// Renders and installs the chart.
     pub const HELM: Self = Self::new("helm", "kubernetes-helm", "4.2.0");
+    /// Pushes and pulls OCI artifacts.
+    pub const ORAS: Self = Self::new("oras", "oras", "1.2.3");
     /// Checks shell scripts.
     pub const SHELLCHECK: Self = Self::new("shellcheck", "shellcheck", "0.11.0");
 

@@ -1,0 +1,51 @@
+//! `tributary plugin push`.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use tributary_engine::read_component;
+use tributary_registry::Reference;
+use tributary_sandbox::Interfaces;
+
+use crate::eval::definitions::sandbox;
+use crate::{BadInput, console, registry};
+
+const EXAMPLES: &str = "\
+Examples:
+  tributary plugin push my-plugin registry.example/team/my-plugin:1.2
+  tributary plugin push plugin.wasm localhost:5000/my-plugin:dev --plain-http
+
+It prints the reference with its digest. Credentials come from `docker login` or `oras login`.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The component, or a folder that holds plugin.wasm
+    path: PathBuf,
+    /// Where to put it: HOST/REPOSITORY:TAG
+    image: Reference,
+    #[command(flatten)]
+    registry: registry::Flags,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    console::start_log(false);
+    if args.image.digest().is_some() {
+        return Err(BadInput("push to a tag: the digest follows from the content".into()).into());
+    }
+    let path = if args.path.is_dir() { args.path.join("plugin.wasm") } else { args.path };
+    let bad = |cause: String| BadInput(format!("{}: {cause}", path.display()));
+    let component = File::open(&path).and_then(read_component);
+    let component = component.map_err(|error| bad(format!("cannot read it: {error}")))?;
+    let loaded = sandbox()?.load(&component);
+    let digest = loaded.map_err(|error| bad(error.to_string()))?.digest().to_owned();
+    let Interfaces { imports, exports } =
+        Interfaces::of(&component).map_err(|error| bad(error.to_string()))?;
+
+    let image = args.registry.image(args.image)?;
+    let manifest = registry::block_on(image.push(component, imports, exports))?
+        .with_context(|| format!("cannot push to {}", image.reference))?;
+    console::say(format_args!("pushed {}, the component {digest}", path.display()));
+    console::print(&format!("{}\n", image.reference.pinned(manifest)))
+}

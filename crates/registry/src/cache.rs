@@ -1,0 +1,94 @@
+//! Components and manifests on disk, so that a restart needs no registry.
+//!
+//! A file's name is its digest, and is checked at each read. So a file that was damaged or planted
+//! is never used, and processes can share the folder without locks.
+
+use std::cmp::Reverse;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+
+use crate::image::MAX_COMPONENT_SIZE;
+use crate::{Digest, blocking};
+
+const KEEP_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+const CAPACITY: u64 = 1 << 30;
+
+/// Content by digest. It only saves requests, so no failure of it is an error.
+#[derive(Clone, Debug)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+}
+
+impl Cache {
+    /// Keeps its files in a folder inside `parent`. Without one it keeps nothing.
+    pub fn new(parent: Option<&Path>) -> Self {
+        Self { folder: parent.map(|parent| parent.join("blobs")) }
+    }
+
+    /// The content of this digest, if it is here and whole.
+    pub async fn get(&self, digest: Digest) -> Option<Bytes> {
+        let folder = self.folder.clone()?;
+        blocking(move || read(&folder, digest)).await
+    }
+
+    /// Stores content, or marks it as in use.
+    pub async fn put(&self, bytes: Bytes) {
+        let Some(folder) = self.folder.clone() else { return };
+        blocking(move || {
+            let digest = Digest::of(&bytes);
+            if read(&folder, digest).is_none()
+                && let Err(error) = write(&folder, digest, &bytes)
+            {
+                tracing::warn!("cannot keep {digest} in {}: {error}", folder.display());
+            }
+            // Another process may be evicting too.
+            let _ = evict(&folder, CAPACITY);
+        })
+        .await;
+    }
+}
+
+fn read(folder: &Path, digest: Digest) -> Option<Bytes> {
+    let path = folder.join(digest.hex());
+    let (file, mut bytes) = (File::open(&path).ok()?, Vec::new());
+    (&file).take(MAX_COMPONENT_SIZE).read_to_end(&mut bytes).ok()?;
+    if Digest::of(&bytes) != digest {
+        tracing::warn!("{} is damaged, and is dropped", path.display());
+        let _ = fs::remove_file(path);
+        return None;
+    }
+    // Only the eviction reads this time.
+    let _ = file.set_modified(SystemTime::now());
+    Some(bytes.into())
+}
+
+fn write(folder: &Path, digest: Digest, bytes: &[u8]) -> io::Result<()> {
+    // The file is private to this user, as a component from a private registry should stay.
+    DirBuilder::new().recursive(true).create(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(folder.join(digest.hex()))?;
+    Ok(())
+}
+
+/// Removes what has long been unused, and then the least recently used until the rest fits.
+fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
+    let describe = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
+    };
+    let mut files = Vec::from_iter(fs::read_dir(folder)?.flatten().filter_map(describe));
+    files.sort();
+    let mut total = 0;
+    for (Reverse(used), size, path) in files {
+        total += size;
+        if total > capacity || used.elapsed().unwrap_or_default() > KEEP_UNUSED {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Where an artifact is.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Digest;
+
+const FORM: &str = "write HOST/REPOSITORY:TAG or HOST/REPOSITORY@sha256:HEX, such as \
+                    registry.example/team/my-plugin:1.2";
+
+/// A registry's host, a repository, and a tag, a digest or both. The default tag is `latest`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    parsed: oci_client::Reference,
+    digest: Option<Digest>,
+}
+
+impl Reference {
+    /// The manifest's digest, if the reference pins one. A tag beside it is then only a comment.
+    pub fn digest(&self) -> Option<Digest> {
+        self.digest
+    }
+
+    /// The same reference, pinned to a manifest.
+    pub fn pinned(&self, manifest: Digest) -> String {
+        let tag = self.parsed.tag().map(|tag| format!(":{tag}")).unwrap_or_default();
+        format!("{}/{}{tag}@{manifest}", self.parsed.registry(), self.repository())
+    }
+
+    /// The host and port that requests go to.
+    pub(crate) fn host(&self) -> &str {
+        self.parsed.resolve_registry()
+    }
+
+    /// Each name of the host that credentials may be filed under.
+    pub(crate) fn host_names(&self) -> [&str; 2] {
+        [self.host(), self.parsed.registry()]
+    }
+
+    pub(crate) fn repository(&self) -> &str {
+        self.parsed.repository()
+    }
+
+    /// The manifest's path below the repository.
+    pub(crate) fn manifest_path(&self) -> String {
+        match self.digest {
+            Some(digest) => format!("manifests/{digest}"),
+            None => format!("manifests/{}", self.parsed.tag().unwrap_or("latest")),
+        }
+    }
+}
+
+impl FromStr for Reference {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // Docker would send such a name to a public registry, where anyone may own it.
+        let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost";
+        if !text.split_once('/').is_some_and(|(first, _)| is_host(first)) {
+            return Err(format!("{text:?} names no registry; {FORM}"));
+        }
+        let parsed = text.parse::<oci_client::Reference>().ok().filter(|_| text.is_ascii());
+        let parsed = parsed.ok_or_else(|| {
+            format!("{text:?} is not a reference; {FORM}, with the repository in lower case")
+        })?;
+        Ok(Self { digest: parsed.digest().map(str::parse).transpose()?, parsed })
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.parsed.fmt(f)
+    }
+}

@@ -6,6 +6,7 @@
 mod conformance;
 mod mistakes;
 mod templates;
+mod tutorial;
 
 use std::process::Command;
 

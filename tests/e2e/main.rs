@@ -11,6 +11,7 @@ mod explain;
 mod hazards;
 mod languages;
 mod live;
+mod lua;
 mod members;
 mod operations;
 mod plugin;

@@ -3,6 +3,7 @@
 //! Each one gets its tools through the test kit, asks cargo for what it needs built, and stops at
 //! the first failure. CI runs `test` and nothing else, so a local pass means the same as one there.
 
+mod compat;
 mod components;
 mod demo;
 mod generate;
@@ -30,6 +31,8 @@ enum Task {
     Lint,
     /// Check the guarantees under many seeded schedules of changes and mishaps.
     Simulate(simulate::Options),
+    /// Run Argo CD's and Karmada's published test cases through the built-in `lua`.
+    Compat(compat::Options),
     /// Bring the generated files up to date.
     Generate(generate::Options),
     /// Run the operator under constant change and random faults, and check every status.
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Test => test::run(),
         Task::Lint => lint::run(),
         Task::Simulate(options) => simulate::run(&options),
+        Task::Compat(options) => compat::run(&options),
         Task::Generate(options) => generate::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Relist(options) => soak::relist::run(&options),

@@ -7,6 +7,7 @@
 const COMPONENTS: &[(&str, &[u8])] = &[
     ("cel", include_bytes!("../cel.wasm")),
     ("health", include_bytes!("../health.wasm")),
+    ("lua", include_bytes!("../lua.wasm")),
     ("progress", include_bytes!("../progress.wasm")),
     ("prune", include_bytes!("../prune.wasm")),
     ("risks", include_bytes!("../risks.wasm")),

@@ -159,6 +159,16 @@ fn each_cause_of_a_difference_is_named() {
     live.cluster.add_parent("broken", json!({"misbehave": "error"}));
     live.cluster.add_child("web", "shop", 3);
     says(&live, "shop", &["No Aggregation claims it."]);
+    for tier in ["gold", "silver"] {
+        let selector = json!({"matchLabels": {"tier": tier}});
+        live.cluster.aggregate("stuck", json!({"parent": {"selector": selector}}));
+    }
+    live.cluster.aggregations().patch_status("stuck", &json!({"appliedGeneration": 1})).unwrap();
+    let printed = live.explain("shop", &[]).succeeds().stdout;
+    assert_mentions(&printed, &["stuck still runs its earlier generation 1"]);
+    assert!(printed.ends_with("conflicts with it go unchecked.\n"), "{printed}");
+    live.cluster.aggregations().delete("stuck").unwrap();
+
     live.cluster.aggregate("main", owning(json!(["sum", "count"])));
     says(
         &live,

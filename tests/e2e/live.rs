@@ -55,7 +55,7 @@ impl Observed {
         self.cluster.create(make.object(TRIBUTARY, "MemberCluster", name, spec));
     }
 
-    fn preview(&self, eval: Eval, output: &str) -> Outcome {
+    pub(crate) fn preview(&self, eval: Eval, output: &str) -> Outcome {
         self.observe(|| eval.args(["--live"]).args(self.flags()).run_as(output))
     }
 
@@ -113,6 +113,32 @@ fn a_new_aggregation_is_previewed_on_the_clusters_objects_with_the_files_in_thei
 }
 
 #[test]
+fn a_manifest_keeps_the_metadata_that_applying_it_would_even_where_no_list_had_the_object() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    let with = |object, metadata: Value| merged(object, json!({"metadata": metadata}));
+    let shop = || make.parent("shop", json!({}));
+    let stored = json!({"labels": {"a": "old", "b": "old"}, "annotations": {"c": "old"}});
+    let stored = cluster.create(with(shop(), stored))["metadata"].take();
+    let owner = json!({"apiVersion": make.api_version, "kind": "Parent", "name": "shop", "uid": stored["uid"]});
+    cluster.create(with(make.child("web", "shop", 1), json!({"ownerReferences": [owner]})));
+
+    let spec = json!({
+        "parent": {"selector": {"matchLabels": {"a": "new", "b": "old"}}},
+        "sources": [{"match": {"by": "Owner"}}],
+    });
+    let relabelled = with(shop(), json!({"labels": {"a": "new"}}));
+    let absent = make.parent("absent", json!({}));
+    let files = [make.aggregation("new", spec), relabelled, absent, make.child("web", "shop", 7)];
+    let shop = live.preview(live.eval(files), "json").succeeds().parent("shop");
+    assert_eq!(shop["status"]["sum"], 7);
+    assert_eq!(shop["metadata"]["labels"], json!({"a": "new", "b": "old"}));
+    for field in ["annotations", "creationTimestamp", "uid"] {
+        assert_eq!(shop["metadata"][field], stored[field], "{field}");
+    }
+}
+
+#[test]
 fn a_change_keeps_its_age_and_a_new_build_runs_in_the_aggregations_that_use_it() {
     let live = Observed::new(Cluster::new());
     let (cluster, make) = (&live.cluster, &live.cluster.make);
@@ -131,8 +157,15 @@ fn a_change_keeps_its_age_and_a_new_build_runs_in_the_aggregations_that_use_it()
     run(Eval::empty().objects([rival]))
         .exits(1, &["the older Aggregation second owns /status/count"]);
     let changed = make.aggregation("first", owning("stored", json!(["count", "names"])));
-    let status = run(Eval::empty().objects([changed])).succeeds().status("shop");
+    let taken = "first takes /status/count from the younger Aggregation second";
+    let status = run(Eval::empty().objects([changed])).exits(0, &[taken]).status("shop");
     assert_eq!(status, json!({"count": 1, "names": ["web"]}));
+
+    cluster.aggregate("second", owning("probe", json!(["count", "tag"])));
+    cluster.aggregations().patch_status("second", &json!({"appliedGeneration": 1})).unwrap();
+    let same = make.aggregation("first", owning("stored", json!(["sum"])));
+    let lagging = ["second still runs its earlier generation 1", "go unchecked"];
+    assert!(!run(Eval::empty().objects([same])).exits(0, &lagging).stderr.contains("takes"));
 
     assert_eq!(run(Eval::new()).succeeds().status("shop"), json!({"count": 1}));
     let broken = Eval::empty().plugin("stored", "no component", json!({}));
@@ -167,6 +200,14 @@ fn what_cannot_be_read_is_said_and_never_taken_for_empty() {
     assert!(run(json!({"kind": "Widget"})).exits(1, &["is not installed"]).parents().is_empty());
     let status = run(json!({"apiVersion": "batch/v9", "optional": true})).succeeds().status("shop");
     assert_eq!(status["freshness"]["children"], "absent");
+
+    cluster.create(make.object("v1", "Secret", "untyped", json!({})));
+    let endpoint =
+        json!({"name": "main", "url": "http://prometheus.example", "secret": {"name": "untyped"}});
+    let spec = json!({"prometheus": [endpoint], "status": {"fields": ["answer"]}});
+    let both = live.preview(eval(json!({})).objects([make.aggregation("asks", spec)]), "json");
+    let both = both.exits(1, &["Aggregation asks is left out", "tributary.dev/prometheus"]);
+    assert_eq!(both.status("shop")["sum"], 3);
 
     let remote = json!({"clusters": {}});
     live.join("eu", json!({}));

@@ -71,7 +71,7 @@ fn a_real_prometheus_answers_over_tls_for_serve_and_for_eval() {
 
     let live = cluster.eval(&[]).args(["--live", "--operator-namespace", cluster.namespace()]);
     let live = live.args(["--kubeconfig"]).args([cluster.plane.kubeconfig()]);
-    assert_eq!(gist(&live.run().exits(0, &["parse error"]).status("good")), "3");
+    assert_eq!(gist(&live.run().exits(1, &["parse error", "incomplete"]).status("good")), "3");
 
     let untrusted = eval(json!({"url": url}), &[("p", "vector(1)")]).args(["--ask-prometheus"]);
     untrusted.run().exits(0, &["failed", "certificate"]);

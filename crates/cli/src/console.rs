@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::SubscriberBuilder;
+use tracing_subscriber::fmt::format::{DefaultFields, Format};
 
 /// Writes a result. A reader that has seen enough, as `head` does, is no error.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
@@ -41,27 +43,31 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-/// Logs to standard error, at `info` unless `RUST_LOG` says otherwise. With no `format`, the lines
-/// are for a command that ends soon, and carry no time.
-pub(crate) fn start_log_as(format: Option<LogFormat>) {
+/// Starts the log of a command that ends soon, whose lines carry no time.
+pub(crate) fn start_log() {
+    log().without_time().init();
+}
+
+/// Starts the operator's log.
+pub(crate) fn start_log_as(format: LogFormat) {
+    match format {
+        LogFormat::Text => log().init(),
+        LogFormat::Json => log().with_ansi(false).json().flatten_event(true).init(),
+    }
+}
+
+/// Logs to standard error, at `info` unless `RUST_LOG` says otherwise.
+fn log()
+-> SubscriberBuilder<DefaultFields, Format, EnvFilter, impl Fn() -> io::Stderr + Send + Sync> {
     // kube logs every failed request, the whole of a response that it cannot parse, and the output
     // of a credential program. We report each cause once, with what it was for.
     const KUBE: &str =
         "kube_client::client=off,kube_client::client::tls=warn,kube_runtime::watcher=off";
     let wanted = std::env::var(EnvFilter::DEFAULT_ENV).ok().filter(|it| !it.trim().is_empty());
     let wanted = format!("{KUBE},{}", wanted.as_deref().unwrap_or("info"));
-    let log = tracing_subscriber::fmt()
+    tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::builder().parse_lossy(wanted))
         .with_writer(io::stderr)
         .log_internal_errors(false)
-        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
-    match format {
-        None => log.without_time().init(),
-        Some(LogFormat::Text) => log.init(),
-        Some(LogFormat::Json) => log.with_ansi(false).json().flatten_event(true).init(),
-    }
-}
-
-pub(crate) fn start_log(with_time: bool) {
-    start_log_as(with_time.then_some(LogFormat::Text));
+        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
 }

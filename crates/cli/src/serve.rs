@@ -73,7 +73,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     if let Some(folder) = args.plugin_dir.as_ref().filter(|folder| !folder.is_dir()) {
         return Err(BadInput(format!("--plugin-dir: {} is not a folder", folder.display())).into());
     }
-    console::start_log_as(Some(args.log_format));
+    console::start_log_as(args.log_format);
     // A task that died would leave statuses standing that nobody checks, and a restart is safe.
     // The compiler has threads of its own, and its panic fails one Plugin.
     let report = std::panic::take_hook();

@@ -5,6 +5,7 @@
 pub(crate) mod kinds;
 mod names;
 mod reader;
+pub(crate) mod schema;
 
 use std::path::PathBuf;
 

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use k8s_openapi::api::core::v1::Secret;
 use serde::Deserialize;
 use tokio::runtime::Runtime;
-use tributary_engine::EndpointRules;
+use tributary_engine::{EndpointRules, Rules};
 use tributary_operator::Prometheus;
 use tributary_sandbox::Answer;
 
@@ -30,14 +30,20 @@ impl Endpoints {
         documents: &[Document],
     ) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let mut by_rules = HashMap::new();
-        for rules in aggregations.iter().flat_map(|it| it.plan.rules().prometheus.values()) {
-            if !by_rules.contains_key(rules) {
-                let endpoint = runtime.block_on(async { connect(rules, documents) })?;
-                by_rules.insert(rules.clone(), (endpoint, HashMap::new()));
+        let mut endpoints = Self { by_rules: HashMap::new(), runtime };
+        aggregations.iter().try_for_each(|it| endpoints.add(it.plan.rules(), documents))?;
+        Ok(endpoints)
+    }
+
+    /// Adds those of one more Aggregation.
+    pub(super) fn add(&mut self, rules: &Rules, documents: &[Document]) -> anyhow::Result<()> {
+        for rules in rules.prometheus.values() {
+            if !self.by_rules.contains_key(rules) {
+                let endpoint = self.runtime.block_on(async { connect(rules, documents) })?;
+                self.by_rules.insert(rules.clone(), (endpoint, HashMap::new()));
             }
         }
-        Ok(Self { by_rules, runtime })
+        Ok(())
     }
 
     /// Describes each query that has failed.

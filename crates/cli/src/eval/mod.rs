@@ -3,7 +3,8 @@
 //! The input is split into [`definitions`], which are our own resources, and a [`world`] of other
 //! objects, which stands in for a cluster; [`members`] have one each. [`evaluate`] applies each
 //! Aggregation's patches to that world, with [`answers`] to its plugin's queries, and [`output`]
-//! prints the parents. With `--live`, a [`preview`] lays the input over a real cluster first.
+//! prints the parents. With `--live`, a [`preview`] lays the input over a real cluster first,
+//! and warns of its [`rivals`] there.
 
 mod answers;
 pub(crate) mod backtrace;
@@ -15,6 +16,7 @@ mod kinds;
 mod members;
 mod output;
 mod preview;
+mod rivals;
 pub(crate) mod stage;
 mod world;
 
@@ -92,7 +94,7 @@ struct Setting {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     let now = Timestamp::from_second(args.now.unwrap_or_else(Timestamp::now).as_second())?;
     let documents = input::read(&args.filename)?;
     let Setting { aggregations, bystanders, mut world, members, endpoints, gaps } =
@@ -103,8 +105,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         evaluate::all(&aggregations, &bystanders, &mut world, &members, &mut oracle, now)?;
     let parents = world.parents();
     console::print(&args.output.render(&parents)?)?;
+    // The operator may well get an answer that this machine does not.
+    let lacks_answers = args.live && oracle.failed_queries().next().is_some();
     match output::remarks(&outcomes, now) {
-        0 if gaps == 0 => Ok(()),
+        0 if gaps == 0 && !lacks_answers => Ok(()),
         0 => bail!("the preview is incomplete"),
         1 => bail!("1 parent could not be computed, and is shown as it was"),
         failed => bail!("{failed} parents could not be computed, and are shown as they were"),
@@ -118,6 +122,9 @@ fn setting(args: &Args, documents: Vec<Document>) -> anyhow::Result<Setting> {
         args.ask_prometheus.then(|| Endpoints::new(&aggregations, &documents)).transpose()?;
     let mut members = Members::declared(&documents)?;
     let world = World::new(documents, &aggregations, args.namespace.as_deref())?;
+    for aggregation in &aggregations {
+        world.note_guessed_scope(aggregation.plan.rules(), "give -n or add its CRD to the input");
+    }
     members.fill(&args.members, &world)?;
     Ok(Setting { aggregations, bystanders: BTreeMap::new(), world, members, endpoints, gaps: 0 })
 }

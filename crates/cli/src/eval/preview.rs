@@ -5,17 +5,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use tributary_api::{AggregationSpec, PluginSpec};
-use tributary_cache::Kind;
-use tributary_engine::{Claim, Member, Rules};
+use tributary_cache::{Key, Kind, Resource};
+use tributary_engine::{Claim, Member, Rules, check_namespace};
 
 use super::definitions::{self, Aggregation, check_type, named};
 use super::endpoints::Endpoints;
 use super::kinds::{self, is_of};
 use super::members::Members;
 use super::world::World;
-use super::{Args, Setting};
+use super::{Args, Setting, rivals};
 use crate::cluster::kinds::crd;
 use crate::console::{self, harmless};
 use crate::input::{self, Document};
@@ -27,7 +27,7 @@ struct Preview<'a> {
     /// The one namespace whose parents count.
     only: Option<&'a str>,
     holdings: Holdings,
-    secrets: Vec<Document>,
+    endpoints: Endpoints,
     bystanders: BTreeMap<String, Vec<Claim>>,
     /// The cluster's and the files', by name, once an Aggregation has needed them.
     members: Option<BTreeMap<String, Document>>,
@@ -41,7 +41,7 @@ pub(super) fn setting(args: &Args, files: Vec<Document>) -> anyhow::Result<Setti
         files,
         only: args.namespace.as_deref(),
         holdings: Holdings::default(),
-        secrets: Vec::new(),
+        endpoints: Endpoints::new(&[], &[])?,
         bystanders: BTreeMap::new(),
         members: None,
         gaps: 0,
@@ -50,7 +50,7 @@ pub(super) fn setting(args: &Args, files: Vec<Document>) -> anyhow::Result<Setti
 
     let (files, holdings) =
         (std::mem::take(&mut preview.files), std::mem::take(&mut preview.holdings));
-    let default_namespace = preview.only.unwrap_or(&preview.hub.reader.namespace);
+    let default_namespace = preview.default_namespace();
     let world = World::over(holdings, files, &aggregations, default_namespace, preview.only)?;
 
     let declared = preview.members.take().unwrap_or_default();
@@ -65,9 +65,8 @@ pub(super) fn setting(args: &Args, files: Vec<Document>) -> anyhow::Result<Setti
         }
     }
     members.fill(&args.members, &world)?;
-    let Preview { secrets, bystanders, gaps, .. } = preview;
-    let endpoints = Some(Endpoints::new(&aggregations, &secrets)?);
-    Ok(Setting { aggregations, bystanders, world, members, endpoints, gaps })
+    let Preview { endpoints, bystanders, gaps, .. } = preview;
+    Ok(Setting { aggregations, bystanders, world, members, endpoints: Some(endpoints), gaps })
 }
 
 impl Preview<'_> {
@@ -127,6 +126,7 @@ impl Preview<'_> {
             listed => listed?,
         };
         all.sort_by_cached_key(seniority);
+        rivals::warn(&all, given);
         let mut new = given.clone();
         for applied in &mut all {
             if let Some(changed) = applied.name().and_then(|name| new.remove(name)) {
@@ -156,7 +156,8 @@ impl Preview<'_> {
         let mut documents = self.hub.plugins(rules)?;
         documents.push(document.clone());
         let loaded = definitions::aggregations(&documents)?.pop();
-        self.secrets.extend(self.hub.secrets(rules)?);
+        // Not as an error of the input, which would end the whole preview.
+        self.endpoints.add(rules, &self.hub.secrets(rules)?).map_err(|it| anyhow!("{it:#}"))?;
 
         for watched in [parents].into_iter().chain(rules.watched_sources()) {
             let kind = watched.kind;
@@ -167,7 +168,8 @@ impl Preview<'_> {
                 (None, None) if self.files_define(kind) => {}
                 (found, None) => {
                     ensure!(found.is_some() || watched.optional, "{kind} is not installed");
-                    self.holdings.read(&self.hub.reader, watched, within)?;
+                    let replaced = found.map(|it| self.keys_in_files(&it)).unwrap_or_default();
+                    self.holdings.read(&self.hub.reader, watched, within, &replaced)?;
                 }
             }
         }
@@ -179,6 +181,21 @@ impl Preview<'_> {
                 Some(all.map(|it| (it.name().unwrap_or_default().to_owned(), it)).collect());
         }
         Ok(loaded)
+    }
+
+    /// That of the files' objects which name none.
+    fn default_namespace(&self) -> &str {
+        self.only.unwrap_or(&self.hub.reader.namespace)
+    }
+
+    /// Of the files' objects of one kind. The world refuses those that can have none.
+    fn keys_in_files(&self, resource: &Resource) -> Vec<Key> {
+        let key = |object: &Document| {
+            let namespace = kinds::namespace(&object.value).unwrap_or(self.default_namespace());
+            check_namespace(namespace).ok()?;
+            Some(Key::new(if resource.namespaced { namespace } else { "" }, object.name()?))
+        };
+        self.files.iter().filter(|it| is_of(it, &resource.kind)).filter_map(key).collect()
     }
 
     fn files_define(&self, kind: &Kind) -> bool {
@@ -204,7 +221,7 @@ impl Preview<'_> {
                             connected.insert(self.hub.connect(manifest).context("cannot connect")?)
                         }
                     };
-                    holdings.read(cluster, source, self.only.filter(|_| is_namespaced))?;
+                    holdings.read(cluster, source, self.only.filter(|_| is_namespaced), &[])?;
                 }
             }
         }

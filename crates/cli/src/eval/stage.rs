@@ -56,15 +56,13 @@ pub(crate) struct Write {
 }
 
 impl Stage {
+    /// The scene's parent must be of the plan's kind.
     pub(crate) fn new(scene: &Scene, crds: &[Document], plan: &Arc<Plan>) -> anyhow::Result<Self> {
         let (parent, kind) = (scene.parent.clone(), plan.rules().parent_kind().clone());
-        if !kinds::is_of(&parent, &kind) {
-            let cause = format!("the Aggregation's parents are of the kind {kind}");
-            return Err(parent.error_at("", cause).into());
-        }
         let documents = crds.iter().chain(&scene.objects).chain([&parent]).cloned().collect();
         let aggregation = Aggregation { name: String::new(), plan: plan.clone() };
         let world = World::new(documents, &[aggregation], None)?;
+        world.note_guessed_scope(plan.rules(), "give the parent one or add its CRD to the folder");
         let namespace = match world.resource(&kind)?.namespaced {
             true => kinds::namespace(&parent.value).unwrap_or("default"),
             false => "",

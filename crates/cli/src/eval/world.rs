@@ -50,9 +50,7 @@ impl World {
     ) -> Result<Self, input::Error> {
         let discover = |kind| kinds::discover(kind, &documents, namespace.is_some());
         let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
-        let world = Self::of(discovered, documents, namespace.unwrap_or("default"))?;
-        aggregations.iter().for_each(|it| world.note_guessed_scope(it.plan.rules()));
-        Ok(world)
+        Self::of(discovered, documents, namespace.unwrap_or("default"))
     }
 
     /// A cluster's objects, with those of the documents in their place.
@@ -119,7 +117,7 @@ impl World {
     }
 
     /// A parent that is only guessed to be cluster-scoped sees every namespace.
-    fn note_guessed_scope(&self, rules: &Rules) {
+    pub(super) fn note_guessed_scope(&self, rules: &Rules, advice: &str) {
         let kind = rules.parent_kind();
         let is_guess = |it: &Collection| {
             !it.discovered.is_known && !it.discovered.resource.namespaced && !it.objects.is_empty()
@@ -129,7 +127,7 @@ impl World {
         if self.kinds.get(kind).is_some_and(is_guess) && BTreeSet::from_iter(namespaces).len() > 1 {
             console::say(format_args!(
                 "note: no {kind} names a namespace, so the kind is taken as cluster-scoped; if it \
-                 is not, give -n or add its CRD to the input"
+                 is not, {advice}"
             ));
         }
     }
@@ -232,8 +230,16 @@ impl Collection {
                 }
             };
             keep(given, &stored.value, "status");
-            for field in ["uid", "generation"] {
-                keep(&mut given["metadata"], &stored.value["metadata"], field);
+            let (given, stored) = (&mut given["metadata"], &stored.value["metadata"]);
+            for field in ["uid", "generation", "creationTimestamp", "ownerReferences"] {
+                keep(given, stored, field);
+            }
+            for field in ["labels", "annotations"].into_iter().filter(|it| stored[it].is_object()) {
+                let mut merged = stored[field].clone();
+                if !given[field].is_null() {
+                    json_patch::merge(&mut merged, &given[field]);
+                }
+                given[field] = merged;
             }
         }
     }

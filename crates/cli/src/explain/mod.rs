@@ -50,12 +50,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     let now = Timestamp::from_second(Timestamp::now().as_second())?;
     let hub = Hub::open(&args.cluster, &args.operator, &[])?;
     let (kind, key, parent) = find(&hub, &args)?;
     let labels = Labels::from_json(parent.value["metadata"]["labels"].to_string().as_bytes())?;
     let mut aggregations = hub.list(&ours("Aggregation"))?;
+    let unknown_claims = Vec::from_iter(aggregations.iter().filter_map(live::unknown_claim));
     aggregations.retain(|it| has_parents_of(it, &kind));
     aggregations.sort_by_cached_key(seniority);
 
@@ -96,7 +97,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         };
         console::print(&format!("\n{text}"))?;
     }
-    if older.is_empty() {
+    for warning in &unknown_claims {
+        console::print(&format!(
+            "\n{}\n",
+            painter.paint(Tone::Doubtful, format_args!("{warning}."))
+        ))?;
+    }
+    if older.is_empty() && unknown_claims.is_empty() {
         console::print("\nNo Aggregation claims it.\n")?;
     }
     ensure!(failed == 0, "the status could not be computed in full");

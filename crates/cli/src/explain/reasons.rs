@@ -9,8 +9,8 @@ use tributary_cache::{Key, Kind, Labels, Selector};
 
 use super::inquiry::{Case, Findings};
 use super::table::Row;
-use super::traces::{is_pruned, last_writer};
-use crate::cluster::kinds::crd_version;
+use super::traces::last_writer;
+use crate::cluster::schema::{self, is_pruned};
 use crate::input::Document;
 
 /// Every reason that can be found, the weightiest first.
@@ -117,7 +117,7 @@ fn pruned(case: &Case, report: &AggregationStatus, differing: &[&Row]) -> Option
         kind: "CustomResourceDefinition".into(),
     };
     let crd = case.hub.reader.get(&crds, &Key::new("", &name)).ok()??;
-    let schema = &crd_version(&crd.value["spec"], kind)?["schema"]["openAPIV3Schema"];
+    let schema = schema::of(&crd, kind)?;
     let places =
         Vec::from_iter(absent.iter().filter(|it| is_pruned(schema, &it.keys)).map(|it| it.place()));
     (!places.is_empty()).then(|| {

@@ -1,4 +1,4 @@
-//! What a parent's `managedFields` and its kind's schema say of one place.
+//! What a parent's `managedFields` say of one place.
 
 use serde_json::{Value, json};
 
@@ -29,25 +29,4 @@ pub(super) fn last_writer<'a>(parent: &'a Value, keys: &[String]) -> Option<(&'a
     let last = entries.max_by_key(|entry| entry["time"].as_str())?;
     let manager = last["manager"].as_str().filter(|manager| *manager != OPERATOR)?;
     Some((manager, last["time"].as_str().unwrap_or("an unknown time")))
-}
-
-/// Whether a CRD's schema drops a value at these keys.
-pub(super) fn is_pruned(mut schema: &Value, keys: &[String]) -> bool {
-    if keys.first().is_some_and(|key| key == "metadata") {
-        return false;
-    }
-    let mut keeps_unknown = false;
-    for key in keys {
-        keeps_unknown |= schema["x-kubernetes-preserve-unknown-fields"] == true;
-        if let Some(items) = schema.get("items") {
-            schema = items;
-            continue;
-        }
-        match schema["properties"].get(key).or(schema.get("additionalProperties")) {
-            Some(below) if below.is_object() => (schema, keeps_unknown) = (below, false),
-            Some(_) => return false,
-            None => return !keeps_unknown,
-        }
-    }
-    false
 }

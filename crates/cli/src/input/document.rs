@@ -77,6 +77,15 @@ impl Document {
     /// Refuses a map in which a field is written twice, as it is where a separator is missing.
     pub(crate) fn check_fields_are_unique(&self, advice: &str) -> Result<(), Error> {
         let repeated = self.source.outline.repeated(self.place).filter(|_| self.value.is_object());
+        self.refuse_repeated(repeated, advice)
+    }
+
+    /// The same, for every map at any depth.
+    pub(crate) fn check_all_fields_are_unique(&self, advice: &str) -> Result<(), Error> {
+        self.refuse_repeated(self.source.outline.repeated_within(self.place), advice)
+    }
+
+    fn refuse_repeated(&self, repeated: Option<Place>, advice: &str) -> Result<(), Error> {
         let cause = format_args!("this field appears again, and would replace the first; {advice}");
         repeated.map_or(Ok(()), |place| Err(self.source.error(place, "", cause)))
     }

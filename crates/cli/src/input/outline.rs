@@ -62,6 +62,13 @@ impl Outline {
         self.children(place).find(|child| !seen.insert(self.0[child.0].key))
     }
 
+    /// A field that is repeated at any depth.
+    pub(super) fn repeated_within(&self, place: Place) -> Option<Place> {
+        let all = place.0..=place.0 + self.0[place.0].descendants as usize;
+        let list_item = hash("");
+        all.filter_map(|at| self.repeated(Place(at))).find(|it| self.0[it.0].key != list_item)
+    }
+
     /// Follows a path such as `spec.sources[0].name` as far as it exists.
     pub(super) fn nearest(&self, mut place: Place, mut path: &str) -> Place {
         while let Some(next) = self.step(place, path) {

@@ -24,11 +24,15 @@ pub(crate) struct Held {
 impl Holdings {
     /// Adds the objects of a parent or a source. Where only the parents of the namespace `within`
     /// count, it leaves out what they cannot see.
+    ///
+    /// The objects that files have `replaced` are read even if the selector leaves them out, since
+    /// a file may add the very label that it asks for.
     pub(crate) fn read(
         &mut self,
         cluster: &Reader,
         Watched { kind, namespaces, selector, cross_namespace, .. }: Watched,
         within: Option<&str>,
+        replaced: &[Key],
     ) -> anyhow::Result<()> {
         let Some(resource) = cluster.discover(kind)? else {
             self.kinds.insert(kind.clone(), None);
@@ -40,12 +44,22 @@ impl Holdings {
         if self.listed.contains(&request) {
             return Ok(());
         }
-        let objects = cluster.list(&resource, namespaces, within, selector)?;
-        self.listed.insert(request);
-        self.know(resource).objects.extend(objects.into_iter().map(|object| {
+        let listed = cluster.list(&resource, namespaces, within, selector)?;
+        let objects = &mut self.know(resource).objects;
+        objects.extend(listed.into_iter().map(|object| {
             let namespace = object.value["metadata"]["namespace"].as_str().unwrap_or_default();
             (Key::new(namespace, object.name().unwrap_or_default()), object)
         }));
+        let is_in_scope = |name: &str| {
+            within.is_none_or(|only| only == name)
+                && (namespaces.is_empty() || namespaces.contains(name))
+        };
+        for key in replaced.iter().filter(|key| key.namespace().is_none_or(is_in_scope)) {
+            if !selector.is_empty() && !objects.contains_key(key) {
+                objects.extend(cluster.get(kind, key)?.map(|object| (key.clone(), object)));
+            }
+        }
+        self.listed.insert(request);
         Ok(())
     }
 

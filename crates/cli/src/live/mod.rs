@@ -161,6 +161,19 @@ pub(crate) fn rules(aggregation: &Document) -> anyhow::Result<Rules> {
     Ok(Rules::new(&spec).map_err(locate(aggregation))?)
 }
 
+/// A warning, if an earlier generation of an Aggregation is at work. The cluster no longer has that
+/// spec, which may claim any field of any kind.
+pub(crate) fn unknown_claim(aggregation: &Document) -> Option<String> {
+    let applied = aggregation.value["status"]["appliedGeneration"].as_i64()?;
+    let name = aggregation.name()?;
+    (aggregation.value["metadata"]["generation"] != applied).then(|| {
+        format!(
+            "Aggregation {name} still runs its earlier generation {applied}, whose spec cannot be \
+             read, so conflicts with it go unchecked"
+        )
+    })
+}
+
 /// The Plugin resources that rules name.
 pub(crate) fn plugin_names(rules: &Rules) -> BTreeSet<&str> {
     let names = rules.plugins().filter_map(|name| match name {

@@ -25,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { dir }: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     let bytes = Project::open(&dir).and_then(|project| project.build()).map_err(|error| {
         if error.is_build_failure() {
             anyhow::Error::from(error)

@@ -25,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { plugin }: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     let (what, bytes) = find(&plugin)?;
     let refused = |error| BadInput(format!("{what}: {error}"));
     let Interfaces { mut imports, mut exports } = Interfaces::of(&bytes).map_err(refused)?;

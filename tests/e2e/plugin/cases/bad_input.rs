@@ -27,6 +27,24 @@ fn a_malformed_case_is_refused_with_its_line_and_cause() {
         (case("") + &case(""), "5: this field appears again"),
         (format!("version: 1\nparent: {pod}"), "2: the Aggregation's parents are of the kind"),
         (
+            format!(
+                "version: 1\nparent: {pod}\nconfig: {{reject: never}}\nexpect: {{error: never}}"
+            ),
+            "2: the Aggregation's parents are of the kind",
+        ),
+        (
+            format!("version: 1\n{PARENT}\nobjects: [{pod}]"),
+            "3: the Aggregation does not name Pod (v1); expected one of Child",
+        ),
+        (
+            case("clusters: {a: {objects: [{apiVersion: v1, kind: Chidl, metadata: {name: a}}]}}"),
+            "4: the Aggregation does not name Chidl (v1); did you mean Child (tributary.test/v1)?",
+        ),
+        (
+            case("expect:\n  status:\n    a:\n    - {}\n    - b: 1\n      b: 2"),
+            "9: this field appears again",
+        ),
+        (
             format!("version: 1\ntransform: {pod}"),
             "2: transform: the Aggregation has no transforms",
         ),

@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use super::{case, project, reports, test};
-use crate::support::{Eval, Guest, Make, assert_mentions};
+use super::{PARENT, case, project, reports, test};
+use crate::support::{Crd, Eval, Guest, Make, assert_mentions};
 
 #[test]
 fn a_failing_case_shows_a_diff_with_the_log_and_the_wake_up() {
@@ -57,6 +57,35 @@ fn a_status_that_never_settles_and_an_undeclared_field_are_warned_of() {
     ];
     reports(test(&project, &[]), 0, &parts);
     reports(test(&project, &["--strict"]), 1, &["1 passed, 2 failed"]);
+}
+
+#[test]
+fn a_status_that_the_folders_crd_would_prune_is_warned_of() {
+    let crd = |properties| {
+        let schema = json!({"type": "object", "properties": properties});
+        Crd::parent().status_schema(schema).manifest("tributary.test").to_string()
+    };
+    let project = project(json!({}), case("expect: {status: {count: 1, sum: 5}}"))
+        .file("мой plugin/crd.json", crd(json!({"sum": {"type": "integer"}})));
+    let parts =
+        ["crd.json:1 lacks /status/count, which", "+++ as stored", "-  count: 1", "1 warning"];
+    reports(test(&project, &[]), 0, &parts);
+    let project = project.file("мой plugin/crd.json", crd(json!({"sum": {}, "count": {}})));
+    reports(test(&project, &["--strict"]), 0, &["1 passed, 0 failed\n"]);
+}
+
+#[test]
+fn an_expected_error_is_looked_for_in_the_plugins_own_words() {
+    let rejected = |text| case(&format!("config: {{reject: too low}}\nexpect: {{error: {text}}}"));
+    let project = project(json!({}), ["low", "rejects"].map(rejected).join("---\n"));
+    reports(test(&project, &[]), 1, &["-error: rejects", "+error: too low", "1 passed, 1 failed"]);
+}
+
+#[test]
+fn a_guessed_scope_is_noted_with_advice_that_a_case_can_follow() {
+    let children = ["a", "b"].map(|it| Make::default().within(it).child("web", "shop", 1));
+    let project = project(json!({}), format!("version: 1\n{PARENT}\nobjects: {}", json!(children)));
+    test(&project, &["--update"]).exits(0, &["cluster-scoped; if it is not, give the parent one"]);
 }
 
 #[test]

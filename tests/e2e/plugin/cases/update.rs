@@ -42,7 +42,14 @@ fn an_update_keeps_a_link_and_permissions_and_leaves_no_other_file() {
     fs::remove_file(&link).unwrap();
     symlink(&file, &link).unwrap();
     fs::set_permissions(&file, Permissions::from_mode(0o444)).unwrap();
-    test(&project, &["--update"]).exits(2, &["a.yaml: not updated: it is read-only"]);
+    let project = project.file("мой plugin/tests/b.yaml", case(""));
+    let outcome = test(&project, &["--update"]).exits(1, &["a.yaml: not updated: it is read-only"]);
+    let parts = [
+        "FAILED  мой plugin/tests/a.yaml",
+        "updated мой plugin/tests/b.yaml",
+        "1 failed, 1 updated",
+    ];
+    reports(outcome, 1, &parts);
 
     fs::set_permissions(&file, Permissions::from_mode(0o664)).unwrap();
     test(&project, &["--update"]).succeeds();
@@ -59,6 +66,6 @@ expect: {status: &status {count: 7}}
 parent: {apiVersion: tributary.test/v1, kind: Parent, metadata: {name: shop}, status: *status}
 ";
     let project = project(json!({}), case);
-    test(&project, &["--update"]).exits(2, &["a.yaml: not updated", "anchor"]);
+    test(&project, &["--update"]).exits(1, &["a.yaml: not updated", "anchor"]);
     assert_eq!(fs::read_to_string(project.dir().join(CASES)).unwrap(), case);
 }

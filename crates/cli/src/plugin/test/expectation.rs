@@ -35,7 +35,7 @@ impl Expectation {
         let Some(expect) = case.part("expect") else { return Ok(Self::default()) };
         let written = expect.value.as_object().cloned();
         let written = written.ok_or_else(|| case.error_at("expect", "expected a map"))?;
-        expect.check_fields_are_unique("keep one of them")?;
+        expect.check_all_fields_are_unique("keep one of them")?;
         let Fields { wake_up, error, logs, .. } = expect.parse()?;
         if let Some(key) = written.keys().find(|key| !KEYS.contains(&key.as_str())) {
             let hint = match did_you_mean(key, KEYS) {
@@ -81,10 +81,10 @@ impl Expectation {
             }
             Outcome::Transformed(object) => set("object", object.clone()),
             Outcome::Failed(message) => {
-                let fits = |text: &&String| !text.is_empty() && message.contains(*text);
                 // The host's words around a plugin's own may change from one release to the next.
-                let text = self.error.iter().chain(&trial.observed.error).find(fits);
-                set("error", text.unwrap_or(message).as_str().into())
+                let error = trial.observed.error_within(message).unwrap_or(message);
+                let expected = self.error.as_deref().filter(|text| error.contains(text));
+                set("error", expected.unwrap_or(error).into())
             }
         };
         if let Some(wanted) = &self.logs {

@@ -2,13 +2,15 @@
 //!
 //! A [`project`] has the manifests and the plugins, and each [`case`] its objects. A [`trial`]
 //! runs one, with an [`observer`] between the engine and the plugins, and runs it again to look
-//! for [`undeclared`] fields and for a status that does not settle. What it gave becomes an
-//! [`expectation`], which the [`report`] sets against the case's own and `--update` writes back.
+//! for [`undeclared`] fields and for a status that does not settle or would be [`pruned`]. What it
+//! gave becomes an [`expectation`], which the [`report`] sets against the case's own and `--update`
+//! writes back.
 
 mod case;
 mod expectation;
 mod observer;
 mod project;
+mod pruned;
 mod report;
 mod trial;
 mod undeclared;
@@ -20,6 +22,7 @@ use anyhow::bail;
 use self::case::Case;
 use self::project::Project;
 use self::report::{Tally, Verdict};
+use self::trial::Trial;
 use crate::input::{self, Original};
 use crate::{BadInput, console};
 
@@ -46,7 +49,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     if !args.dir.is_dir() {
         bail!(BadInput(format!("{}: expected a plugin's folder", args.dir.display())));
     }
@@ -55,27 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 
     let mut tally = Tally::default();
     for (file, cases) in &files {
-        let mut values = Vec::from_iter(file.documents.iter().map(|it| it.value.clone()));
-        let mut is_edited = false;
-        for (at, case) in cases {
-            let trial = trial::run(&project, case)?;
-            let actual = case.expect.revised(&trial);
-            let differs = actual != case.expect.written;
-            let verdict = match (differs, args.update) {
-                _ if args.strict && !trial.warnings.is_empty() => Verdict::Failed,
-                (true, false) => Verdict::Failed,
-                (true, true) => Verdict::Updated,
-                (false, _) => Verdict::Passed,
-            };
-            console::print(&report::case(case, &trial, &actual, verdict)?)?;
-            tally.add(verdict, trial.warnings.len());
-            if verdict == Verdict::Updated {
-                (values[*at]["expect"], is_edited) = (actual.into(), true);
-            }
-        }
-        if is_edited {
-            file.rewrite(&values)?;
-        }
+        run_file(&project, file, cases, &args, &mut tally)?;
     }
     console::print(&format!("\n{tally}\n"))?;
     match tally.failed {
@@ -83,6 +66,49 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         1 => bail!("1 case failed"),
         failed => bail!("{failed} cases failed"),
     }
+}
+
+/// A case is reported as updated only once its file has been written.
+fn run_file(
+    project: &Project,
+    file: &Original,
+    cases: &[(usize, Case)],
+    args: &Args,
+    tally: &mut Tally,
+) -> anyhow::Result<()> {
+    let mut report = |case: &Case, trial: &Trial, verdict| {
+        tally.add(verdict, trial.warnings.len());
+        console::print(&report::case(case, trial, &case.expect.revised(trial), verdict)?)
+    };
+    let mut values = Vec::from_iter(file.documents.iter().map(|it| it.value.clone()));
+    // The first case to be updated, and all that follow it.
+    let mut held = Vec::new();
+    for (at, case) in cases {
+        let trial = trial::run(project, case)?;
+        let actual = case.expect.revised(&trial);
+        let verdict = match (actual != case.expect.written, args.update) {
+            _ if args.strict && !trial.warnings.is_empty() => Verdict::Failed,
+            (true, false) => Verdict::Failed,
+            (true, true) => Verdict::Updated,
+            (false, _) => Verdict::Passed,
+        };
+        if verdict == Verdict::Updated {
+            values[*at]["expect"] = actual.into();
+        } else if held.is_empty() {
+            report(case, &trial, verdict)?;
+            continue;
+        }
+        held.push((case, trial, verdict));
+    }
+    let refusal = if held.is_empty() { None } else { file.rewrite(&values).err() };
+    for (case, trial, verdict) in held {
+        let is_lost = verdict == Verdict::Updated && refusal.is_some();
+        report(case, &trial, if is_lost { Verdict::Failed } else { verdict })?;
+    }
+    if let Some(error) = refusal {
+        console::say(format_args!("error: {error}"));
+    }
+    Ok(())
 }
 
 /// A file, and the cases to run, each with its position among the documents.

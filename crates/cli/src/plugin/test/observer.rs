@@ -23,13 +23,22 @@ pub(super) enum Sight {
 #[derive(Default)]
 pub(super) struct Observed {
     pub(super) logs: Vec<LogLine>,
-    /// The first error, without the host's words around it.
-    pub(super) error: Option<String>,
+    /// Without the host's words around them.
+    errors: Vec<String>,
     /// Of the first trap.
     pub(super) backtrace: Vec<String>,
     pub(super) met_limit: bool,
     /// The subjects of which a plugin asked for less than everything.
     pub(super) narrowed: Vec<Subject>,
+}
+
+impl Observed {
+    /// The plugin's own error that a failure quotes. A transform may also have failed on objects
+    /// that played no part.
+    pub(super) fn error_within(&self, failure: &str) -> Option<&str> {
+        let errors = self.errors.iter().map(String::as_str);
+        errors.filter(|it| !it.is_empty() && failure.contains(it)).max_by_key(|it| it.len())
+    }
 }
 
 #[derive(Clone)]
@@ -60,7 +69,7 @@ impl Observer {
         }
         if let Err(error) = &call.result {
             observed.met_limit |= matches!(error, CallError::Limit(_));
-            observed.error.get_or_insert_with(|| error.to_string());
+            observed.errors.push(error.to_string());
         }
         call
     }

@@ -1,6 +1,6 @@
 //! The manifests and plugins of the folder under test, and the Aggregation that a case makes of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +12,9 @@ use super::case::{Case, Task};
 use super::observer::Observer;
 use crate::BadInput;
 use crate::eval::definitions::{self, Plugins, Validated, did_you_mean, locate, named};
-use crate::input::{self, Document};
+use crate::eval::is_of;
+use crate::eval::stage::Scene;
+use crate::input::{self, Document, suggest};
 
 pub(super) struct Project {
     aggregations: BTreeMap<String, (Document, AggregationSpec)>,
@@ -24,7 +26,7 @@ pub(super) struct Project {
 pub(super) struct Setup<'a> {
     plugins: &'a Plugins,
     manifest: &'a Document,
-    rules: Rules,
+    pub(super) rules: Rules,
     /// For a transform, whose it is: 0 for the parent's, then each source's in order.
     pub(super) feed: usize,
 }
@@ -70,6 +72,9 @@ impl Project {
                 config.clone();
         }
         let rules = Rules::new(&spec).map_err(locate(manifest))?;
+        if let Task::Aggregate(scene) = &case.task {
+            check_kinds(scene, &rules)?;
+        }
         Ok(Setup { plugins: &self.plugins, manifest, rules, feed })
     }
 
@@ -115,6 +120,31 @@ fn check_built(documents: &[Document], aggregations: &[Validated]) -> Result<(),
         }
     }
     Ok(())
+}
+
+/// An object of another kind would be left out, and the case could pass without it.
+fn check_kinds(scene: &Scene, rules: &Rules) -> Result<(), input::Error> {
+    let parent = rules.parent_kind();
+    if !is_of(&scene.parent, parent) {
+        let cause = format!("the Aggregation's parents are of the kind {parent}");
+        return Err(scene.parent.error_at("", cause));
+    }
+    let kinds = BTreeSet::from_iter(rules.source_kinds().chain([parent]));
+    let is_stray = |it: &&Document| {
+        it.kind() != "CustomResourceDefinition" && !kinds.iter().any(|kind| is_of(it, kind))
+    };
+    let members = scene.clusters.iter().flat_map(|it| it.objects.iter().flatten());
+    let Some(stray) = scene.objects.iter().chain(members).find(is_stray) else { return Ok(()) };
+    let (kind, version) = (stray.kind(), stray.api_version());
+    let near = suggest(kind, kinds.iter().map(|it| it.kind.as_str()));
+    let hint = match kinds.iter().find(|it| Some(it.kind.as_str()) == near) {
+        Some(meant) => format!("did you mean {meant}?"),
+        None => {
+            let all = Vec::from_iter(kinds.iter().map(ToString::to_string));
+            format!("expected one of {}", all.join(", "))
+        }
+    };
+    Err(stray.error_at("", format!("the Aggregation does not name {kind} ({version}); {hint}")))
 }
 
 /// The transforms that an object goes through, and the position of their feed.

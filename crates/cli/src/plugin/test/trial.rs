@@ -12,7 +12,7 @@ use super::case::{Case, Task};
 use super::expectation::as_read;
 use super::observer::{Observed, Observer, Sight};
 use super::project::{Project, Setup};
-use super::undeclared;
+use super::{pruned, undeclared};
 use crate::eval::stage::{Stage, Write};
 use crate::input::Document;
 
@@ -24,7 +24,7 @@ pub(super) struct Trial {
     pub(super) warnings: Vec<Warning>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Outcome {
     Written {
         status: Value,
@@ -38,7 +38,7 @@ pub(super) enum Outcome {
     Failed(String),
 }
 
-/// Another run that should have given the same, and what it gave.
+/// What should have been the same as the trial's outcome, and is not.
 pub(super) struct Warning {
     pub(super) text: String,
     pub(super) label: &'static str,
@@ -50,6 +50,10 @@ pub(super) fn run(project: &Project, case: &Case) -> anyhow::Result<Trial> {
     let (mut trial, write) = runner.run(Sight::Declared)?;
     let undeclared = undeclared::find(case, &trial, |sight| Ok(runner.run(sight)?.0));
     trial.warnings.extend(undeclared);
+    if let Task::Aggregate(scene) = &case.task {
+        let kind = runner.setup.rules.parent_kind();
+        trial.warnings.extend(pruned::find(&trial.outcome, kind, scene, &project.crds));
+    }
 
     if let (Some(write), Some(stage)) = (write, &mut runner.stage) {
         stage.apply(&write)?;

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tributary_testkit::cargo;
 use tributary_testkit::proxy::{Answer, Requests};
+use tributary_testkit::{Registry, cargo};
 
 use crate::live::Observed;
 use crate::support::*;
@@ -290,4 +290,22 @@ fn kinds_resolve_as_for_kubectl_and_no_objects_text_reaches_the_terminal_as_a_co
         "{painted:?}"
     );
     assert!(is_safe(&coloured("1")));
+}
+
+#[test]
+fn an_image_is_pulled_without_its_pull_secret_for_explain_and_for_a_preview() {
+    let (registry, live) = (Registry::start().unwrap(), Observed::new(Cluster::new()));
+    let (cluster, image) = (&live.cluster, registry.image("mine:1"));
+    let author = Eval::empty().file("a.wasm", Guest::tagging("pulled"));
+    author.tributary(["plugin", "push", "a.wasm", &image, "--plain-http"]).succeeds();
+    let source =
+        json!({"file": null, "image": image, "plainHttp": true, "pullSecret": {"name": "absent"}});
+    cluster.create(plugin("mine", json!({"source": source})));
+    cluster.aggregate("main", merged(owning(json!(["tag"])), json!({"plugin": {"name": "mine"}})));
+    cluster.add_parent("shop", json!({}));
+
+    let parent = format!("parent.{}/shop", cluster.plane.group());
+    assert_mentions(&live.explain_bare(&parent, &[]).succeeds().stdout, &["! tag", "\"pulled\""]);
+    let unchanged = Eval::empty().objects([cluster.make.parent("shop", json!({}))]);
+    assert_eq!(live.preview(unchanged, "json").succeeds().status("shop")["tag"], "pulled");
 }

@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     let path = if args.output.is_dir() { args.output.join("plugin.wasm") } else { args.output };
     let image = args.registry.image(args.image)?;
     let Pulled { manifest, component } = registry::pull(&image)?;

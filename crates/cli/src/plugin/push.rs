@@ -30,7 +30,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    console::start_log(false);
+    console::start_log();
     if args.image.digest().is_some() {
         return Err(BadInput("push to a tag: the digest follows from the content".into()).into());
     }

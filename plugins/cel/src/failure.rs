@@ -70,6 +70,8 @@ fn symbol(operator: &str) -> &str {
 
 fn type_of(value: &Value) -> String {
     match value.type_of() {
+        // The interpreter puts a null in place of any value of a type that is not its own.
+        ValueType::Null => "quantity, version or null".into(),
         ValueType::Float => "double".into(),
         ValueType::Opaque => "optional_type".into(),
         other => other.to_string(),

@@ -7,6 +7,7 @@
 //! runs it on `object`s, with the functions in `library`, and `output` makes JSON of the values.
 
 mod aggregator;
+mod comparison;
 mod failure;
 mod forms;
 mod library;

@@ -6,6 +6,7 @@ use std::mem;
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 
+use crate::comparison;
 use crate::failure::explain;
 use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path, Step};
 use crate::library::{self, Style};
@@ -180,6 +181,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn call(&mut self, mut call: CallExpr) -> Lowered {
+        comparison::check(&call).or_else(|cause| fault("", false, cause))?;
         let word = call.func_name.clone();
         let after_dot = call.target.is_some();
         if let Some(Expr::Ident(space)) = call.target.as_ref().map(|target| &target.expr)

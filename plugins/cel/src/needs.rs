@@ -12,7 +12,7 @@ use tributary_pointer::{EVERY, Pointer};
 use tributary_sdk::Needs;
 
 use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path};
-use crate::library::ADDEND;
+use crate::library::PLUS;
 use crate::program::Program;
 
 /// Past these, the walk asks for more instead. They keep it quick, and within the host's limits.
@@ -228,7 +228,7 @@ impl<'a> Walk<'a> {
         let (name, count) = (&*call.func_name, operands.len());
         let passed = match name {
             operators::CONDITIONAL => operands.split_off(1),
-            operators::ADD | ADDEND => operands.split_off(0),
+            PLUS => operands.split_off(0),
             "slice" => operands.drain(..1).collect(),
             "size" | "reverse" | "flatten" | "first" | "last" | "hasValue" | "value"
                 if count == 1 =>
@@ -241,7 +241,7 @@ impl<'a> Walk<'a> {
         let origins: Origins = passed.into_iter().flat_map(|it| self.visit(it)).collect();
 
         match name {
-            operators::CONDITIONAL | ADDEND => return origins,
+            operators::CONDITIONAL => return origins,
             "value" => return optional(origins, false),
             "hasValue" => {
                 self.present(origins);

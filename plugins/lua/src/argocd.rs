@@ -4,6 +4,7 @@ use rilua::Val;
 use serde::Serialize;
 use tributary_sdk::{Needs, Object, Result};
 
+use crate::karmada;
 use crate::vm::{Failure, Vm};
 
 const STATUSES: [&str; 6] =
@@ -17,7 +18,16 @@ pub(crate) struct Verdict {
 }
 
 pub(crate) fn check(script: &str) -> Result<Needs> {
-    Vm::load(script, None)?;
+    let vm = Vm::load(script, None)?;
+    if !vm.can_return()
+        && let Some(function) = karmada::FUNCTIONS.into_iter().find(|it| vm.assigns(it))
+    {
+        return Err(format!(
+            "the script returns nothing, so every child would be Healthy; it defines {function}, \
+             which only `dialect: karmada` calls"
+        )
+        .into());
+    }
     Ok(Needs::everything())
 }
 

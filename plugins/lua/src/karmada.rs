@@ -11,11 +11,15 @@ use tributary_sdk::{Freshness, Group, Input, Needs, Object, Output, Result, Subj
 
 use crate::child::Identity;
 use crate::kube;
-use crate::vm::{Failure, Vm};
+use crate::vm::{Failure, Snapshot, Vm};
 
 const REFLECT: &str = "ReflectStatus";
 const INTERPRET: &str = "InterpretHealth";
 const AGGREGATE: &str = "AggregateStatus";
+pub(crate) const FUNCTIONS: [&str; 3] = [REFLECT, INTERPRET, AGGREGATE];
+
+const JUDGED: &str = "a transform has reduced it to a verdict for the `health` aggregator, as \
+                      `dialect: argocd` does; use that aggregator, or a karmada transform";
 
 /// How often a status that depends on the time is computed again.
 const TICK: Duration = Duration::from_secs(60);
@@ -36,7 +40,7 @@ enum Health {
     Unknown,
 }
 
-/// A child that has been through the transform. Anything with a field more or less is a raw one.
+/// A child that has been through a transform. Anything with a field more or less is a raw one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Transformed {
@@ -46,7 +50,18 @@ struct Transformed {
     _kind: IgnoredAny,
     #[serde(rename = "metadata")]
     _metadata: IgnoredAny,
-    karmada: Report,
+    karmada: Option<Report>,
+    health: Option<Judged>,
+}
+
+/// What an argocd transform leaves.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Judged {
+    #[serde(rename = "status")]
+    _status: String,
+    #[serde(rename = "message")]
+    _message: String,
 }
 
 #[derive(Serialize)]
@@ -60,7 +75,14 @@ struct Item<'a> {
 }
 
 pub(crate) fn check_transform(script: &str) -> Result<Needs> {
-    Ok(Script::start(script, None)?.needs_of_a_child())
+    if !Script::start(script, None)?.reads_children() {
+        return Err(format!(
+            "the script defines neither {REFLECT} nor {INTERPRET}, so every child would be \
+             Healthy; {AGGREGATE} belongs in the aggregator, and a health.lua needs `dialect: argocd`"
+        )
+        .into());
+    }
+    Ok(Needs::everything())
 }
 
 pub(crate) fn check_aggregator(script: &str, subject: &Subject) -> Result<Needs> {
@@ -68,7 +90,10 @@ pub(crate) fn check_aggregator(script: &str, subject: &Subject) -> Result<Needs>
     if !script.0.defines(AGGREGATE) {
         return Err(format!("the script defines no function {AGGREGATE}").into());
     }
-    Ok(if subject.is_parent() { Needs::everything() } else { script.needs_of_a_child() })
+    match subject.is_parent() || script.reads_children() {
+        true => Ok(Needs::everything()),
+        false => Ok(Needs::fields(["/status"])),
+    }
 }
 
 pub(crate) fn transform(script: &str, object: Object<'_>) -> Result<Report> {
@@ -77,14 +102,15 @@ pub(crate) fn transform(script: &str, object: Object<'_>) -> Result<Report> {
 
 pub(crate) fn aggregate(script: &str, input: &Input) -> Result<Output> {
     let mut script = Script::start(script, Some(input.now().parse()?))?;
+    let mut start = script.0.snapshot()?;
     let mut items = Vec::new();
     for group in input.groups() {
-        script.add_items(group, &mut items)?;
+        script.add_items(group, &mut start, &mut items)?;
     }
     items.sort_by_key(|item| item.cluster_name);
 
     let Script(mut vm) = script;
-    let result = call_aggregate(&mut vm, input, &items)?;
+    let result = call_aggregate(&mut vm, &mut start, input, &items)?;
     expect_table(AGGREGATE, "the parent", result)?;
     let status = match vm.field(result, "status") {
         Val::Nil => json!({}),
@@ -99,11 +125,16 @@ pub(crate) fn aggregate(script: &str, input: &Input) -> Result<Output> {
 
 /// Karmada's scripts take nil for the items to mean that the object is placed on no member. A
 /// script that does not expect nil, and fails on it, gets an empty list instead.
-fn call_aggregate(vm: &mut Vm, input: &Input, items: &[Item<'_>]) -> Result<Val> {
+fn call_aggregate(
+    vm: &mut Vm,
+    start: &mut Snapshot,
+    input: &Input,
+    items: &[Item<'_>],
+) -> Result<Val> {
     let parent: Object = input.parent()?;
     if items.is_empty() && input.groups().iter().all(|group| group.cluster == "local") {
         match vm.call(AGGREGATE, &[parent.json(), "null"]) {
-            Err(Failure::Raised(_)) => {}
+            Err(Failure::Raised(_)) => vm.restore(start)?,
             result => return Ok(result?),
         }
     }
@@ -121,22 +152,30 @@ impl Script {
         Ok(Self(vm))
     }
 
-    fn needs_of_a_child(&mut self) -> Needs {
-        match self.0.defines(REFLECT) || self.0.defines(INTERPRET) {
-            true => Needs::everything(),
-            false => Needs::fields(["/status"]),
-        }
+    fn reads_children(&mut self) -> bool {
+        self.0.defines(REFLECT) || self.0.defines(INTERPRET)
     }
 
-    fn add_items<'a>(&mut self, group: &'a Group, items: &mut Vec<Item<'a>>) -> Result<()> {
+    /// Goes back to `start` after each child, so that it leaves as little behind as in a transform.
+    fn add_items<'a>(
+        &mut self,
+        group: &'a Group,
+        start: &mut Snapshot,
+        items: &mut Vec<Item<'a>>,
+    ) -> Result<()> {
         let Group { source, cluster, freshness, missing, .. } = group;
         for object in group.objects::<Object>()? {
-            let Report { health, status } = match serde_json::from_str(object.json()) {
-                Ok(Transformed { karmada, .. }) => karmada,
-                Err(_) => self.report(object).map_err(|error| {
-                    format!("{} in cluster {cluster}: {error}", identity(object))
-                })?,
+            let report = match serde_json::from_str(object.json()) {
+                Ok(Transformed { karmada: Some(report), health: None, .. }) => Ok(report),
+                Ok(Transformed { karmada: None, health: Some(_), .. }) => Err(JUDGED.into()),
+                _ => {
+                    let report = self.report(object);
+                    self.0.restore(start)?;
+                    report
+                }
             };
+            let Report { health, status } = report
+                .map_err(|error| format!("{} in cluster {cluster}: {error}", identity(object)))?;
             let health = if *freshness == Freshness::Current { health } else { Health::Unknown };
             let applied_message = None;
             items.push(Item {

@@ -2,23 +2,18 @@
 
 use std::cmp::Ordering;
 
+use cel::ExecutionError;
 use cel::common::types::{CelList, CelOptional, DYN_TYPE, Kind, LIST_TYPE};
 use cel::common::value::{CowVal, Val};
 
+use super::arithmetic::plus;
 use super::{Answer, Args, Library, arg, boolean, integer};
 use crate::failure::{Evaluated, failure, unexpected};
 use crate::forms::option;
 use crate::object::list;
 
-/// Passes on anything but a map, whose keys the interpreter's `+` would add to a list in any order.
-pub(crate) const ADDEND: &str = "@addend";
-
 pub(super) fn add(library: &mut Library) {
     let (one, two) = (&[&LIST_TYPE], &[&LIST_TYPE, &LIST_TYPE]);
-    library.function(ADDEND, &[&DYN_TYPE], |mut args| match args[0].get_type().kind() {
-        Kind::Map => Err(failure("`+` does not take a map")),
-        _ => Ok(args.remove(0)),
-    });
     library.method("sum", one, sum);
     library.method("min", one, |args| extreme(args, Ordering::Less));
     library.method("max", one, |args| extreme(args, Ordering::Greater));
@@ -57,10 +52,15 @@ fn sum<'b, 'v>(args: Args<'b, 'v>) -> Answer<'b, 'v> {
         let kind = term.get_type().kind();
         let is_amount =
             matches!(kind, Kind::Int | Kind::UInt | Kind::Double | Kind::Duration | Kind::Opaque);
-        let adder = term.as_adder().filter(|_| is_amount);
-        let adder = adder.ok_or_else(|| unexpected("amounts to add up", &**term))?;
+        if !is_amount || term.as_adder().is_none() {
+            return Err(unexpected("amounts to add up", &**term));
+        }
         total = Some(match total {
-            Some(total) => adder.add(&*total)?.into_owned(),
+            // A quantity takes an int, such as the sum of an empty list, but not the other way round.
+            Some(total) if kind == Kind::Opaque && total.get_type().kind() == Kind::Int => {
+                plus(&**term, &*total)?.into_owned()
+            }
+            Some(total) => plus(&*total, &**term)?.into_owned(),
             None => term.clone(),
         });
     }
@@ -105,7 +105,14 @@ pub(crate) fn sort_by_key<'v, T>(
 }
 
 fn compare(a: &dyn Val, b: &dyn Val) -> Evaluated<Ordering> {
-    a.as_comparer().ok_or_else(|| unexpected("values that have an order", a))?.compare(b)
+    let comparer = a.as_comparer().ok_or_else(|| unexpected("values that have an order", a))?;
+    comparer.compare(b).map_err(|error| match error {
+        ExecutionError::ValuesNotComparable(..) => {
+            let (a, b) = (a.get_type().name(), b.get_type().name());
+            failure(format!("this {a} and this {b} have no order"))
+        }
+        other => other,
+    })
 }
 
 fn index<'b, 'v>(found: Option<usize>) -> Answer<'b, 'v> {

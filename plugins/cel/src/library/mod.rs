@@ -1,5 +1,6 @@
 //! The functions that expressions can call: the interpreter's, and those that Kubernetes adds.
 
+mod arithmetic;
 mod lists;
 mod opaque;
 mod quantity;
@@ -7,16 +8,16 @@ mod regex;
 mod semver;
 mod time;
 
-use std::mem;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{CallExpr, Expr, LiteralValue};
 use cel::common::functions::Function;
 use cel::common::types::{CelBool, CelInt, CelString, Type};
 use cel::common::value::{CowVal, FromVal, Val};
 use cel::{Env, ExecutionError, extensions};
 
-pub(crate) use self::lists::{ADDEND, sort_by_key};
+pub(crate) use self::arithmetic::PLUS;
+pub(crate) use self::lists::sort_by_key;
 use crate::failure::{Evaluated, unexpected};
 
 /// Each name with the numbers of arguments that it takes. A call of anything else is refused.
@@ -41,7 +42,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
         env.add_extension(extension).expect("an extension is added once");
     }
     let mut library = Library { env, overloads: 0 };
-    for add in [lists::add, quantity::add, regex::add, semver::add, time::add] {
+    for add in [arithmetic::add, lists::add, quantity::add, regex::add, semver::add, time::add] {
         add(&mut library);
     }
     Arc::new(library.env)
@@ -87,14 +88,9 @@ pub(crate) fn check_call(name: &str, style: Style, arguments: usize) -> Result<(
 
 /// Adds the checks that the interpreter lacks to a call, and refuses a literal that cannot work.
 pub(crate) fn prepare(call: &mut CallExpr) -> Evaluated<()> {
-    if let "duration" | "timestamp" = &*call.func_name {
+    let name = &*call.func_name;
+    if matches!(name, "duration" | "timestamp") || arithmetic::OPERATORS.contains(&name) {
         call.func_name.insert(0, '@');
-    }
-    if let (operators::ADD, [_, right]) = (&*call.func_name, &mut call.args[..])
-        && !matches!(right.expr, Expr::Literal(_) | Expr::List(_))
-    {
-        let args = vec![mem::take(right)];
-        right.expr = Expr::Call(CallExpr { func_name: ADDEND.into(), target: None, args });
     }
     let at = usize::from(call.func_name == "matches" && call.target.is_none());
     let Some(Expr::Literal(LiteralValue::String(text))) = call.args.get(at).map(|it| &it.expr)

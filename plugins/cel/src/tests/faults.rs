@@ -45,6 +45,33 @@ fn check_gives_the_expression_the_place_and_the_cause() {
 }
 
 #[test]
+fn check_refuses_to_compare_an_optional_with_a_literal() {
+    for (expression, path, operator) in [
+        ("sources.pods.all(p, p.?status.phase == 'Running')", "p.?status.phase", "=="),
+        ("-1 != parent.spec[?'a'][0]", "parent.spec[?…][…]", "!="),
+        ("parent.spec.?a == []", "parent.spec.?a", "=="),
+        ("parent.?kind in ['App', 'Pod']", "parent.?kind", "in"),
+        ("'m' in parent.?spec.sizes", "parent.?spec.sizes", "in"),
+    ] {
+        let expected = format!(
+            "status.x: `{path}` is an optional, which `{operator}` never matches with a plain \
+             value; put `.orValue(DEFAULT)` after it"
+        );
+        assert_eq!(refusal(&only(expression)), expected);
+    }
+    for expression in [
+        "parent.?kind.orValue('') == 'App'",
+        "parent.?kind == optional.of('App')",
+        "parent.?kind in [optional.of('App')]",
+        "parent.?kind != null",
+        "has(parent.?spec.big) == true",
+        "parent[parent.?a.orValue('kind')] == 'App'",
+    ] {
+        assert_eq!(evaluate(&shop(), expression), Ok(json!(true)), "{expression}");
+    }
+}
+
+#[test]
 fn check_refuses_a_config_that_cannot_work() {
     let table = r#"
         {} => there is nothing to compute; give `status` or `conditions`
@@ -80,6 +107,12 @@ fn an_error_names_the_expression_and_the_object() {
         [1] + parent.spec.sizes => `+` does not take a map
         parent < 1 => `<` does not take (map, int)
         parent.spec.big * parent.spec.big => `*` overflows
+        1 + quantity('1') => `+` does not take (int, kubernetes.Quantity)
+        quantity('1') * 2 => `*` does not take (kubernetes.Quantity, int)
+        1 < quantity('1') => `<` does not take (int, kubernetes.Quantity)
+        [0.5, quantity('1')].sum() => `+` does not take (double, kubernetes.Quantity)
+        [quantity('1'), 0].max() => this int and this kubernetes.Quantity have no order
+        {quantity('1'): 1} => a map's key cannot be of type quantity, version or null
         1 / 0 => division by zero
         parent.kind.orValue(1) => expected an optional, not string
         [].min() => an empty list has no min or max

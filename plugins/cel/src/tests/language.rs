@@ -117,6 +117,8 @@ fn times_quantities_and_versions_are_written_as_strings() {
         [[duration('1m'), duration('5µs')].sum(), duration('0')] => ["60.000005s","0s"]
         sources.pods.map(p, quantity(p.spec.containers[0].cpu)).sum() => "2500m"
         [quantity('1.5Gi').add(quantity('512Mi')), quantity('1').sub(2), quantity(0.1)] => ["2Gi","-1","100m"]
+        [[quantity('1Gi'), 0].sum(), [0, quantity('1Gi')].sum(), [1, 2, quantity('1'), 3].sum()] => ["1Gi","1Gi","7"]
+        [[[quantity('1m')], []], [[], [quantity('1m')]]].map(l, l.map(m, m.sum()).sum()) => ["1m","1m"]
         [quantity('1k') + quantity('1') - 2, quantity([].sum())] => ["999","0"]
         [quantity('1Gi').isGreaterThan(quantity('1G')), quantity('1') == quantity('1000m')] => [true,true]
         [quantity('1').isLessThan(quantity('1')), quantity('1').compareTo(quantity('2'))] => [false,-1]

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tributary_sdk::testing::{Case, group};
 use tributary_sdk::{Aggregate, Freshness, Group, Subject, Transform};
 
-use super::{error, karmada, result, transform, widget};
+use super::{argocd, error, karmada, result, transform, widget};
 
 const ECHO: &str = "function AggregateStatus(parent, items)
     parent.status = {items = items}
@@ -44,9 +44,65 @@ fn items_are_the_same_with_and_without_the_transform_in_front() {
 
 #[test]
 fn without_functions_for_it_a_child_is_healthy_and_has_its_whole_status() {
+    let items = status(ECHO, [member("eu", Freshness::Current, &[widget("a", json!({}))])]);
+    assert_eq!(items["items"][0]["health"], "Healthy");
+
     let whole = json!({"big": i64::MAX, "empty": []});
-    let reduced = transform(&karmada(ECHO), &widget("a", whole.clone())).unwrap();
-    assert_eq!(reduced["karmada"], json!({"health": "Healthy", "status": whole}));
+    let script = karmada("function InterpretHealth() return false end");
+    let reduced = transform(&script, &widget("a", whole.clone())).unwrap();
+    assert_eq!(reduced["karmada"], json!({"health": "Unhealthy", "status": whole}));
+}
+
+#[test]
+fn each_child_and_the_aggregation_start_from_what_the_top_level_left() {
+    let script = "label, seen = {text = 'to' .. 'p'}, {}
+        local calls = 0
+        function ReflectStatus(child)
+            calls, phase = calls + 1, child.status.phase or phase
+            for _, key in ipairs(child.status.keys) do seen[key] = true end
+            local status = {calls = calls, phase = phase, label = label.text, keys = ''}
+            for key in pairs(seen) do status.keys = status.keys .. key end
+            label = nil
+            collectgarbage()
+            return status
+        end
+        function InterpretHealth() AggregateStatus = nil return label == nil end
+        function AggregateStatus(_, items)
+            return {status = {items = items, left = {calls, label.text, phase, next(seen)}}}
+        end";
+    let raw = [json!({"phase": "Up", "keys": ["a", "b"]}), json!({"keys": ["c", "b", "a"]})]
+        .map(|status| widget("a", status));
+    let reduced = raw.each_ref().map(|object| transform(&karmada(script), object).unwrap());
+    let [raw, reduced] =
+        [raw, reduced].map(|it| status(script, [member("eu", Freshness::Current, &it)]));
+    assert_eq!(raw, reduced);
+    assert_eq!(raw["items"][1]["status"], json!({"calls": 1, "label": "top", "keys": "cba"}));
+    assert_eq!(raw["left"], json!([0, "top"]));
+}
+
+#[test]
+fn a_misplaced_script_is_refused_rather_than_called_healthy() {
+    let source = Subject::source("pods", "v1", "Pod");
+    for script in [ECHO, "return {status = 'Degraded'}"] {
+        let error = Transform::check(&karmada(script), &source).unwrap_err().to_string();
+        assert!(error.contains("neither ReflectStatus nor InterpretHealth"), "{error}");
+    }
+    let error = Transform::check(&argocd(PER_CHILD), &source).unwrap_err().to_string();
+    assert!(
+        error.ends_with("defines ReflectStatus, which only `dialect: karmada` calls"),
+        "{error}"
+    );
+    for ending in ["return ReflectStatus(obj)", "if obj.status then return {} end"] {
+        Transform::check(&argocd(&format!("{PER_CHILD} {ending}")), &source).unwrap();
+    }
+
+    let judged = transform(&argocd("return {status = 'Degraded'}"), &widget("a", json!({})));
+    let case = Case::new(json!({})).group(member("eu", Freshness::Current, &[judged.unwrap()]));
+    let error = case.run(&karmada(ECHO)).unwrap_err().to_string();
+    assert!(
+        error.starts_with("Widget shop/a in cluster eu: a transform has reduced it"),
+        "{error}"
+    );
 }
 
 #[test]

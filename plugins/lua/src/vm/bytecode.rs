@@ -127,6 +127,22 @@ fn instructions(proto: &Proto) -> impl Iterator<Item = (usize, Instruction)> {
     })
 }
 
+/// Whether `function` has a `return` with a value.
+pub(super) fn can_return(state: &LuaState, function: Val) -> bool {
+    let mut code = proto_of(state, function).into_iter().flat_map(instructions);
+    code.any(|(_, it)| it.opcode() == OpCode::Return && it.b() != 1)
+}
+
+/// Whether `function` has an assignment to that global.
+pub(super) fn assigns(state: &LuaState, function: Val, global: &str) -> bool {
+    proto_of(state, function).is_some_and(|proto| {
+        instructions(proto).any(|(_, it)| {
+            it.opcode() == OpCode::SetGlobal
+                && bytes(state, proto.constants[it.bx() as usize]) == Some(global.as_bytes())
+        })
+    })
+}
+
 /// Looks at the operands of its caller's next instruction.
 fn before(state: &mut LuaState) -> LuaResult<u32> {
     let frame = &state.call_stack[state.ci - 1];
@@ -155,6 +171,10 @@ pub(super) fn line(state: &LuaState) -> Option<u32> {
 
 /// `None` for a callback's frame.
 fn code_of<'a>(state: &'a LuaState, frame: &CallInfo) -> Option<&'a Proto> {
-    let Val::Function(function) = state.stack_get(frame.func) else { return None };
+    proto_of(state, state.stack_get(frame.func))
+}
+
+fn proto_of(state: &LuaState, function: Val) -> Option<&Proto> {
+    let Val::Function(function) = function else { return None };
     Some(&state.gc.closures.get(function)?.as_lua()?.proto)
 }

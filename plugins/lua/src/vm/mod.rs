@@ -4,7 +4,7 @@
 //! turns those into jumps, and has each assignment to a table and each `..` call back, so that
 //! `order` can give `pairs` the order of insertion and `text` can spell numbers as Go does.
 //! `library` and `clock` are what a script can call, `limits` stops one that runs away, and `json`
-//! carries values in and out.
+//! carries values in and out. `snapshot` undoes what a call has changed.
 //!
 //! rilua's callbacks are plain functions, so what they remember is kept in thread-locals: a thread
 //! has one [`Vm`] at a time.
@@ -15,6 +15,7 @@ mod json;
 mod library;
 mod limits;
 mod order;
+mod snapshot;
 mod source;
 mod text;
 
@@ -25,6 +26,8 @@ use rilua::vm::closure::{Closure, RustClosure};
 use rilua::vm::state::LuaState;
 use rilua::{Function, Lua, LuaApi, LuaApiMut, LuaError, LuaResult, RustFn, Table, Val};
 use serde_json::Value;
+
+pub(crate) use self::snapshot::Snapshot;
 
 /// What an error calls the script, as in `script:12: ...`.
 const NAME: &str = "script";
@@ -75,6 +78,24 @@ impl Vm {
 
     pub(crate) fn defines(&mut self, function: &str) -> bool {
         matches!(self.lua.state_mut().get_global_val(function), Val::Function(_))
+    }
+
+    /// Whether the top level has a `return` with a value. Nothing is run.
+    pub(crate) fn can_return(&self) -> bool {
+        bytecode::can_return(self.lua.state(), self.main)
+    }
+
+    /// Whether the top level has a definition of that global. Nothing is run.
+    pub(crate) fn assigns(&self, global: &str) -> bool {
+        bytecode::assigns(self.lua.state(), self.main, global)
+    }
+
+    pub(crate) fn snapshot(&mut self) -> LuaResult<Snapshot> {
+        Snapshot::take(self.lua.state_mut())
+    }
+
+    pub(crate) fn restore(&mut self, snapshot: &mut Snapshot) -> LuaResult<()> {
+        snapshot.restore(self.lua.state_mut())
     }
 
     /// Runs the top level, and gives all that it returns.

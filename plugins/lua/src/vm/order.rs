@@ -35,7 +35,7 @@ struct Record {
 }
 
 #[derive(PartialEq, Hash)]
-struct Key(Val);
+pub(super) struct Key(pub(super) Val);
 
 /// NaN is no key.
 impl Eq for Key {}
@@ -97,6 +97,22 @@ fn index(key: Val) -> Option<i64> {
 
 pub(super) fn forget() {
     LEDGER.take();
+}
+
+/// How many keys the script has added to the table.
+pub(super) fn turns(table: GcRef<Table>) -> usize {
+    LEDGER.with_borrow(|ledger| ledger.tables.get(&table).map_or(0, |it| it.added.len()))
+}
+
+/// Forgets the places of the keys that were added after that many [`turns`].
+pub(super) fn rewind(table: GcRef<Table>, turns: usize) {
+    LEDGER.with_borrow_mut(|ledger| {
+        let Some(record) = ledger.tables.get_mut(&table) else { return };
+        record.walk = None;
+        if record.added.len() > turns {
+            record.added.retain(|_, turn| *turn < turns);
+        }
+    });
 }
 
 pub(super) fn before_assignment(state: &LuaState, table: Val, key: Val, value: Val) {

@@ -153,10 +153,10 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> anyhow
     });
 
     let operator = Operator { aggregations, plugins, members, leases: rights.leases };
-    let work = work(operator.clone(), campaign, shutdown);
-    let probes = OptionFuture::from(options.listener.map(|it| probes::serve(it, operator)));
+    let probes = OptionFuture::from(options.listener.map(|it| probes::serve(it, operator.clone())));
+    // The other two go on for as long as `operator` lives, so only the end of the work ends this.
     tokio::select! {
-        () = work => {}
+        () = work(operator.clone(), campaign, shutdown) => {}
         () = publishing => {}
         Some(never) = probes => match never {},
     }

@@ -72,6 +72,16 @@ fn a_report_that_hangs_does_not_hold_up_the_handover() {
 }
 
 #[test]
+fn a_leader_that_serves_no_probes_releases_its_lease_too() {
+    let mut cluster = Cluster::new();
+    cluster.aggregate("main", json!({}));
+    cluster.serve_with(&cluster.plane.kubeconfig(), |command| command.args(LONG));
+    cluster.await_ready("main");
+    assert!(cluster.operator_mut().terminate().unwrap().success());
+    assert!(leases(&cluster)[0]["spec"]["holderIdentity"].is_null());
+}
+
+#[test]
 fn the_successor_of_a_killed_leader_corrects_its_late_write() {
     let (cluster, mut leader, _standby) = pair(&SHORT);
     let hold = leader.proxy.hold(writes_to("shop"));

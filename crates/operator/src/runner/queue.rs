@@ -41,10 +41,13 @@ struct State {
     due: BTreeSet<(Instant, Key)>,
 }
 
+#[derive(Default)]
 struct Slot {
     /// `None` while a pass has it.
     memory: Option<Box<Memory>>,
     woken: Option<Woken>,
+    /// What the memory says, kept here for the time that a pass has it.
+    attempted: bool,
     /// The parent came or went during the pass, whose memory is then of no use.
     renewed: bool,
     /// Its place in `State::due`.
@@ -118,8 +121,7 @@ impl Queue {
 
     /// Whether every parent has been computed at least once, well or not.
     pub(super) fn all_attempted(&self) -> bool {
-        let attempted = |slot: &Slot| slot.memory.as_ref().is_some_and(|memory| memory.attempted);
-        self.state.lock().slots.values().all(attempted)
+        self.state.lock().slots.values().all(|slot| slot.attempted)
     }
 
     /// Without a job, tells when the next one is due.
@@ -135,12 +137,12 @@ impl Queue {
 
     /// Changes a slot, and then its place among those that are due.
     fn update<T>(&self, state: &mut State, key: Key, change: impl FnOnce(&mut Slot) -> T) -> T {
-        let fresh =
-            || Slot { memory: Some(Box::default()), woken: None, renewed: false, due: None };
+        let fresh = || Slot { memory: Some(Box::default()), ..Slot::default() };
         let slot = state.slots.entry(key.clone()).or_insert_with(fresh);
         let was_woken = slot.woken.is_some();
         let result = change(slot);
         self.depth.inc_by(i64::from(slot.woken.is_some()) - i64::from(was_woken));
+        slot.attempted = slot.memory.as_ref().map_or(slot.attempted, |memory| memory.attempted);
         let due = slot.memory.as_ref().and_then(|memory| memory.due(slot.woken.map(|it| it.first)));
         if due != slot.due {
             if let Some(at) = std::mem::replace(&mut slot.due, due) {
@@ -177,5 +179,21 @@ impl Slot {
         if wake > woken.strongest.0 {
             woken.strongest = (wake, now);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_parent_that_is_in_its_second_pass_has_been_attempted() {
+        let (queue, key) = (Queue::new(Gauge::default()), Key::new("a", "x"));
+        let mut memory = queue.take(key.clone());
+        assert!(!queue.all_attempted());
+        memory.attempted = true;
+        queue.finish(key.clone(), Some(memory));
+        let _second = queue.take(key);
+        assert!(queue.all_attempted());
     }
 }

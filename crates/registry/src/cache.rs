@@ -92,3 +92,28 @@ fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_and_then_the_least_recently_used_are_evicted() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        let path = |name: &str| folder.join(Digest::of(name.as_bytes()).hex());
+        let ages = [("aaaa", 1), ("bbbb", 2), ("cccc", 29), ("dddd", 31), ("eeee", 40)];
+        for (name, days) in ages {
+            write(folder, Digest::of(name.as_bytes()), name.as_bytes()).unwrap();
+            let used = SystemTime::now() - Duration::from_secs(days * 24 * 3600);
+            File::open(path(name)).unwrap().set_modified(used).unwrap();
+        }
+        let kept = || ages.map(|(name, _)| path(name).exists());
+
+        assert_eq!(read(folder, Digest::of(b"eeee")).unwrap(), "eeee");
+        evict(folder, 100).unwrap();
+        assert_eq!(kept(), [true, true, true, false, true]);
+        evict(folder, 8).unwrap();
+        assert_eq!(kept(), [true, false, false, false, true]);
+    }
+}

@@ -145,3 +145,56 @@ fn specificity(key: &str, reference: &Reference) -> Option<(usize, bool)> {
     (covers && reference.host_names().into_iter().any(fits))
         .then(|| (path.len(), !host.contains('*')))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(config: Value, reference: &str) -> Result<Credentials, String> {
+        Credentials::from_pull_secret(config.to_string().as_bytes(), &reference.parse().unwrap())
+    }
+
+    #[test]
+    fn the_most_specific_entry_is_used_and_never_another_hosts() {
+        let login = |user: &str| json!({"username": user, "password": "pw", "auth": ""});
+        let config = json!({"auths": {
+            "https://registry.example/v1/": login("host"),
+            "registry.example/team": login("team"),
+            "registry.example:5000": login("port"),
+            "*.registry.example": login("any"),
+            "eu.registry.example": login("eu"),
+        }});
+        for (reference, expected) in [
+            ("registry.example/a", Some("host")),
+            ("registry.example/team/a", Some("team")),
+            ("registry.example/teams/a", Some("host")),
+            ("registry.example:5000/team/a", Some("port")),
+            ("us.registry.example/a", Some("any")),
+            ("eu.registry.example/a", Some("eu")),
+            ("registry.example:5001/a", None),
+            ("a.eu.registry.example/a", None),
+            ("registry.example.other.example/a", None),
+        ] {
+            let user = match read(config.clone(), reference).unwrap() {
+                Credentials::Password(user, _) => Some(user),
+                _ => None,
+            };
+            assert_eq!(user.as_deref(), expected, "{reference}");
+        }
+    }
+
+    #[test]
+    fn a_pull_secret_runs_no_helper_and_is_never_quoted() {
+        let helpers = json!({"registry.example": "absent"});
+        let entry = |entry: Value| json!({"registry.example": entry});
+        for (config, cause) in [
+            (json!({"auths": entry(json!({})), "credHelpers": helpers}), "no login"),
+            (json!({"auths": entry(json!({})), "credsStore": "absent"}), "no login"),
+            (json!({"auths": entry(json!({"auth": "hunter2"}))}), "malformed"),
+            (json!("hunter2"), "not a JSON object"),
+        ] {
+            let refusal = read(config, "registry.example/a").err().unwrap();
+            assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
+        }
+    }
+}

@@ -72,3 +72,36 @@ impl fmt::Display for Reference {
         self.parsed.fmt(f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_outranks_a_tag_and_the_default_tag_is_latest() {
+        let digest = Digest::of(b"manifest");
+        let path = |text: &str| text.parse::<Reference>().unwrap().manifest_path();
+        assert_eq!(path("localhost/a"), "manifests/latest");
+        assert_eq!(path("registry.example:5000/a/b:1.2"), "manifests/1.2");
+        assert_eq!(path(&format!("registry.example/a:1@{digest}")), format!("manifests/{digest}"));
+    }
+
+    #[test]
+    fn a_reference_without_a_host_or_with_odd_parts_is_refused() {
+        let sha512 = format!("registry.example/a@sha512:{}", "0".repeat(128));
+        for (text, cause) in [
+            ("", "names no registry"),
+            ("my-plugin:1.2", "names no registry"),
+            ("team/my-plugin", "names no registry"),
+            ("https://registry.example/a", "not a reference"),
+            ("registry.example/Team/a", "lower case"),
+            ("registry.example/a/../b", "not a reference"),
+            ("registry.example/a:1?b", "not a reference"),
+            ("registry.example/a:один", "not a reference"),
+            (&sha512, "not a SHA-256"),
+        ] {
+            let refusal = text.parse::<Reference>().unwrap_err();
+            assert!(refusal.contains(cause), "{refusal}");
+        }
+    }
+}

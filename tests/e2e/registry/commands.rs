@@ -119,6 +119,33 @@ fn a_private_registry_takes_its_authority_and_a_login_from_dockers_config_or_hel
 }
 
 #[test]
+fn a_token_is_had_for_a_password_for_an_identity_token_or_for_nothing() {
+    let registry = Registry::start_with(Login::Token).unwrap();
+    let (private, public) = (registry.image("team/mine:1"), registry.image("public/mine:1"));
+    let with = |config: Value| {
+        let user = workstation().env("RUST_LOG", "trace").file("a.wasm", Guest::tagging("a"));
+        user.file(DOCKER_CONFIG, config.to_string())
+    };
+    let owner = with(registry.docker_config(Registry::PASSWORD));
+    for image in [&private, &public] {
+        let log = run(&owner, &format!("push a.wasm {image} --plain-http")).succeeds().stderr;
+        // Every token starts with the base64 of `{"alg"`.
+        assert!(!log.contains("sesame") && !log.contains("eyJhbGci"), "{log}");
+    }
+
+    let stranger = with(json!({}));
+    run(&stranger, &format!("pull {public} --plain-http")).succeeds();
+    run(&stranger, &format!("pull {private} --plain-http")).exits(1, &["401", "no login"]);
+    run(&stranger, &format!("push a.wasm {public} --plain-http")).exits(1, &["401"]);
+    let mistaken = with(registry.docker_config("hunter2"));
+    run(&mistaken, &format!("pull {private} --plain-http")).exits(1, &["token service", "401"]);
+    let entry = json!({"identitytoken": Registry::IDENTITY_TOKEN});
+    let delegate = with(json!({"auths": {registry.host(): entry}}));
+    run(&delegate, &format!("pull {private} --plain-http")).succeeds();
+    assert_eq!(read(&delegate, "plugin.wasm"), Guest::tagging("a"));
+}
+
+#[test]
 fn a_pinned_image_comes_from_the_cache_unless_that_is_damaged() {
     let mut registry = Registry::start().unwrap();
     let author = workstation().file("a.wasm", Guest::tagging("a"));

@@ -225,6 +225,13 @@ fn a_wrong_plugin_spec_is_refused() {
     for (changes, field, words) in [
         (json!({"source": {"file": null}}), "source", "exactly one"),
         (json!({"source": {"configMap": {"name": "a"}}}), "source", "exactly one"),
+        (json!({"source": {"image": "registry.example/a"}}), "source", "exactly one"),
+        (json!({"source": {"plainHttp": true}}), "source", "go with image"),
+        (
+            json!({"source": {"file": null, "image": "registry.example/a", "interval": "999ms"}}),
+            "source.interval",
+            "at least 1s",
+        ),
         (json!({"sha256": "abc"}), "sha256", "64 hexadecimal digits"),
         (json!({"sha256": "g".repeat(64)}), "sha256", "64 hexadecimal digits"),
         (limit("timeout", "soon"), "limits.timeout", "not a duration"),

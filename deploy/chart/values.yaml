@@ -37,6 +37,8 @@ allowKubeconfigExec: false
 # is evicted, and the pulled ones alone may take 1 GiB.
 cache:
   sizeLimit: 4Gi
+  # A volume source in place of the emptyDir. All Pods share it.
+  volume: {}
 # A volume source for Plugins' files, as in {persistentVolumeClaim: {claimName: plugins}}.
 pluginVolume: {}
 

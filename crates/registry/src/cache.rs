@@ -78,7 +78,11 @@ fn write(folder: &Path, digest: Digest, bytes: &[u8]) -> io::Result<()> {
 /// Removes what has long been unused, and then the least recently used until the rest fits.
 fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
     let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
+        // The folder may be shared with someone else's files.
+        let name = entry.file_name().into_string().ok()?;
+        let is_ours =
+            name.starts_with(".tmp") || format!("sha256:{name}").parse::<Digest>().is_ok();
+        let metadata = entry.metadata().ok().filter(|_| is_ours)?;
         Some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
     };
     let mut files = Vec::from_iter(fs::read_dir(folder)?.flatten().filter_map(describe));

@@ -80,6 +80,14 @@ impl Session {
     /// Like [`send`](Self::send), but only a success is an answer.
     pub(crate) async fn demand(&mut self, request: Request) -> Result<Response, Error> {
         let response = self.send(request).await?;
+        let status = response.status();
+        if matches!(status.as_u16(), 401 | 403) && !self.is_registry(response.url()) {
+            let host = response.url().origin().ascii_serialization();
+            let cause = "which gets no credentials";
+            return Err(Error::Refused(format!(
+                "the registry sent us to {host}, {cause}: {status}"
+            )));
+        }
         self.successful("the registry", response).await
     }
 

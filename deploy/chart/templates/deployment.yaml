@@ -87,7 +87,11 @@ spec:
             {{- end }}
       volumes:
         - name: cache
+          {{- with $values.cache.volume }}
+          {{- toYaml . | nindent 10 }}
+          {{- else }}
           emptyDir: {sizeLimit: {{ toJson $values.cache.sizeLimit }}}
+          {{- end }}
         {{- with $values.pluginVolume }}
         - name: plugins
           {{- toYaml . | nindent 10 }}

@@ -1,11 +1,15 @@
 //! Two replicas, of which one writes.
 
+use std::fs;
+
 use anyhow::ensure;
 use serde_json::json;
-use tributary_testkit::proxy::{Request, Requests, Verb};
+use tempfile::TempDir;
+use tributary_sandbox::digest;
+use tributary_testkit::proxy::{Proxy, Request, Requests, Verb};
 
 use super::replica::{Replica, leases, writes_to};
-use crate::support::{Cluster, wait_for, wait_for_value};
+use crate::support::{Cluster, Guest, plugin, wait_for, wait_for_value};
 
 /// No test outlasts this lease, so a takeover shows that it was released.
 const LONG: [&str; 3] = ["--leader-elect", "--lease-duration", "1h"];
@@ -69,6 +73,45 @@ fn a_report_that_hangs_does_not_hold_up_the_handover() {
     assert_eq!(leader.operator.count_log_lines("did not finish in time"), 0);
     standby.await_lead();
     cluster.await_status_in(&cluster.aggregations(), "main", json!({"parents": 2}));
+}
+
+#[test]
+fn a_standby_follows_its_leaders_components_and_is_not_ready_without_them() {
+    let cluster = Cluster::new();
+    cluster.write_plugin("mine.wasm", &Guest::tagging("one"));
+    cluster.create(plugin("mine", json!({})));
+    cluster.add_parent("shop", json!({}));
+    let status = json!({"fields": ["tag"], "conditions": null});
+    cluster.aggregate("main", json!({"plugin": {"name": "mine"}, "status": status}));
+    let mut leader = Replica::start(&cluster, &LONG);
+    cluster.await_ready("main");
+
+    let (cache, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let standby = Replica::behind(Proxy::start(cluster.client()).unwrap(), &cluster, |command| {
+        command.args(LONG).plugin_dir(folder.path()).env("TRIBUTARY_CACHE_DIR", cache.path())
+    });
+    let await_log = |text: &str| {
+        wait_for_value(text, true, || Ok(standby.operator.count_log_lines(text) > 0));
+    };
+    await_log("cannot be applied");
+    assert_eq!(standby.operator.get("/readyz").unwrap().0, 503);
+    let (one, two) = (Guest::tagging("one"), Guest::tagging("two"));
+    fs::write(folder.path().join("mine.wasm"), one).unwrap();
+    standby.await_ready();
+
+    // The standby has the new component first, and waits for the leader's word.
+    fs::write(folder.path().join("mine.wasm"), &two).unwrap();
+    let compiled = || Ok(fs::read_dir(cache.path().join("compiled"))?.count());
+    wait_for_value("both to be compiled", 2, compiled);
+    let looks = Requests::get("leases");
+    standby.proxy.wait_for(standby.proxy.count(&looks) + 2, &looks);
+    assert_eq!(standby.operator.count_log_lines(&digest(&two)), 0);
+    cluster.write_plugin("mine.wasm", &two);
+    await_log(&digest(&two));
+
+    assert!(leader.operator.terminate().unwrap().success());
+    fs::write(folder.path().join("mine.wasm"), Guest::tagging("three")).unwrap();
+    cluster.await_status("shop", json!({"tag": "three"}));
 }
 
 #[test]

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tributary_sandbox::digest;
 use tributary_testkit::{Login, Registry};
 
 use super::{await_plugin, pulled, run, tagged_by, workstation};
-use crate::support::{Cluster, Guest, assert_includes, wait_for_value};
+use crate::support::{Cluster, Guest, assert_includes, condition, wait_for_value};
 
 /// Pushes to `mine:1`, and returns the pinned reference.
 fn publish(registry: &Registry, component: &[u8]) -> String {
@@ -71,6 +71,11 @@ fn a_tag_is_followed_a_digest_is_not_and_both_outlast_the_registry() {
     }
     serve(&mut cluster, &cache);
     cluster.await_not_ready("main", "PluginUnavailable");
+    let is_bare = |plugin: Value| !condition(&plugin, "Ready").to_string().contains("stays in use");
+    wait_for_value("a report of no component", true, || {
+        Ok(is_bare(cluster.plugins().get("mine")?))
+    });
+    assert_eq!(cluster.plugins().get("mine").unwrap()["status"]["digest"], digest(&two));
     registry.restart().unwrap();
     assert_eq!(await_plugin(&cluster, "mine", "Loaded", "")["digest"], digest(&two));
     cluster.await_ready("main");

@@ -98,7 +98,7 @@ impl Controller {
                 false => self.leave(&object).await,
             }
             let situation = self.situation();
-            if !is_warm && (!is_ours || !situation.is_starting()) {
+            if !is_warm && (!is_ours || !situation.is_starting(&object)) {
                 self.shared.warm.post(&object, ());
                 is_warm = true;
             }

@@ -116,8 +116,15 @@ impl Situation<'_> {
         }
     }
 
-    /// Whether a plugin is being loaded or a store listed, in a member too.
-    pub(super) fn is_starting(&self) -> bool {
+    /// Whether a plugin is being loaded or a store listed, in a member too; or this replica lacks
+    /// a plugin that the leader has, and so must not replace it.
+    pub(super) fn is_starting(&self, object: &Object) -> bool {
+        let runs_elsewhere =
+            || object.status::<AggregationStatus>().applied_generation == Some(object.generation());
+        let is_pending = |trouble: &Failure| match trouble.reason {
+            Reason::PluginUnavailable => runs_elsewhere(),
+            reason => reason == Reason::Syncing,
+        };
         let views = self.engine.into_iter().flat_map(|engine| {
             engine.places().iter().map(|place| &place.view).chain([engine.parents()])
         });
@@ -125,7 +132,7 @@ impl Situation<'_> {
             let store = store.read();
             *store.phase() == Phase::Syncing && !store.is_overdue()
         };
-        self.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::Syncing)
+        self.trouble.as_ref().is_some_and(is_pending)
             || views.flat_map(|view| view.stores(None)).any(is_listing)
     }
 

@@ -3,7 +3,8 @@
 //! A new component is compiled while the active one goes on, and replaces it only if no Aggregation
 //! objects. The status's digest is the record of what is active: a process that starts takes that
 //! component first, from its cache or the registry, so a restart neither waits for a registry nor
-//! lets in what was held back.
+//! lets in what was held back. Only the replica that writes that status lets a replacement in. The
+//! others compile it too, and wait for the digest.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ use super::source::{News, Source};
 use super::status::{Attempt, Trouble, status};
 use super::users::Jury;
 use crate::detached::detached;
+use crate::leadership::Term;
 use crate::resources::{Object, Signal};
 
 /// How often the active component is put in the cache again, lest it be evicted or damaged there.
@@ -33,6 +35,8 @@ pub(super) struct Loader {
     signal: Signal,
     executor: Arc<dyn Executor>,
     jury: Jury,
+    /// The term in which the candidate was last judged.
+    term: Option<Term>,
     active: Option<Loaded>,
     /// Compiled, and held back or not yet judged.
     candidate: Option<Loaded>,
@@ -55,6 +59,7 @@ impl Loader {
             jury: shared.users.subscribe(),
             shared,
             signal,
+            term: None,
             active: None,
             candidate: None,
             attempt: None,
@@ -79,6 +84,9 @@ impl Loader {
             let is_settled = |it: &mut Loaded| stored.digest.as_deref() == Some(it.digest());
             if let Some(candidate) = self.candidate.take_if(is_settled) {
                 self.accept(candidate, &object).await;
+            }
+            if std::mem::replace(&mut self.term, self.signal.term()) != self.term {
+                self.judge(&object).await;
             }
             let unreported = !self.report(&object, &stored).await;
             if !unreported {
@@ -119,17 +127,30 @@ impl Loader {
     /// Forgets what the last source gave, and makes a new one.
     async fn open(&mut self, object: &Object, stored: &PluginStatus) -> Source {
         (self.candidate, self.attempt) = (None, None);
-        let former = stored.digest.as_deref().and_then(|digest| digest.parse::<Digest>().ok());
-        if self.active.is_none()
-            && let Some(digest) = former
+        if let (Some(active), Ok(rules)) = (&mut self.active, rules(object))
+            && std::mem::replace(&mut active.plugin.limits, rules.limits) != rules.limits
+        {
+            self.shared.offers.post(object, Ok(active.plugin.clone()));
+        }
+        let mut lacking = self.lacking(stored);
+        if let Some(digest) = lacking
             && let Some(bytes) = self.shared.cache.get(digest).await
         {
             self.restore(bytes, object).await;
+            lacking = self.lacking(stored);
         }
-        Source::new(rules(object), former.filter(|_| self.active.is_none()), &self.shared)
+        Source::new(rules(object), lacking, &self.shared)
     }
 
-    /// Puts back what was active before this process started, whatever `spec.sha256` asks for next.
+    /// The component that the status names, if this process should run it and does not. The
+    /// status of one that writes it may just be behind.
+    fn lacking(&self, stored: &PluginStatus) -> Option<Digest> {
+        let named = stored.digest.as_deref()?;
+        let is_content = |active: &Loaded| active.digest() == named || self.signal.term().is_some();
+        named.parse().ok().filter(|_| !self.active.as_ref().is_some_and(is_content))
+    }
+
+    /// Puts back what the status names, whatever `spec.sha256` asks for next.
     async fn restore(&mut self, bytes: Bytes, object: &Object) {
         let limits = rules(object).map(|rules| rules.limits).unwrap_or_default();
         let (sandbox, code) = (self.shared.sandbox.clone(), bytes.clone());
@@ -173,7 +194,7 @@ impl Loader {
         self.recheck.1 = None;
         let objection = match self.active.as_ref().filter(|it| it.digest() != candidate.digest()) {
             None => None,
-            Some(_) if !self.jury.is_listed() => {
+            Some(_) if !self.jury.is_listed() || self.signal.term().is_none() => {
                 self.candidate = Some(candidate);
                 return;
             }

@@ -56,7 +56,8 @@ pub(super) fn status(
     Some(PluginStatus {
         observed_generation: Some(generation),
         conditions: state.because(reason, message).conditions(&stored.conditions, generation),
-        digest: active.map(|active| active.digest().to_owned()),
+        // A replica that could not get the component must not erase the record of it.
+        digest: active.map(|active| active.digest().to_owned()).or(stored.digest.clone()),
         attempted_digest: attempt.digest.clone(),
         exports,
         last_error: outcome.as_ref().err().map(|trouble| brief(&trouble.to_string())),

@@ -1,6 +1,6 @@
 //! The Aggregations that use each Plugin, and whether a new component suits them.
 //!
-//! It goes by their specs alone, so every replica and shard comes to the same verdict.
+//! It goes by their specs alone, so it covers the Aggregations of other shards too.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +10,9 @@ use tributary_cache::{Entry, Executor};
 use tributary_engine::{PluginName, Reason, Rules, Sandboxed};
 
 use crate::resources::Object;
+
+/// One deadline missed by bad luck must not cost an Aggregation its say.
+const TRIES: usize = 3;
 
 /// Every Aggregation by name, once they have been listed.
 type Listed = Option<BTreeMap<String, User>>;
@@ -100,7 +103,8 @@ impl Jury {
                     (plugin.clone(), active.clone(), candidate.clone());
                 let failure = executor.run(move || {
                     let failure = rules.check_plugin(&plugin, Arc::new(candidate)).err()?;
-                    rules.check_plugin(&plugin, Arc::new(active)).is_ok().then_some(failure)
+                    let suits = |_| rules.check_plugin(&plugin, Arc::new(active.clone())).is_ok();
+                    (0..TRIES).any(suits).then_some(failure)
                 });
                 failures.extend(failure.await.map(|failure| (name, failure)));
             }

@@ -40,9 +40,9 @@ fn a_python_plugin_is_changed_tested_pushed_and_run_by_the_operator() {
 
     let cluster = Cluster::serving();
     cluster.client().install_crd(&parse_yaml(&read("crd.yaml")).unwrap()[0]).unwrap();
-    cluster.client().apply_yaml(&read("manifest.yaml")).unwrap();
-    let source = json!({"file": null, "image": image, "plainHttp": true});
-    cluster.plugins().merge_patch("running-pods", &json!({"spec": {"source": source}})).unwrap();
+    let source = format!("image: {image:?}, plainHttp: true");
+    let manifest = read("manifest.yaml").replace("file: plugin.wasm", &source);
+    cluster.client().apply_yaml(&manifest).unwrap();
 
     let (version, namespace) = ("demo.tributary.dev/v1", cluster.namespace());
     cluster.create(cluster.make.object(version, "Pool", "web", json!({})));

@@ -3,6 +3,7 @@
 //! Each one gets its tools through the test kit, asks cargo for what it needs built, and stops at
 //! the first failure. CI runs `test` and nothing else, so a local pass means the same as one there.
 
+mod bench;
 mod compat;
 mod components;
 mod demo;
@@ -35,6 +36,8 @@ enum Task {
     Compat(compat::Options),
     /// Bring the generated files up to date.
     Generate(generate::Options),
+    /// Measure the operator beside kube-controller-manager and a hand-written controller.
+    Bench(bench::Options),
     /// Run the operator under constant change and random faults, and check every status.
     Soak(soak::Options),
     /// Measure the operator's memory while it lists many large objects.
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Task::Simulate(options) => simulate::run(&options),
         Task::Compat(options) => compat::run(&options),
         Task::Generate(options) => generate::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Relist(options) => soak::relist::run(&options),
         Task::Takeover(options) => soak::takeover::run(&options),

@@ -13,21 +13,32 @@ pub(crate) fn tributary() -> Result<PathBuf> {
     let mut build = cargo::command("build");
     // Asking for examples makes cargo count the dev-dependencies' features, and builds no test.
     build.args(["--locked", "--workspace", "--bin", "tributary", "--examples"]);
-    binary(&mut build)
+    let [binary] = binaries(&mut build, ["tributary"])?;
+    Ok(binary)
 }
 
 /// Builds the `tributary` binary as it is shipped.
 pub(crate) fn release_tributary() -> Result<PathBuf> {
-    binary(cargo::command("build").args(["--locked", "--release", "--package", "tributary"]))
+    let [binary] = release(&["tributary"], ["tributary"])?;
+    Ok(binary)
 }
 
-fn binary(build: &mut Command) -> Result<PathBuf> {
+/// Builds packages in the release profile, and returns the binaries of these names.
+pub(crate) fn release<const N: usize>(packages: &[&str], names: [&str; N]) -> Result<[PathBuf; N]> {
+    let mut build = cargo::command("build");
+    build.args(["--locked", "--release"]).args(packages.iter().flat_map(|it| ["--package", it]));
+    binaries(&mut build, names)
+}
+
+fn binaries<const N: usize>(build: &mut Command, names: [&str; N]) -> Result<[PathBuf; N]> {
     let artifacts = cargo::artifacts(build)?;
-    let binary = artifacts
-        .iter()
-        .filter(|artifact| artifact["target"]["name"] == "tributary")
-        .find_map(|artifact| artifact["executable"].as_str());
-    Ok(binary.context("cargo built no `tributary` binary")?.into())
+    let mut paths = names.map(PathBuf::from);
+    for (path, name) in paths.iter_mut().zip(names) {
+        let mut named = artifacts.iter().filter(|artifact| artifact["target"]["name"] == name);
+        let binary = named.find_map(|artifact| artifact["executable"].as_str());
+        *path = binary.with_context(|| format!("cargo built no `{name}` binary"))?.into();
+    }
+    Ok(paths)
 }
 
 /// The packages that become components: the built-in plugins, the examples' and the test guests.

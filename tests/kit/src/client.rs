@@ -1,6 +1,7 @@
 //! A small blocking Kubernetes client, on plain JSON. It shares no code with the operator's.
 
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::crypto;
 use crate::wait::try_wait_for;
 
 const JSON: &str = "application/json";
+const JSON_PATCH: &str = "application/json-patch+json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
@@ -150,6 +152,20 @@ impl Client {
         Ok((response.status(), response.body_mut().with_config().read_to_string()?))
     }
 
+    /// Sends a request, with a JSON Patch if `patch` is not empty, and yields the lines of a good
+    /// answer as they come, unparsed.
+    pub fn lines(
+        &self,
+        method: &str,
+        path: &str,
+        patch: &str,
+    ) -> anyhow::Result<impl Iterator<Item = std::io::Result<String>> + Send + use<>> {
+        let header = [("content-type".to_owned(), JSON_PATCH.to_owned())];
+        let (head, mut body) = self.stream(method, path, header.iter(), patch)?.into_parts();
+        ensure!(head.status.is_success(), "{method} {path}: {}", body.read_to_string()?);
+        Ok(BufReader::new(body.into_reader()).lines())
+    }
+
     /// Returns once the response's head is in. Its body may take any time, as a watch does.
     pub(crate) fn stream<'a>(
         &self,
@@ -243,7 +259,7 @@ impl Resource {
 
     /// Sends a JSON Patch: a list of operations.
     pub fn json_patch(&self, name: &str, operations: &Value) -> Result<Value> {
-        self.patch(name, "", "application/json-patch+json", operations)
+        self.patch(name, "", JSON_PATCH, operations)
     }
 
     /// Merges `status` into an object's status, through the status subresource.

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::cargo;
 use crate::client::Client;
 use crate::credentials::{self, ADMIN, Credentials};
+use crate::etcd::Etcd;
 use crate::process::{Process, Scratch};
 use crate::tools::Servers;
 use crate::wait::try_wait_for;
@@ -94,6 +95,11 @@ impl ControlPlane {
     /// A kubeconfig for [`USER`](Self::USER).
     pub fn user_kubeconfig(&self) -> PathBuf {
         self.dir.join("user-kubeconfig")
+    }
+
+    /// The way around the API server.
+    pub fn etcd(&self) -> Etcd {
+        Etcd::new(&self.etcd_url)
     }
 
     /// Kills the API server, which cuts every watch. etcd keeps the data.

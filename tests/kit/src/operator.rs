@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::cargo;
 use crate::client::Client;
+use crate::memory::Memory;
 use crate::process::{Process, Scratch};
 use crate::wait::{deadline, try_wait_for};
 
@@ -130,13 +131,7 @@ impl Operator {
 
     /// Its resident memory. This needs Linux.
     pub fn memory(&self) -> Result<Memory> {
-        let path = format!("/proc/{}/status", self.id());
-        let status = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
-        let bytes = |field: &str| {
-            let text = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
-            anyhow::Ok(text.context("the operator has exited")?.trim().parse::<u64>()? * 1024)
-        };
-        Ok(Memory { resident: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
+        Memory::of(self.id())
     }
 
     /// Where it listens, once it does. Start it with `--listen 127.0.0.1:0`.
@@ -194,15 +189,6 @@ impl Operator {
         self.process = Process::spawn(&mut self.command, self.process.log_path().to_owned())?;
         Ok(())
     }
-}
-
-/// A process's resident memory, in bytes.
-#[derive(Clone, Copy, Debug)]
-pub struct Memory {
-    /// What it has now.
-    pub resident: u64,
-    /// The most that it has had.
-    pub peak: u64,
 }
 
 impl Drop for Operator {

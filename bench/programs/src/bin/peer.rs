@@ -1,0 +1,192 @@
+//! The benchmark's job as a hand-written kube-rs controller.
+//!
+//! It is typed, caches no spec and no managedFields, finds a ReplicaSet's Pods through an owner
+//! index, and reconciles only when a count may have changed. It reads `KUBECONFIG`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Patch, PatchParams};
+use kube::runtime::controller::{Action, Config};
+use kube::runtime::reflector::{self, ObjectRef};
+use kube::runtime::watcher::Event;
+use kube::runtime::{WatchStreamExt, applier, watcher};
+use kube::{Api, Client, ResourceExt};
+use parking_lot::Mutex;
+use serde_json::json;
+
+type Owner = ObjectRef<ReplicaSet>;
+
+struct Context {
+    client: Client,
+    pods: Mutex<Cache>,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// `None` until the first list is whole.
+    current: Option<Index>,
+    listing: Index,
+}
+
+#[derive(Default)]
+struct Index {
+    /// By owner, then by UID.
+    pods: HashMap<Owner, HashMap<String, Box<Pod>>>,
+    owners: HashMap<String, Owner>,
+}
+
+impl Index {
+    /// Returns where the Pod was counted, and as what.
+    fn remove(&mut self, uid: &str) -> Option<(Owner, Standing)> {
+        let owner = self.owners.remove(uid)?;
+        let siblings = self.pods.get_mut(&owner)?;
+        let pod = siblings.remove(uid)?;
+        if siblings.is_empty() {
+            self.pods.remove(&owner);
+        }
+        Some((owner, Standing::of(&pod)))
+    }
+
+    /// Returns where the Pod is counted now, and as what.
+    fn insert(&mut self, pod: Pod) -> Option<(Owner, Standing)> {
+        let controller = pod.owner_references().iter().find(|it| it.controller == Some(true))?;
+        let owner = Owner::from_owner_ref(pod.metadata.namespace.as_deref(), controller, ())?;
+        let (uid, standing) = (pod.uid()?, Standing::of(&pod));
+        self.owners.insert(uid.clone(), owner.clone());
+        self.pods.entry(owner.clone()).or_default().insert(uid, Box::new(pod));
+        Some((owner, standing))
+    }
+}
+
+impl Cache {
+    /// Returns the owners to reconcile.
+    fn apply(&mut self, event: Event<Pod>) -> Vec<Owner> {
+        let (before, after) = match (event, &mut self.current) {
+            (Event::Apply(pod), Some(index)) => {
+                (index.remove(&pod.uid().unwrap_or_default()), index.insert(pod))
+            }
+            (Event::Delete(pod), Some(index)) => {
+                (index.remove(&pod.uid().unwrap_or_default()), None)
+            }
+            (Event::InitApply(pod), _) => {
+                self.listing.insert(pod);
+                (None, None)
+            }
+            _ => {
+                self.listing = Index::default();
+                (None, None)
+            }
+        };
+        let changed = (before != after).then_some([before, after]);
+        changed.into_iter().flatten().flatten().map(|(owner, _)| owner).collect()
+    }
+}
+
+#[derive(PartialEq)]
+enum Standing {
+    Gone,
+    Unready,
+    Ready,
+}
+
+impl Standing {
+    fn of(pod: &Pod) -> Self {
+        let status = pod.status.as_ref();
+        let phase = status.and_then(|status| status.phase.as_deref());
+        let mut conditions = status.and_then(|it| it.conditions.as_ref()).into_iter().flatten();
+        if pod.metadata.deletion_timestamp.is_some()
+            || matches!(phase, Some("Succeeded" | "Failed"))
+        {
+            Self::Gone
+        } else if conditions.any(|it| it.type_ == "Ready" && it.status == "True") {
+            Self::Ready
+        } else {
+            Self::Unready
+        }
+    }
+}
+
+async fn reconcile(set: Arc<ReplicaSet>, context: Arc<Context>) -> kube::Result<Action> {
+    let (mut replicas, mut ready) = (0, 0);
+    {
+        let cache = context.pods.lock();
+        let Some(index) = &cache.current else { return Ok(Action::await_change()) };
+        let pods = index.pods.get(&Owner::from_obj(&set)).into_iter().flat_map(HashMap::values);
+        let is_ours = |pod: &Pod| {
+            pod.owner_references().iter().any(|it| Some(&it.uid) == set.metadata.uid.as_ref())
+        };
+        for standing in pods.filter(|pod| is_ours(pod)).map(|pod| Standing::of(pod)) {
+            replicas += i32::from(standing != Standing::Gone);
+            ready += i32::from(standing == Standing::Ready);
+        }
+    }
+    let (ready, generation) = (Some(ready).filter(|&ready| ready > 0), set.metadata.generation);
+    let held = set.status.as_ref().map(|status| {
+        let ready = (status.ready_replicas, status.available_replicas);
+        (status.replicas, ready, status.observed_generation)
+    });
+    if held != Some((replicas, (ready, ready), generation)) {
+        let patch = Patch::Merge(json!({"status": {
+            "replicas": replicas,
+            "readyReplicas": ready,
+            "availableReplicas": ready,
+            "observedGeneration": generation,
+        }}));
+        let namespace = set.namespace().unwrap_or_default();
+        let api = Api::<ReplicaSet>::namespaced(context.client.clone(), &namespace);
+        api.patch_status(&set.name_any(), &PatchParams::default(), &patch).await?;
+    }
+    Ok(Action::await_change())
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let client = Client::try_default().await?;
+    let context = Arc::new(Context { client: client.clone(), pods: Mutex::default() });
+
+    let (sets, writer) = reflector::store();
+    let changed_sets = watcher(Api::<ReplicaSet>::all(client.clone()), watcher::Config::default())
+        .default_backoff()
+        .modify(|set| (set.spec, set.metadata.managed_fields) = (None, None))
+        .reflect(writer)
+        .applied_objects()
+        .map_ok(|set| Owner::from_obj(&set));
+
+    let (cache, all_sets) = (context.clone(), sets.clone());
+    let changed_owners = watcher(Api::<Pod>::all(client), watcher::Config::default())
+        .default_backoff()
+        .modify(|pod| (pod.spec, pod.metadata.managed_fields) = (None, None))
+        .map_ok(move |event| {
+            let mut cache = cache.pods.lock();
+            let owners = match event {
+                Event::InitDone => {
+                    cache.current = Some(std::mem::take(&mut cache.listing));
+                    all_sets.state().iter().map(|set| Owner::from_obj(set)).collect()
+                }
+                event => cache.apply(event),
+            };
+            stream::iter(owners).map(Ok)
+        })
+        .try_flatten();
+
+    let results = applier(
+        |set, context| reconcile(set, context).boxed(),
+        |_, _, _| Action::requeue(Duration::from_secs(1)),
+        context,
+        sets,
+        stream::select(changed_sets, changed_owners),
+        Config::default().concurrency(8),
+    );
+    let report = |result: Result<_, _>| async move {
+        if let Err(error) = result {
+            eprintln!("{error}");
+        }
+    };
+    results.for_each(report).await;
+    Ok(())
+}

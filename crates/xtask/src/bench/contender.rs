@@ -1,0 +1,93 @@
+//! The programs that are measured.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use tempfile::TempDir;
+use tributary_testkit::{ControlPlane, ControllerManager, Daemon, Operator, try_component};
+
+use crate::workspace;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Contender {
+    Tributary,
+    ControllerManager,
+    KubeRs,
+}
+
+impl Contender {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Tributary => "Tributary",
+            Self::ControllerManager => "kube-controller-manager",
+            Self::KubeRs => "kube-rs controller",
+        }
+    }
+}
+
+pub(super) struct Programs {
+    pub(super) tributary: PathBuf,
+    pub(super) plugin: PathBuf,
+    pub(super) micro: PathBuf,
+    peer: PathBuf,
+}
+
+/// A contender's process. It is killed on drop.
+pub(super) enum Running {
+    Tributary { operator: Box<Operator>, _dir: TempDir },
+    ControllerManager(ControllerManager),
+    KubeRs(Daemon),
+}
+
+impl Programs {
+    pub(super) fn build() -> Result<Self> {
+        let [tributary, peer, micro] =
+            workspace::release(&["tributary", "tributary-bench"], ["tributary", "peer", "micro"])?;
+        Ok(Self { tributary, plugin: try_component("tributary-bench-plugin")?, micro, peer })
+    }
+
+    pub(super) fn start(&self, contender: Contender, plane: &ControlPlane) -> Result<Running> {
+        Ok(match contender {
+            Contender::Tributary => {
+                let dir = tempfile::tempdir()?;
+                fs::copy(&self.plugin, dir.path().join("replicas.wasm"))?;
+                let operator = Operator::command(&self.tributary, &plane.kubeconfig(), "default")
+                    .plugin_dir(dir.path())
+                    .args(["--listen", "127.0.0.1:0"])
+                    // It is empty, so compiling the plugin is a part of starting.
+                    .env("TRIBUTARY_CACHE_DIR", dir.path().join("cache"));
+                Running::Tributary { operator: operator.start()?.into(), _dir: dir }
+            }
+            Contender::ControllerManager => Running::ControllerManager(ControllerManager::start(
+                plane,
+                &["replicaset-controller"],
+                &["--kube-api-qps=10000", "--kube-api-burst=10000"],
+            )?),
+            Contender::KubeRs => {
+                let mut command = Command::new(&self.peer);
+                command.env_clear().env("KUBECONFIG", plane.kubeconfig());
+                Running::KubeRs(Daemon::start(&mut command)?)
+            }
+        })
+    }
+}
+
+impl Running {
+    pub(super) fn id(&self) -> u32 {
+        match self {
+            Self::Tributary { operator, .. } => operator.id(),
+            Self::ControllerManager(process) => process.id(),
+            Self::KubeRs(process) => process.id(),
+        }
+    }
+
+    pub(super) fn operator(&self) -> Option<&Operator> {
+        match self {
+            Self::Tributary { operator, .. } => Some(operator),
+            _ => None,
+        }
+    }
+}

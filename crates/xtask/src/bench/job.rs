@@ -1,0 +1,131 @@
+//! Whose Pods are counted, and where the count goes.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::fleet::{Fleet, GROUPS, PODS_PER_NODE, PODS_PER_OWNER, node_name, owner_name};
+
+const ANNOTATION: &str = "ready-pods";
+const FIELDS: [&str; 4] = ["replicas", "readyReplicas", "availableReplicas", "observedGeneration"];
+
+#[derive(Clone, Copy)]
+pub(super) enum Job {
+    /// ReplicaSets, by owner.
+    Owners,
+    /// Deployments, via their ReplicaSets.
+    Via,
+    /// Nodes, by `spec.nodeName`.
+    Nodes,
+    /// The same, with an Aggregation for each group of Nodes.
+    Groups,
+}
+
+impl Job {
+    /// The parents' API version, kind and resource.
+    fn parents(self) -> [&'static str; 3] {
+        match self {
+            Self::Owners => ["apps/v1", "ReplicaSet", "replicasets"],
+            Self::Via => ["apps/v1", "Deployment", "deployments"],
+            Self::Nodes | Self::Groups => ["v1", "Node", "nodes"],
+        }
+    }
+
+    pub(super) fn resource(self) -> &'static str {
+        self.parents()[2]
+    }
+
+    pub(super) fn path(self) -> String {
+        let root = if self.is_by_node() { "/api/v1" } else { "/apis/apps/v1" };
+        format!("{root}/{}", self.resource())
+    }
+
+    fn is_by_node(self) -> bool {
+        matches!(self, Self::Nodes | Self::Groups)
+    }
+
+    fn family_size(self) -> usize {
+        if self.is_by_node() { PODS_PER_NODE } else { PODS_PER_OWNER }
+    }
+
+    /// A Pod's parent, and how many of that parent's Pods are ready.
+    pub(super) fn truth(self, fleet: &Fleet, pod: usize) -> (String, usize) {
+        let (size, parent) = (self.family_size(), pod / self.family_size());
+        let name = if self.is_by_node() { node_name(parent) } else { owner_name(parent) };
+        (name, fleet.ready[parent * size..][..size].iter().filter(|&&ready| ready).count())
+    }
+
+    pub(super) fn truths(self, fleet: &Fleet) -> BTreeMap<String, usize> {
+        let firsts = (0..fleet.ready.len()).step_by(self.family_size());
+        firsts.map(|pod| self.truth(fleet, pod)).collect()
+    }
+
+    /// Whether a parent has all that goes with this count of ready Pods.
+    pub(super) fn is_shown(self, parent: &Value, ready: usize) -> bool {
+        if self.is_by_node() {
+            let text = parent["metadata"]["annotations"][ANNOTATION].as_str();
+            return text.unwrap_or("0") == ready.to_string();
+        }
+        let held = FIELDS.map(|field| parent["status"][field].as_u64().unwrap_or(0));
+        held == [PODS_PER_OWNER, ready, ready, 1].map(|count| count as u64)
+    }
+
+    /// Wipes the parents' counts, and makes this job's Aggregations the only ones.
+    pub(super) fn prepare(self, fleet: &Fleet) -> Result<()> {
+        let (client, [api_version, kind, _]) = (fleet.client(), self.parents());
+        let parents = client.resource(api_version, kind, "default");
+        let counts = FIELDS.into_iter().chain(["fullyLabeledReplicas"]);
+        let no_status = Value::from_iter(counts.map(|field| (field, Value::Null)));
+        let no_annotation = json!({"metadata": {"annotations": {ANNOTATION: null}}});
+        for name in self.truths(fleet).keys() {
+            match self.is_by_node() {
+                true => parents.merge_patch(name, &no_annotation)?,
+                false => parents.patch_status(name, &no_status)?,
+            };
+        }
+        client.request("DELETE", "/apis/tributary.dev/v1alpha1/aggregations", None)?;
+        client.apply(&own("Plugin", "replicas", json!({"source": {"file": "replicas.wasm"}})))?;
+        for (number, spec) in self.specs().into_iter().enumerate() {
+            client.create(&own("Aggregation", &format!("bench-{number}"), spec))?;
+        }
+        Ok(())
+    }
+
+    fn specs(self) -> Vec<Value> {
+        let pods = |by| json!({"name": "pods", "apiVersion": "v1", "kind": "Pod", "match": by});
+        let (sources, fields) = match self {
+            Self::Owners => (json!([pods(json!({"by": "Owner"}))]), json!(FIELDS)),
+            Self::Via => {
+                let by = json!({"by": "Owner"});
+                let sets = json!({"name": "sets", "apiVersion": "apps/v1", "kind": "ReplicaSet", "match": by});
+                (json!([sets, pods(json!({"by": "Owner", "via": "sets"}))]), json!(FIELDS))
+            }
+            Self::Nodes | Self::Groups => (
+                json!([pods(json!({"by": "Field", "child": "/spec/nodeName"}))]),
+                json!([{"from": "/readyReplicas", "to": format!("/metadata/annotations/{ANNOTATION}")}]),
+            ),
+        };
+        let [api_version, kind, _] = self.parents();
+        let spec = json!({
+            "parent": {"apiVersion": api_version, "kind": kind},
+            "sources": sources,
+            "plugin": {"name": "replicas"},
+            "status": {"fields": fields, "minInterval": "0s"},
+        });
+        let for_group = |group: usize| {
+            let mut spec = spec.clone();
+            spec["parent"]["selector"] = json!({"matchLabels": {"group": group.to_string()}});
+            spec
+        };
+        match self {
+            Self::Groups => (0..GROUPS).map(for_group).collect(),
+            _ => vec![spec],
+        }
+    }
+}
+
+fn own(kind: &str, name: &str, spec: Value) -> Value {
+    let metadata = json!({"name": name});
+    json!({"apiVersion": "tributary.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
+}

@@ -1,0 +1,116 @@
+//! Trials as tables in Markdown.
+
+use std::time::Duration;
+
+use super::trial::Figures;
+
+/// One thing that every trial measures.
+#[derive(Clone, Copy)]
+pub(super) struct Measure {
+    pub(super) name: &'static str,
+    decimals: usize,
+    read: fn(&Figures) -> f64,
+}
+
+pub(super) const MEMORY: Measure =
+    Measure::new("Peak resident memory, MiB", 1, |it| it.peak_memory as f64 / f64::from(1 << 20));
+pub(super) const START_CPU: Measure =
+    Measure::new("CPU until all statuses are right, ms", 0, |it| millis(it.start_cpu));
+pub(super) const CHANGING_CPU: Measure =
+    Measure::new("CPU for an event that changes a status, µs", 0, |it| {
+        1e3 * millis(it.changing_cpu)
+    });
+pub(super) const IDLE_CPU: Measure =
+    Measure::new("CPU for an event that does not, µs", 0, |it| 1e3 * millis(it.idle_cpu));
+pub(super) const P50: Measure =
+    Measure::new("Delay from child to status, p50, ms", 2, |it| millis(percentile(&it.delays, 50)));
+pub(super) const P99: Measure =
+    Measure::new("Delay from child to status, p99, ms", 2, |it| millis(percentile(&it.delays, 99)));
+const WRITES: Measure =
+    Measure::new("Writes for each changed status", 3, |it| it.writes_per_change);
+const GETS: Measure = Measure::new("GETs", 0, |it| it.gets);
+const CONFLICTS: Measure = Measure::new("409s", 0, |it| it.conflicts);
+
+impl Measure {
+    const fn new(name: &'static str, decimals: usize, read: fn(&Figures) -> f64) -> Self {
+        Self { name, decimals, read }
+    }
+
+    pub(super) fn show(&self, value: f64) -> String {
+        format!("{value:.*}", self.decimals)
+    }
+}
+
+/// The same trial, run at least once.
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) trials: Vec<Figures>,
+}
+
+impl Column {
+    pub(super) fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), trials: Vec::new() }
+    }
+
+    /// The least, the median and the most.
+    pub(super) fn spread(&self, measure: Measure) -> [f64; 3] {
+        let mut values = Vec::from_iter(self.trials.iter().map(measure.read));
+        values.sort_by(f64::total_cmp);
+        [0, 50, 100].map(|share| percentile(&values, share))
+    }
+}
+
+/// Prints each column's medians, with the range where there is one.
+pub(super) fn figures(columns: &[&Column]) {
+    head(columns.iter().map(|column| column.name.as_str()));
+    for measure in [MEMORY, START_CPU, CHANGING_CPU, IDLE_CPU, P50, P99, WRITES, GETS, CONFLICTS] {
+        let cell = |column: &&Column| {
+            let [least, median, most] = column.spread(measure).map(|value| measure.show(value));
+            if least == most { median } else { format!("{median} ({least}–{most})") }
+        };
+        println!("| {} | {} |", measure.name, Vec::from_iter(columns.iter().map(cell)).join(" | "));
+    }
+}
+
+/// Prints the ratios of two columns' medians, each beside the most that it should be.
+pub(super) fn ratios(
+    column: &Column,
+    base: &Column,
+    limits: impl IntoIterator<Item = (Measure, f64)>,
+) {
+    head([&*format!("{} ÷ {}", column.name, base.name)].into_iter());
+    for (measure, limit) in limits {
+        let ratio = column.spread(measure)[1] / base.spread(measure)[1];
+        println!("| {} | {ratio:.2} ({}) |", measure.name, verdict(ratio, limit));
+    }
+}
+
+pub(super) fn verdict(value: f64, limit: f64) -> String {
+    format!("target {limit}, {}", if value <= limit { "met" } else { "MISSED" })
+}
+
+fn head<'a>(names: impl Iterator<Item = &'a str>) {
+    let names = Vec::from_iter(names);
+    println!("\n| | {} |\n|{}", names.join(" | "), " --- |".repeat(names.len() + 1));
+}
+
+/// By nearest rank.
+fn percentile<T: Copy>(sorted: &[T], share: usize) -> T {
+    sorted[(sorted.len() * share).div_ceil(100).saturating_sub(1)]
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentile_is_the_least_value_that_covers_its_share() {
+        let thousand = Vec::from_iter(1..=1000);
+        assert_eq!([0, 50, 99, 100].map(|share| percentile(&thousand, share)), [1, 500, 990, 1000]);
+        assert_eq!(percentile(&[1, 2, 3, 4, 5], 50), 3);
+    }
+}

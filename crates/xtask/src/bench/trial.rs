@@ -1,0 +1,162 @@
+//! One contender at one job, from its start through a run of changes.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tributary_testkit::Memory;
+
+use super::contender::{Contender, Programs, Running};
+use super::fleet::Fleet;
+use super::job::Job;
+use super::meters::{Metrics, cpu_time};
+
+/// The longest wait for a status, which a list of 100,000 Pods on two cores must fit into.
+const PATIENCE: Duration = Duration::from_secs(600);
+/// Lets what a phase has set off, such as a garbage collection, be counted with that phase.
+const SETTLE: Duration = Duration::from_millis(500);
+
+/// What one trial cost.
+pub(super) struct Figures {
+    pub(super) peak_memory: u64,
+    pub(super) start_cpu: Duration,
+    /// For each event.
+    pub(super) changing_cpu: Duration,
+    pub(super) idle_cpu: Duration,
+    /// From sending a Pod's patch to seeing its parent's, in ascending order.
+    pub(super) delays: Vec<Duration>,
+    pub(super) writes_per_change: f64,
+    pub(super) gets: f64,
+    pub(super) conflicts: f64,
+}
+
+pub(super) struct Trial<'a> {
+    pub(super) fleet: &'a mut Fleet,
+    pub(super) running: Running,
+    job: Job,
+    /// The parents' watch events, each with the time when it came.
+    events: Receiver<(Instant, String)>,
+    /// The API server's, from before the start.
+    pub(super) metrics: Metrics,
+    /// How many statuses had to change so far.
+    changes: usize,
+}
+
+impl<'a> Trial<'a> {
+    /// Returns when every status is right.
+    pub(super) fn start(
+        programs: &Programs,
+        contender: Contender,
+        fleet: &'a mut Fleet,
+        job: Job,
+    ) -> Result<Self> {
+        job.prepare(fleet)?;
+        let (events, metrics) = (watch(fleet, job)?, Metrics::of_server(fleet.client())?);
+        let (running, truths) = (programs.start(contender, &fleet.plane)?, job.truths(fleet));
+        let trial = Self { fleet, running, job, events, metrics, changes: truths.len() };
+        trial.await_statuses(truths)?;
+        Ok(trial)
+    }
+
+    /// Makes `events` changes that alter a status, one after another, and as many that do not.
+    pub(super) fn measure(&mut self, events: usize) -> Result<Figures> {
+        let started = self.cpu_time()?;
+        let mut delays = (0..events).map(|_| self.change_status()).collect::<Result<Vec<_>>>()?;
+        delays.sort();
+        let changed = self.cpu_time()?;
+        for _ in 0..events {
+            let pod = self.fleet.next_pod();
+            self.fleet.count_restart(pod)?;
+        }
+        let idled = self.cpu_time()?;
+        // The contender has kept up only if a later change gets through.
+        self.change_status()?;
+
+        let now = Metrics::of_server(self.fleet.client())?;
+        let requests = |resource, label| {
+            let count =
+                |it: &Metrics| it.sum("apiserver_request_total", &[("resource", resource), label]);
+            count(&now) - count(&self.metrics)
+        };
+        let parents = self.job.resource();
+        let writes = requests(parents, ("verb", "PATCH")) + requests(parents, ("verb", "PUT"));
+        let figures = Figures {
+            peak_memory: Memory::of(self.running.id())?.peak,
+            start_cpu: started,
+            changing_cpu: (changed - started).div_f64(events as f64),
+            idle_cpu: (idled - changed).div_f64(events as f64),
+            delays,
+            writes_per_change: writes / self.changes as f64,
+            gets: requests(parents, ("verb", "GET")) + requests("pods", ("verb", "GET")),
+            conflicts: requests(parents, ("code", "409")),
+        };
+        self.audit()?;
+        Ok(figures)
+    }
+
+    /// The contender's CPU time, once things have settled.
+    pub(super) fn cpu_time(&self) -> Result<Duration> {
+        thread::sleep(SETTLE);
+        cpu_time(self.running.id())
+    }
+
+    /// Restarts the API server, whose new cache is too young for the contender's watches.
+    pub(super) fn force_relist(&mut self) -> Result<()> {
+        self.fleet.plane.restart_api_server()?;
+        self.events = watch(self.fleet, self.job)?;
+        self.change_status()?;
+        self.audit()
+    }
+
+    /// Returns the delay.
+    fn change_status(&mut self) -> Result<Duration> {
+        let (pod, sent) = (self.fleet.next_pod(), Instant::now());
+        self.fleet.flip_readiness(pod)?;
+        self.changes += 1;
+        Ok(self.await_statuses([self.job.truth(self.fleet, pod)].into())? - sent)
+    }
+
+    /// Returns when the last of them was seen.
+    fn await_statuses(&self, mut wanted: BTreeMap<String, usize>) -> Result<Instant> {
+        loop {
+            let (seen, line) = self.events.recv_timeout(PATIENCE).with_context(|| {
+                let log = self.running.operator().map(|it| it.log_tail()).unwrap_or_default();
+                format!("{} statuses are still wrong\n{log}", wanted.len())
+            })?;
+            let parent = &serde_json::from_str::<Value>(&line)?["object"];
+            let name = parent["metadata"]["name"].as_str().unwrap_or_default();
+            if wanted.get(name).is_some_and(|&ready| self.job.is_shown(parent, ready)) {
+                wanted.remove(name);
+            }
+            if wanted.is_empty() {
+                return Ok(seen);
+            }
+        }
+    }
+
+    /// Checks every status in a fresh list.
+    fn audit(&self) -> Result<()> {
+        let list = self.fleet.client().request("GET", &self.job.path(), None)?;
+        let parents = list["items"].as_array().context("the server sent no list")?;
+        let truths = self.job.truths(self.fleet);
+        ensure!(parents.len() == truths.len(), "{} parents are listed", parents.len());
+        for (parent, (name, ready)) in parents.iter().zip(truths) {
+            ensure!(self.job.is_shown(parent, ready), "{name} lacks its count, {ready}: {parent}");
+        }
+        Ok(())
+    }
+}
+
+/// Its thread ends at the first event after the result is dropped.
+fn watch(fleet: &Fleet, job: Job) -> Result<Receiver<(Instant, String)>> {
+    let list = fleet.client().request("GET", &format!("{}?limit=1", job.path()), None)?;
+    let version = list["metadata"]["resourceVersion"].as_str().context("a list has no version")?;
+    let path = format!("{}?watch=true&resourceVersion={version}", job.path());
+    let mut lines = fleet.client().lines("GET", &path, "")?.map_while(Result::ok);
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || lines.try_for_each(|line| sender.send((Instant::now(), line))));
+    Ok(receiver)
+}

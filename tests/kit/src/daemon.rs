@@ -1,0 +1,27 @@
+//! Any program, run in the background.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{Process, Scratch};
+
+/// A running program. It is killed on drop.
+pub struct Daemon {
+    // Dropped in this order: the process, then its folder.
+    process: Process,
+    _dir: Scratch,
+}
+
+impl Daemon {
+    /// Starts it, and waits for nothing.
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let dir = Scratch::new("daemon")?;
+        Ok(Self { process: Process::spawn(command, dir.join("output.log"))?, _dir: dir })
+    }
+
+    /// The process's ID.
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+}

@@ -27,6 +27,8 @@ mod selector;
 mod server;
 #[path = "../../crates/cache/src/shape.rs"]
 mod shape;
+#[path = "../../crates/cache/src/skip.rs"]
+mod skip;
 #[path = "../../crates/cache/src/version.rs"]
 mod version;
 #[path = "../../crates/cache/src/wire.rs"]

@@ -26,6 +26,7 @@ mod scan;
 mod selector;
 mod server;
 mod shape;
+mod skip;
 mod store;
 #[cfg(test)]
 mod tests;

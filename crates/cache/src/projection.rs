@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::pointer::{Pointer, Segment};
-use crate::scan::{Cursor, Result, unquote};
+use crate::scan::{Cursor, Result, key_bytes};
 
 /// Wildcards beside literal keys multiply the branches of a projection.
 const MAX_BRANCHES: usize = 20_000;
@@ -136,7 +136,7 @@ impl Projection {
         self.write(b"{", out);
         let mut separator: &[u8] = b"";
         cursor.members(|cursor, key| {
-            let branch = self.branch(&unquote(key).unwrap_or_default());
+            let branch = self.branch(&key_bytes(key));
             if branch.is_none() && self.shown != Shown::Whole {
                 return cursor.value().map(drop);
             }
@@ -164,7 +164,7 @@ impl Projection {
             }
             let branch = match self.keys.is_empty() {
                 true => self.other_keys.as_deref(),
-                false => self.branch(&index.to_string()),
+                false => self.branch(index.to_string().as_bytes()),
             };
             if !self.read_child(branch, cursor, out)? {
                 self.write(b"null", out);
@@ -191,8 +191,8 @@ impl Projection {
         Ok(out.shown.len() > before)
     }
 
-    fn branch(&self, key: &str) -> Option<&Self> {
-        let named = self.keys.iter().find(|(name, _)| **name == *key);
+    fn branch(&self, key: &[u8]) -> Option<&Self> {
+        let named = self.keys.iter().find(|(name, _)| name.as_bytes() == key);
         named.map(|(_, branch)| branch).or(self.other_keys.as_deref())
     }
 

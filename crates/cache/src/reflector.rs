@@ -131,7 +131,9 @@ impl Reflector {
         if self.store.read().resource().is_some() {
             self.activity.relisted.raise();
         }
-        self.store.publish(Some(collection.resource.clone()), listing);
+        // Every listener hears of every change, which can take seconds.
+        let (store, resource) = (self.store.clone(), collection.resource.clone());
+        self.executor.run(move || store.publish(Some(resource), listing)).await;
         Ok(Step::Watch(collection))
     }
 

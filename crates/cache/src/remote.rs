@@ -25,6 +25,8 @@ use crate::version::Version;
 
 /// Above a full page of the largest objects that etcd stores.
 const MAX_RESPONSE: usize = 1 << 30;
+/// The room that is made for each object. Growing a buffer copies it, and unused room is not touched.
+const USUAL_OBJECT: usize = 16 << 10;
 
 /// How long silence is borne.
 #[derive(Clone, Copy, Debug)]
@@ -84,16 +86,16 @@ impl Remote {
         let code = response.status().as_u16();
         let retry_after = response.headers().get(header::RETRY_AFTER);
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
-        let body = self.collect(response.into_body()).await.unwrap_or_default();
+        let body = self.collect(response.into_body(), 0).await.unwrap_or_default();
         Err(ApiError::Status(Status::from_body(code, &body, retry_after)))
     }
 
     async fn fetch(&self, url: String, patch: Option<String>) -> Result<Bytes, ApiError> {
-        self.collect(self.send(url, patch).await?).await
+        self.collect(self.send(url, patch).await?, USUAL_OBJECT).await
     }
 
-    async fn collect(&self, mut body: Body) -> Result<Bytes, ApiError> {
-        let mut bytes = Vec::new();
+    async fn collect(&self, mut body: Body, room: usize) -> Result<Bytes, ApiError> {
+        let mut bytes = Vec::with_capacity(room);
         while let Some(chunk) = next_chunk(&mut body, self.deadline()).await? {
             if bytes.len() + chunk.len() > MAX_RESPONSE {
                 return Err(Malformed::new("it is larger than 1 GiB").into());
@@ -131,7 +133,8 @@ impl Server for Remote {
     async fn list(&self, collection: &Collection, page: Page<'_>) -> Result<Bytes, ApiError> {
         let limit = page.limit.to_string();
         let query = [("limit", &*limit), ("continue", page.after.unwrap_or_default())];
-        self.fetch(collection_url(collection, &query), None).await
+        let body = self.send(collection_url(collection, &query), None).await?;
+        self.collect(body, page.limit as usize * USUAL_OBJECT).await
     }
 
     async fn watch(

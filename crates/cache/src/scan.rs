@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use crate::skip;
+
 /// Bytes that are not the JSON that was expected. It never quotes them: they may be a Secret's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -116,35 +118,13 @@ impl<'a> Cursor<'a> {
     }
 
     fn skip_string(&mut self) -> Result<()> {
-        self.at += 1;
-        loop {
-            let rest = self.bytes.get(self.at..).ok_or_else(cut_short)?;
-            let found = memchr::memchr2(b'"', b'\\', rest).ok_or_else(cut_short)?;
-            self.at += found + 1;
-            if rest[found] == b'"' {
-                return Ok(());
-            }
-            self.at += 1;
-        }
+        self.at += skip::string(&self.bytes[self.at..]).ok_or_else(cut_short)?;
+        Ok(())
     }
 
     fn skip_container(&mut self) -> Result<()> {
-        let mut depth = 0_usize;
-        loop {
-            match self.bytes.get(self.at).ok_or_else(cut_short)? {
-                b'"' => {
-                    self.skip_string()?;
-                    continue;
-                }
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                _ => {}
-            }
-            self.at += 1;
-            if depth == 0 {
-                return Ok(());
-            }
-        }
+        self.at += skip::container(&self.bytes[self.at..]).ok_or_else(cut_short)?;
+        Ok(())
     }
 
     fn skip_scalar(&mut self) -> Result<()> {
@@ -174,6 +154,14 @@ pub(crate) fn unquote(text: &[u8]) -> Option<Cow<'_, str>> {
         serde_json::from_slice(text).ok().map(Cow::Owned)
     } else {
         str::from_utf8(inner).ok().map(Cow::Borrowed)
+    }
+}
+
+/// The bytes that a key's text stands for, without the cost of checking them.
+pub(crate) fn key_bytes(text: &[u8]) -> Cow<'_, [u8]> {
+    match text {
+        [b'"', inner @ .., b'"'] if inner.iter().all(|&byte| byte != b'\\') => inner.into(),
+        _ => unquote(text).unwrap_or_default().into_owned().into_bytes().into(),
     }
 }
 

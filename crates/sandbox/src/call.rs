@@ -162,7 +162,7 @@ impl Component {
         output_size: impl FnOnce(&T) -> usize,
         function: impl FnOnce(&mut Store<Host>, &Instance) -> Returned<T>,
     ) -> Call<T> {
-        let _ticking = self.ticker.during_call();
+        let _ticking = self.ticker.until(host.deadline);
         let mut store = Store::new(self.pre.engine(), host);
         store.limiter(|host| &mut host.memory);
         // Lists may alias one another, so a guest's memory alone does not bound what it hands over.

@@ -23,7 +23,7 @@ pub trait Imports: Send + Sync {
 pub(crate) struct Host {
     /// Only `aggregate.apply` has them: no other call is made again when an answer changes.
     imports: Option<Arc<dyn Imports>>,
-    started: Instant,
+    pub(crate) deadline: Instant,
     timeout: Duration,
     pub(crate) memory: MemoryBudget,
     pub(crate) log: Log,
@@ -37,7 +37,7 @@ impl Host {
     pub(crate) fn new(limits: &Limits, now: Duration, imports: Option<Arc<dyn Imports>>) -> Self {
         Self {
             imports,
-            started: Instant::now(),
+            deadline: Instant::now() + limits.timeout,
             timeout: limits.timeout,
             memory: MemoryBudget::new(limits.memory),
             log: Log::default(),
@@ -47,7 +47,7 @@ impl Host {
     }
 
     pub(crate) fn check_deadline(&self) -> Result<()> {
-        match self.started.elapsed() > self.timeout {
+        match Instant::now() >= self.deadline {
             true => Err(Exceeded::Time(self.timeout).into()),
             false => Ok(()),
         }

@@ -79,6 +79,8 @@ impl Sandbox {
         // A panic's own machinery takes half of the default 20.
         config.wasm_backtrace_max_frames(NonZeroUsize::new(32));
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+        // A backtrace names functions only, and is made from frame pointers.
+        config.generate_address_map(false).native_unwind_info(cfg!(windows));
         let mut pooled = config.clone();
         pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
         let engine = Engine::new(&pooled).or_else(|error| {
@@ -119,8 +121,9 @@ impl Sandbox {
         if let Some(compiled) = self.disk.as_ref().and_then(|disk| disk.get(digest)) {
             return Ok(compiled);
         }
-        let compiled = Compiled::from_binary(self.linker.engine(), bytes)
-            .map_err(|error| LoadError::Invalid(describe(&error)))?;
+        let compiled = Compiled::from_binary(self.linker.engine(), bytes);
+        release_free_memory();
+        let compiled = compiled.map_err(|error| LoadError::Invalid(describe(&error)))?;
         if let Some(disk) = &self.disk {
             disk.put(digest, &compiled);
         }
@@ -149,6 +152,16 @@ impl Sandbox {
 }
 
 type Compiled = wasmtime::component::Component;
+
+/// glibc would keep what the compiler's threads have freed for those threads, which then lie idle.
+fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it takes no pointer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
 
 /// Every call has room for the largest component allowed, so none can take another's share.
 fn pool(calls: u32) -> PoolingAllocationConfig {

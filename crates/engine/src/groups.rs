@@ -73,7 +73,9 @@ impl Engine {
         })?;
         for lead in leads {
             let mut found = self.gather(site, namespace, |store| lead.follow(store, namespace))?;
-            found.entries.retain(|child| source.may_see(parent, child.key()));
+            if namespace != source.scope_for(parent) {
+                found.entries.retain(|child| source.may_see(parent, child.key()));
+            }
             let was_seen = matches!(found.freshness, Freshness::Current | Freshness::Stale);
             if source.required && was_seen && found.entries.is_empty() {
                 group.missing.push(lead.key);
@@ -143,7 +145,9 @@ impl Gathered {
 
     pub(crate) fn into_group(mut self, source: &SourceRules) -> Result<Group, Failure> {
         self.sort();
-        let mut objects = String::from("[");
+        let size = |entry: &Arc<Entry>| shown(entry, &source.scope.kind).map_or(0, str::len) + 1;
+        let mut objects = String::with_capacity(self.entries.iter().map(size).sum::<usize>() + 2);
+        objects.push('[');
         for (at, entry) in self.entries.iter().enumerate() {
             objects.push_str(if at == 0 { "" } else { "," });
             objects.push_str(shown(entry, &source.scope.kind).map_err(|failure| {

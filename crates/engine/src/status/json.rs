@@ -23,7 +23,7 @@ impl Path {
     }
 
     /// The objects that lie between the root and this place, outermost first.
-    pub(super) fn containers(&self) -> impl DoubleEndedIterator<Item = Self> {
+    pub(super) fn containers(&self) -> impl Iterator<Item = Self> {
         (1..self.0.len()).map(|length| Self::new(&self.0[..length]))
     }
 
@@ -32,11 +32,14 @@ impl Path {
     }
 
     pub(super) fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
-        root.pointer(&self.to_string())
+        self.0.iter().try_fold(root, |value, key| match value {
+            Value::Array(elements) => elements.get(position(key)?),
+            _ => value.get(key),
+        })
     }
 
     pub(super) fn get_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
-        root.pointer_mut(&self.to_string())
+        descend(&self.0, root)
     }
 
     /// The value here, made null if there is none. Whatever is in the way becomes an object.
@@ -52,20 +55,36 @@ impl Path {
     /// Removes the value here, and then each container that is empty.
     pub(super) fn clear(&self, root: &mut Value) {
         self.remove(root);
-        for container in self.containers().rev() {
-            if container.get(root).is_some_and(is_zero) {
-                container.remove(root);
+        for container in (1..self.0.len()).rev().map(|length| &self.0[..length]) {
+            if descend(container, root).is_some_and(|value| is_zero(value)) {
+                remove(container, root);
             }
         }
     }
 
     pub(super) fn remove(&self, root: &mut Value) {
-        if let Some((key, above)) = self.0.split_last()
-            && let Some(Value::Object(container)) = Self::new(above).get_mut(root)
-        {
-            container.remove(key);
-        }
+        remove(&self.0, root);
     }
+}
+
+fn descend<'a>(keys: &[String], root: &'a mut Value) -> Option<&'a mut Value> {
+    keys.iter().try_fold(root, |value, key| match value {
+        Value::Array(elements) => elements.get_mut(position(key)?),
+        _ => value.get_mut(key),
+    })
+}
+
+fn remove(keys: &[String], root: &mut Value) {
+    if let Some((key, above)) = keys.split_last()
+        && let Some(Value::Object(container)) = descend(above, root)
+    {
+        container.remove(key);
+    }
+}
+
+/// A key as a JSON Pointer reads it in an array: with no sign and no leading zero.
+fn position(key: &str) -> Option<usize> {
+    key.parse().ok().filter(|position: &usize| position.to_string() == key)
 }
 
 impl fmt::Display for Path {

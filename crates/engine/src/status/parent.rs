@@ -92,10 +92,15 @@ impl Parent {
             && (write_raises_generation || self.generation() == other.generation())
     }
 
-    /// Each owned place, as a JSON Pointer with a condition under its type, and its value's hash.
-    pub fn owned_hashes(&self) -> Vec<(String, blake3::Hash)> {
-        let hashes = self.owned.values().map(|value| hash(&value.as_slice()));
-        self.ownership().places().map(|at| at.to_string()).zip(hashes).collect()
+    /// The hash of each owned value.
+    pub fn owned_hashes(&self) -> impl Iterator<Item = blake3::Hash> {
+        self.owned.values().map(|value| hash(&value.as_slice()))
+    }
+
+    /// Where the value with the hash at this position is: a JSON Pointer, with a condition under its
+    /// type.
+    pub fn owned_place(&self, position: usize) -> Option<String> {
+        self.ownership().places().nth(position).map(|at| at.to_string())
     }
 
     /// The owned places that a result has no value for.

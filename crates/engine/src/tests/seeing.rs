@@ -104,13 +104,12 @@ fn our_own_write_is_told_from_one_that_carries_someone_elses_change() {
 #[test]
 fn an_overwrite_shows_in_the_hash_of_its_own_place_alone() {
     let world = world(json!({}));
-    let [before, after] = [json!({}), json!({"status": {"value": 0}})]
-        .map(|changes| world.parent(node(changes)).owned_hashes());
-    let changed = before.iter().zip(&after).map(|(a, b)| (a.0.as_str(), a.1 != b.1));
-    assert_eq!(
-        Vec::from_iter(changed),
-        [("/status/value", true), ("/status/conditions/Ours", false)]
-    );
+    let [before, after] =
+        [json!({}), json!({"status": {"value": 0}})].map(|changes| world.parent(node(changes)));
+    let changed = before.owned_hashes().zip(after.owned_hashes()).map(|(a, b)| a != b);
+    assert_eq!(Vec::from_iter(changed), [true, false]);
+    let places = [0, 1].map(|at| after.owned_place(at).unwrap());
+    assert_eq!(places, ["/status/value", "/status/conditions/Ours"]);
 }
 
 #[test]

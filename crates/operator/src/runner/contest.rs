@@ -17,7 +17,7 @@ const MAX_DELAY: Duration = Duration::from_secs(300);
 #[derive(Default)]
 pub(super) struct Contest {
     /// The owned values as we last left them; empty when that is not known.
-    left: Vec<(String, blake3::Hash)>,
+    left: Vec<blake3::Hash>,
     overwrites: u32,
     calm_at: Option<Instant>,
     pub(super) failure: Option<Failure>,
@@ -25,13 +25,13 @@ pub(super) struct Contest {
 
 impl Contest {
     pub(super) fn settle(&mut self, parent: &Parent) {
-        self.left = parent.owned_hashes();
+        self.left = parent.owned_hashes().collect();
     }
 
     /// Called before a write. If a rival is at work, returns the place and how long to yield.
     pub(super) fn before_write(&mut self, parent: &Parent) -> Option<(String, Duration)> {
         let mut places = std::mem::take(&mut self.left).into_iter().zip(parent.owned_hashes());
-        let ((place, _), _) = places.find(|(left, found)| left != found)?;
+        let place = parent.owned_place(places.position(|(left, found)| left != found)?)?;
         self.overwrites = self.overwrites.saturating_add(1);
         let doublings = self.overwrites.checked_sub(TOLERATED + 1);
         let delay =

@@ -84,8 +84,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         }
     }));
 
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    limit_heaps(cores.div_ceil(2));
+    // Plugins and lists run on other threads. These have little to do, and each event wakes an idle
+    // one to look for more.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    let runtime = runtime.enable_all().thread_name(RUNTIME_THREADS).build()?;
+    runtime.worker_threads(cores.div_ceil(4)).thread_name(RUNTIME_THREADS);
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(async {
         let is_elected = args.leader_elect || args.shard_selector.is_some();
         let election = Election { lease_duration: args.lease_duration, shard: args.shard_selector };
@@ -111,6 +116,17 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     runtime.shutdown_background();
     outcome
 }
+
+/// glibc would give nearly every thread a heap, and what is freed in one is lost to the others.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn limit_heaps(count: usize) {
+    // SAFETY: it takes no pointer, and no other thread has started yet.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, count.try_into().unwrap_or(libc::c_int::MAX)) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn limit_heaps(_: usize) {}
 
 async fn listen(Addresses(addresses): Addresses) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(&*addresses).await.map_err(|error| {

@@ -73,6 +73,7 @@ impl Engine {
         })?;
         for lead in leads {
             let mut found = self.gather(site, namespace, |store| lead.follow(store, namespace))?;
+            // What was looked for in the parent's own scope lies within it already.
             if namespace != source.scope_for(parent) {
                 found.entries.retain(|child| source.may_see(parent, child.key()));
             }
@@ -145,17 +146,18 @@ impl Gathered {
 
     pub(crate) fn into_group(mut self, source: &SourceRules) -> Result<Group, Failure> {
         self.sort();
-        let size = |entry: &Arc<Entry>| shown(entry, &source.scope.kind).map_or(0, str::len) + 1;
-        let mut objects = String::with_capacity(self.entries.iter().map(size).sum::<usize>() + 2);
+        let texts = self.entries.iter().map(|entry| shown(entry, &source.scope.kind));
+        let texts: Vec<_> =
+            texts.collect::<Result<_, _>>().map_err(|failure| match &*self.cluster {
+                LOCAL => failure,
+                member => Failure::new(failure.reason, format!("in {member}, {failure}")),
+            })?;
+        let size: usize = texts.iter().map(|text| text.len() + 1).sum();
+        let mut objects = String::with_capacity(size + 2);
         objects.push('[');
-        for (at, entry) in self.entries.iter().enumerate() {
+        for (at, text) in texts.into_iter().enumerate() {
             objects.push_str(if at == 0 { "" } else { "," });
-            objects.push_str(shown(entry, &source.scope.kind).map_err(|failure| {
-                match &*self.cluster {
-                    LOCAL => failure,
-                    member => Failure::new(failure.reason, format!("in {member}, {failure}")),
-                }
-            })?);
+            objects.push_str(text);
         }
         objects.push(']');
         Ok(Group {

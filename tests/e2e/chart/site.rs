@@ -8,9 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-use tributary_testkit::{
-    Client, ControlPlane, ControllerManager, Helm, Pod, Resource, ServiceAccount, cargo,
-};
+use tributary_testkit::{Client, ControlPlane, Daemon, Helm, Pod, Resource, ServiceAccount, cargo};
 
 use super::{NAMESPACE, run};
 use crate::support::{
@@ -23,7 +21,7 @@ const GROUP: &str = "tributary.test";
 /// Has Parent and Child, and the controllers that make Pods and aggregate ClusterRoles. The
 /// operator's namespace enforces `restricted`.
 pub(super) struct Site {
-    _controllers: ControllerManager,
+    _controllers: Daemon,
     pub(super) plane: ControlPlane,
     pub(super) helm: Helm,
     pub(super) make: Make,
@@ -37,7 +35,7 @@ impl Site {
             "deployment-controller",
             "replicaset-controller",
         ];
-        let _controllers = ControllerManager::start(&plane, &controllers, &[]).unwrap();
+        let _controllers = Daemon::controller_manager(&plane, &controllers, &[]).unwrap();
         let namespace = fs::read_to_string(cargo::workspace().join("deploy/namespace.yaml"));
         plane.client().apply_yaml(&namespace.unwrap()).unwrap();
         let status = json!({

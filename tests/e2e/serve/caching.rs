@@ -1,6 +1,7 @@
 //! What is kept of an object, and which events reach a plugin.
 
 use serde_json::{Value, json};
+use tributary_testkit::Metrics;
 
 use crate::support::{Cluster, assert_includes, echoed, merged, wait_for_value};
 
@@ -141,16 +142,8 @@ fn aggregations_that_ask_for_the_same_share_a_watch_which_ends_with_the_last() {
 
 /// By the API server's own count.
 fn open_watches(cluster: &Cluster, plural: &str) -> u64 {
-    let metrics = cluster.client().request("GET", "/metrics", None).unwrap();
-    let parts = [
-        "apiserver_longrunning_requests{".to_owned(),
-        "verb=\"WATCH\"".to_owned(),
-        format!("group=\"{}\"", cluster.plane.group()),
-        format!("resource=\"{plural}\""),
-    ];
-    let lines = metrics.as_str().unwrap().lines();
-    lines
-        .filter(|line| parts.iter().all(|part| line.contains(part)))
-        .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
-        .sum()
+    let group = cluster.plane.group();
+    let labels = [("verb", "WATCH"), ("group", &*group), ("resource", plural)];
+    Metrics::of_server(cluster.client()).unwrap().sum("apiserver_longrunning_requests", &labels)
+        as u64
 }

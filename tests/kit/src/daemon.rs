@@ -9,7 +9,7 @@ use crate::process::{Process, Scratch};
 /// A running program. It is killed on drop.
 pub struct Daemon {
     // Dropped in this order: the process, then its folder.
-    process: Process,
+    pub(crate) process: Process,
     _dir: Scratch,
 }
 

@@ -1,6 +1,6 @@
 //! The contenders' medians as bars, in SVG.
 
-use super::report::{CHANGING_CPU, Column, IDLE_CPU, MEMORY, P50, P99, START_CPU};
+use super::report::{COSTS, Column};
 
 const PANEL_WIDTH: usize = 420;
 const ROW: usize = 22;
@@ -10,16 +10,15 @@ const LONGEST: f64 = 190.0;
 
 /// A panel for each measure, two to a line. The first column stands out.
 pub(super) fn draw(columns: &[&Column]) -> String {
-    let measures = [MEMORY, START_CPU, CHANGING_CPU, IDLE_CPU, P50, P99];
     let panel_height = ROW * (columns.len() + 2);
-    let (width, height) = (2 * PANEL_WIDTH, measures.len().div_ceil(2) * panel_height + ROW / 2);
+    let (width, height) = (2 * PANEL_WIDTH, COSTS.len().div_ceil(2) * panel_height + ROW / 2);
     let mut lines = vec![
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">"#
         ),
         r#"<rect width="100%" height="100%" fill="white"/>"#.to_owned(),
     ];
-    for (at, measure) in measures.into_iter().enumerate() {
+    for (at, measure) in COSTS.into_iter().enumerate() {
         let (left, top) = (at % 2 * PANEL_WIDTH + 15, at / 2 * panel_height + ROW + 5);
         lines.push(format!(
             r#"<text x="{left}" y="{top}" font-weight="bold">{}</text>"#,

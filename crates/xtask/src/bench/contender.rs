@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use clap::ValueEnum;
 use tempfile::TempDir;
-use tributary_testkit::{ControlPlane, ControllerManager, Daemon, Operator, try_component};
+use tributary_testkit::{ControlPlane, Daemon, Operator, try_component};
 
 use crate::workspace;
 
@@ -38,8 +38,7 @@ pub(super) struct Programs {
 /// A contender's process. It is killed on drop.
 pub(super) enum Running {
     Tributary { operator: Box<Operator>, _dir: TempDir },
-    ControllerManager(ControllerManager),
-    KubeRs(Daemon),
+    Peer(Daemon),
 }
 
 impl Programs {
@@ -61,7 +60,7 @@ impl Programs {
                     .env("TRIBUTARY_CACHE_DIR", dir.path().join("cache"));
                 Running::Tributary { operator: operator.start()?.into(), _dir: dir }
             }
-            Contender::ControllerManager => Running::ControllerManager(ControllerManager::start(
+            Contender::ControllerManager => Running::Peer(Daemon::controller_manager(
                 plane,
                 &["replicaset-controller"],
                 &["--kube-api-qps=10000", "--kube-api-burst=10000"],
@@ -69,7 +68,7 @@ impl Programs {
             Contender::KubeRs => {
                 let mut command = Command::new(&self.peer);
                 command.env_clear().env("KUBECONFIG", plane.kubeconfig());
-                Running::KubeRs(Daemon::start(&mut command)?)
+                Running::Peer(Daemon::start(&mut command)?)
             }
         })
     }
@@ -79,15 +78,14 @@ impl Running {
     pub(super) fn id(&self) -> u32 {
         match self {
             Self::Tributary { operator, .. } => operator.id(),
-            Self::ControllerManager(process) => process.id(),
-            Self::KubeRs(process) => process.id(),
+            Self::Peer(process) => process.id(),
         }
     }
 
     pub(super) fn operator(&self) -> Option<&Operator> {
         match self {
             Self::Tributary { operator, .. } => Some(operator),
-            _ => None,
+            Self::Peer(_) => None,
         }
     }
 }

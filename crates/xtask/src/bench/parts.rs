@@ -6,18 +6,16 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use tributary_testkit::{Memory, cargo};
+use tributary_testkit::{Memory, Metrics, cargo};
 
 use super::contender::{Contender, Programs};
 use super::fleet::{Fleet, GROUPS};
 use super::job::Job;
-use super::meters::Metrics;
-use super::report::{self, CHANGING_CPU, Column, IDLE_CPU, MEMORY, P50, P99, START_CPU, verdict};
+use super::report::{self, CHANGING_CPU, COSTS, Column, IDLE_CPU, MEMORY, MIB, START_CPU, verdict};
 use super::trial::{Figures, Trial};
 use super::{Options, chart};
 
 const GROWTH: usize = 10;
-const MIB: f64 = (1 << 20) as f64;
 /// Long enough for every watch to be renewed once.
 const REST: Duration = Duration::from_secs(60);
 
@@ -60,8 +58,7 @@ impl<'a> Bench<'a> {
                 Contender::KubeRs => [0.6, 0.5, 1.0, 0.6, 1.1, 1.1],
                 _ => [0.15, 0.6, 0.5, 0.25, 1.0, 1.0],
             };
-            let measures = [MEMORY, START_CPU, CHANGING_CPU, IDLE_CPU, P50, P99];
-            report::ratios(ours, theirs, measures.into_iter().zip(limits));
+            report::ratios(ours, theirs, COSTS.into_iter().zip(limits));
         }
         Ok(())
     }

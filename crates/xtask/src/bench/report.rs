@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::trial::Figures;
 
+pub(super) const MIB: f64 = (1 << 20) as f64;
+
 /// One thing that every trial measures.
 #[derive(Clone, Copy)]
 pub(super) struct Measure {
@@ -13,7 +15,7 @@ pub(super) struct Measure {
 }
 
 pub(super) const MEMORY: Measure =
-    Measure::new("Peak resident memory, MiB", 1, |it| it.peak_memory as f64 / f64::from(1 << 20));
+    Measure::new("Peak resident memory, MiB", 1, |it| it.peak_memory as f64 / MIB);
 pub(super) const START_CPU: Measure =
     Measure::new("CPU until all statuses are right, ms", 0, |it| millis(it.start_cpu));
 pub(super) const CHANGING_CPU: Measure =
@@ -22,10 +24,12 @@ pub(super) const CHANGING_CPU: Measure =
     });
 pub(super) const IDLE_CPU: Measure =
     Measure::new("CPU for an event that does not, µs", 0, |it| 1e3 * millis(it.idle_cpu));
-pub(super) const P50: Measure =
+const P50: Measure =
     Measure::new("Delay from child to status, p50, ms", 2, |it| millis(percentile(&it.delays, 50)));
-pub(super) const P99: Measure =
+const P99: Measure =
     Measure::new("Delay from child to status, p99, ms", 2, |it| millis(percentile(&it.delays, 99)));
+/// Those on which the contenders are compared.
+pub(super) const COSTS: [Measure; 6] = [MEMORY, START_CPU, CHANGING_CPU, IDLE_CPU, P50, P99];
 const WRITES: Measure =
     Measure::new("Writes for each changed status", 3, |it| it.writes_per_change);
 const GETS: Measure = Measure::new("GETs", 0, |it| it.gets);
@@ -63,7 +67,7 @@ impl Column {
 /// Prints each column's medians, with the range where there is one.
 pub(super) fn figures(columns: &[&Column]) {
     head(columns.iter().map(|column| column.name.as_str()));
-    for measure in [MEMORY, START_CPU, CHANGING_CPU, IDLE_CPU, P50, P99, WRITES, GETS, CONFLICTS] {
+    for measure in COSTS.into_iter().chain([WRITES, GETS, CONFLICTS]) {
         let cell = |column: &&Column| {
             let [least, median, most] = column.spread(measure).map(|value| measure.show(value));
             if least == most { median } else { format!("{median} ({least}–{most})") }

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tributary_testkit::Memory;
+use tributary_testkit::{Memory, Metrics};
 
 use super::contender::{Contender, Programs, Running};
 use super::fleet::Fleet;
 use super::job::Job;
-use super::meters::{Metrics, cpu_time};
+use super::meters::cpu_time;
 
 /// The longest wait for a status, which a list of 100,000 Pods on two cores must fit into.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -7,12 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
 use crate::aggregation_status::AggregationStatus;
-use crate::common::{Duration, LabelSelector, Namespace, Pointer};
+use crate::common::{API_VERSION, Duration, KIND, LabelSelector, Namespace, Pointer};
 use crate::plugin::PluginLimits;
 use crate::prometheus::PrometheusEndpoint;
-
-const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$";
-const KIND: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
+use crate::source::Source;
 
 /// What to watch, which plugin to call, and what to write.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +39,7 @@ pub struct AggregationSpec {
         "x-kubernetes-list-type" = "map",
         "x-kubernetes-list-map-keys" = ["name"],
         "x-kubernetes-validations" = [{
-            "rule": "[self.map(s, s.name)].all(names, self.all(s, !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))",
+            "rule": "[self.map(s, s.name)].all(names, self.all(s, !has(s.match) || !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))",
             "message": "match.via must name an earlier source",
         }],
     ))]
@@ -55,9 +53,24 @@ pub struct AggregationSpec {
     #[schemars(length(max = 16))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub prometheus: Vec<PrometheusEndpoint>,
+    /// Metrics and Events about the owned conditions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<Reporting>,
     /// Stops the writes, and leaves statuses as they are.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspend: bool,
+}
+
+/// What is reported about the owned conditions, beside the status itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reporting {
+    /// Exposes them as the metric `tributary_parent_condition`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub metrics: bool,
+    /// Creates an Event on the parent whenever the status or the reason of one changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub events: bool,
 }
 
 /// The objects whose status is written.
@@ -88,103 +101,6 @@ pub struct Parent {
     pub transforms: Vec<PluginRef>,
 }
 
-/// One kind of children.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Source {
-    /// What plugins, `match.via` and the status call this source.
-    #[schemars(length(max = 63), pattern(r"^[A-Za-z][-A-Za-z0-9_]*$"))]
-    pub name: String,
-    /// The children's API version, such as `apps/v1`.
-    #[schemars(length(max = 317), pattern(API_VERSION))]
-    pub api_version: String,
-    /// The children's kind.
-    #[schemars(length(max = 63), pattern(KIND))]
-    pub kind: String,
-    /// The namespaces that hold children. Default: the parent's, or all with `crossNamespace`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 256))]
-    pub namespaces: Vec<Namespace>,
-    /// The labels that a child must have.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub selector: Option<LabelSelector>,
-    /// What plugins see of a child, beside its identity. Default: what the first plugin to read
-    /// it asks for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1024))]
-    pub fields: Option<Vec<Pointer>>,
-    /// Plugins that rewrite a child before it is cached, in order.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 16))]
-    pub transforms: Vec<PluginRef>,
-    /// Which parent a child belongs to.
-    pub r#match: Match,
-    /// Lets a namespaced parent see children in other namespaces.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub cross_namespace: bool,
-    /// Tells the plugin which of the parent's keys match no child.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub required: bool,
-    /// Goes on without this source while its kind is not installed.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub optional: bool,
-    /// Reads the MemberClusters with these labels, instead of the local cluster. `{}` is all.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clusters: Option<LabelSelector>,
-    /// Where a parent names the MemberClusters that it is placed on, as a list or a
-    /// comma-separated string. It narrows `clusters`, which is then `{}` by default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clusters_from: Option<Pointer>,
-}
-
-/// Which parent a child belongs to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(extend("x-kubernetes-validations" = [
-    {"rule": "has(self.label) == (self.by == 'Label')", "message": "label goes with by: Label, which needs it"},
-    {"rule": "has(self.child) == (self.by == 'Field')", "message": "child goes with by: Field, which needs it"},
-    {"rule": "!has(self.parent) || self.by in ['Field', 'Selector']", "message": "parent goes with by: Field or Selector"},
-    {"rule": "!has(self.via) || self.by != 'Lookup'", "message": "via does not go with by: Lookup"},
-]))]
-pub struct Match {
-    /// The rule.
-    pub by: MatchBy,
-    /// For `Label`: the label whose value is the parent's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 317))]
-    pub label: Option<String>,
-    /// For `Field`: where a child holds its keys.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub child: Option<Pointer>,
-    /// Where a parent holds its keys (`Field`; default `/metadata/name`) or its selector
-    /// (`Selector`; default `/spec/selector`).
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<Pointer>,
-    /// An earlier source whose matches stand in for the parent, to reach grandchildren.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 63))]
-    pub via: Option<String>,
-}
-
-/// The ways in which a child can belong to a parent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum MatchBy {
-    /// A value at `child` equals a value at `parent`.
-    Field,
-    /// One of its ownerReferences has the parent's UID.
-    Owner,
-    /// Its label `label` equals the parent's name.
-    Label,
-    /// It has the parent's name.
-    Name,
-    /// Its labels fit the selector at `parent`.
-    Selector,
-    /// Always.
-    All,
-    /// Never: the plugin reads the source through the `cache` import.
-    Lookup,
-}
-
 /// A plugin and its configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -210,7 +126,7 @@ pub struct PluginRef {
     pub limits: Option<PluginLimits>,
 }
 
-fn any_object(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 

@@ -63,6 +63,23 @@ pub struct WatchStatus {
     /// Why the state is not `Current`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// For `anyKind` and `inventory`, how many kinds are watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kinds: Option<i64>,
+    /// For `anyKind` and `inventory`, the first 64 kinds and API groups that cannot be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+}
+
+/// A kind or an API group whose objects cannot be seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    /// The kind, as `KIND.GROUP`, or the API group.
+    pub name: String,
+    /// `Forbidden`, `NotWatchable`, `WatchFailed`, `DiscoveryFailed` or `KindNotInstalled`.
+    pub reason: String,
+    /// The cause.
+    pub message: String,
 }
 
 /// What went wrong for one parent.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::ValueError;
 
+pub(crate) const API_VERSION: &str = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$";
+pub(crate) const KIND: &str = r"^[A-Za-z][-A-Za-z0-9]*$";
+
 /// A length of time, such as `250ms`, `1s` or `1h30m`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -62,6 +65,14 @@ pub struct Pointer(#[schemars(length(max = 1024), pattern(r"^(/([^/~]|~[01])*)*$
 #[serde(transparent)]
 pub struct Namespace(
     #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))] pub String,
+);
+
+/// A kind in any API group, such as `Widget`, or in one, such as `Widget.example.com`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct KindName(
+    #[schemars(length(max = 317), pattern(r"^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*$"))]
+    pub  String,
 );
 
 /// A Kubernetes label selector. Every requirement must hold.

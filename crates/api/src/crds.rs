@@ -6,12 +6,14 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 
 use crate::aggregation::Aggregation;
+use crate::health_rule::HealthRule;
 use crate::member_cluster::MemberCluster;
 use crate::plugin::Plugin;
+use crate::rollup::Rollup;
 
 /// The definitions that a cluster needs before the operator can run.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![aggregation_crd(), Plugin::crd(), MemberCluster::crd()]
+    vec![aggregation_crd(), Plugin::crd(), MemberCluster::crd(), Rollup::crd(), HealthRule::crd()]
 }
 
 /// Adds the rule that an Aggregation must own a field or a condition. It cannot be a CEL rule,

@@ -28,21 +28,27 @@ mod aggregation_status;
 mod common;
 mod crds;
 mod error;
+mod health_rule;
 mod member_cluster;
 mod plugin;
 mod prometheus;
+mod rollup;
+mod source;
 
 pub use aggregation::*;
 pub use aggregation_status::*;
 pub use common::*;
 pub use crds::crds;
 pub use error::ValueError;
+pub use health_rule::*;
 pub use member_cluster::*;
 pub use plugin::*;
 pub use prometheus::*;
+pub use rollup::*;
+pub use source::*;
 
 /// The API group of every resource here.
 pub const GROUP: &str = "tributary.dev";
 
 /// The kinds that [`crds`] defines.
-pub const KINDS: [&str; 3] = ["Aggregation", "Plugin", "MemberCluster"];
+pub const KINDS: [&str; 5] = ["Aggregation", "Plugin", "MemberCluster", "Rollup", "HealthRule"];

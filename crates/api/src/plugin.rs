@@ -36,6 +36,9 @@ pub struct PluginSpec {
     /// What one call may spend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limits: Option<PluginLimits>,
+    /// Lets the Rollups of every namespace use it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
 }
 
 /// Where a component comes from. Exactly one of `image`, `configMap` and `file` is set.

@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tributary_client::{ApiServer, Kind, Selector};
 
 use crate::budget::Budget;
+use crate::discovery::DiscoveryPoller;
 use crate::event::{Phase, Subscription};
 use crate::index::IndexBy;
 use crate::informer::{Informer, KindState};
@@ -57,6 +58,7 @@ type Scope = (Option<String>, Selector);
 
 #[derive(Default)]
 struct Running {
+    discovery: WeakMap<(), DiscoveryPoller>,
     kinds: WeakMap<Kind, KindState>,
     informers: WeakMap<(Kind, Scope), RunningInformer>,
     stores: WeakMap<(Arc<Projection>, Scope), RunningStore>,
@@ -100,6 +102,16 @@ impl Cluster {
     /// The API server.
     pub fn server(&self) -> &Arc<dyn ApiServer> {
         &self.server
+    }
+
+    /// Starts to poll discovery, unless that is being done already. It stops with its last user.
+    pub fn discovery(&self) -> Arc<DiscoveryPoller> {
+        self.running.discovery.get_or_insert((), || DiscoveryPoller::start(self.server.clone()))
+    }
+
+    /// How long its stores are trusted without a working watch, if that is limited.
+    pub fn staleness_timeout(&self) -> Option<&StalenessTimeout> {
+        self.staleness.as_ref()
     }
 
     /// Announces stores whose projections are still being worked out, so that they share one list

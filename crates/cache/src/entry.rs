@@ -140,6 +140,11 @@ impl Entry {
         &self.metadata.labels
     }
 
+    /// The UIDs of its owners.
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.metadata.owners.iter().map(|uid| &**uid)
+    }
+
     /// The JSON texts that the projection's capture at this position found.
     pub fn captured(&self, slot: usize) -> impl Iterator<Item = &str> {
         self.body.captured.iter().filter(move |(at, _)| *at == slot).map(|(_, text)| &**text)

@@ -22,6 +22,14 @@ pub enum Phase {
     Failing(Arc<str>),
 }
 
+impl Phase {
+    /// Whether it is failing because the server refuses access.
+    pub fn is_forbidden(&self) -> bool {
+        let Self::Failing(cause) = self else { return false };
+        cause.split(": ").nth(1) == Some("403 Forbidden")
+    }
+}
+
 /// A change to a store. Listeners are called after the change, and outside the store's lock.
 ///
 /// A watch event and a response that race may be reported in either order, so a listener that needs
@@ -52,7 +60,7 @@ type Listener<E> = Arc<dyn Fn(&E) + Send + Sync>;
 type List<E> = RwLock<Arc<[Listener<E>]>>;
 
 /// Functions to call with each event. One may add or remove listeners while it is called.
-pub(crate) struct Listeners<E>(Arc<List<E>>);
+pub struct Listeners<E>(Arc<List<E>>);
 
 impl<E> Default for Listeners<E> {
     fn default() -> Self {
@@ -61,14 +69,16 @@ impl<E> Default for Listeners<E> {
 }
 
 impl<E: 'static> Listeners<E> {
-    pub(crate) fn add(&self, listener: impl Fn(&E) + Send + Sync + 'static) -> Subscription {
+    /// Adds a listener, until the result is dropped.
+    pub fn add(&self, listener: impl Fn(&E) + Send + Sync + 'static) -> Subscription {
         let listener: Listener<E> = Arc::new(listener);
         let mut listeners = self.0.write();
         *listeners = listeners.iter().cloned().chain([listener.clone()]).collect();
         Subscription { _registration: Box::new(Registration(Arc::downgrade(&self.0), listener)) }
     }
 
-    pub(crate) fn notify(&self, event: &E) {
+    /// Calls every listener.
+    pub fn notify(&self, event: &E) {
         let listeners = self.0.read().clone();
         listeners.iter().for_each(|listener| listener(event));
     }

@@ -7,6 +7,7 @@ use std::ops::Bound;
 use serde_json::Value;
 use tributary_client::{InvalidSelector, Key, Selector};
 
+use crate::compound_key::CompoundKey;
 use crate::entry::{Entry, Keyed};
 
 /// What an index is keyed by. Each variant gives an entry's terms, under which it can be found.
@@ -22,6 +23,8 @@ pub enum IndexBy {
     Label(String),
     /// The scalars in one capture, or in the lists that it holds, as text.
     Values(usize),
+    /// Several scalars together.
+    Compound(CompoundKey),
     /// The [facts](tributary_client::Labels::facts) of its labels.
     Labels,
     /// The [`Conjunction`] of each selector in one capture.
@@ -34,7 +37,7 @@ impl IndexBy {
         let mut terms = match self {
             Self::Name => vec![entry.key().name().to_owned()],
             Self::Uid => vec![entry.uid().to_owned()],
-            Self::Owners => entry.metadata.owners.iter().map(|uid| uid.to_string()).collect(),
+            Self::Owners => entry.owners().map(str::to_owned).collect(),
             Self::Label(key) => entry.labels().get(key).map(str::to_owned).into_iter().collect(),
             Self::Values(slot) => entry
                 .captured(*slot)
@@ -45,6 +48,7 @@ impl IndexBy {
                 })
                 .filter_map(scalar_text)
                 .collect(),
+            Self::Compound(key) => key.terms(entry),
             Self::Labels => entry.labels().facts(),
             Self::Selectors(slot) => entry
                 .selectors(*slot)
@@ -58,7 +62,7 @@ impl IndexBy {
     }
 }
 
-fn scalar_text(value: Value) -> Option<String> {
+pub(crate) fn scalar_text(value: Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text).filter(|text| !text.is_empty()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),

@@ -36,6 +36,8 @@
 
 mod budget;
 mod cluster;
+mod compound_key;
+mod discovery;
 mod entry;
 mod event;
 mod event_queue;
@@ -60,8 +62,10 @@ mod writer;
 
 pub use budget::{Account, Budget, Charge};
 pub use cluster::{Cluster, ExpectedStores, WatchSpec};
+pub use compound_key::{CompoundKey, UnrelatedLists};
+pub use discovery::{DISCOVERY_INTERVAL, DiscoveryPoller, Poll};
 pub use entry::{Content, Entry};
-pub use event::{Event, Phase, Subscription};
+pub use event::{Event, Listeners, Phase, Subscription};
 pub use index::{Conjunction, Index, IndexBy};
 pub use pool::{BlockingPool, ThreadPool};
 pub use projection::{

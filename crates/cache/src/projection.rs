@@ -50,6 +50,7 @@ pub struct Projection {
     extractor: Extractor,
     transforms: Vec<Arc<dyn Transform>>,
     asks_statusless: bool,
+    metadata_only: bool,
     flow: OnceLock<Arc<dyn BlockingPool>>,
     list_timeouts: ListTimeouts,
 }
@@ -135,9 +136,24 @@ impl Projection {
                 transforms: transforms.iter().map(|transform| transform.identity()).collect(),
             },
             transforms,
+            metadata_only: false,
             flow: OnceLock::new(),
             list_timeouts: ListTimeouts::default(),
         })
+    }
+
+    /// Lets an informer ask the server for only the objects' metadata, if nothing else is read.
+    pub fn by_metadata_if_possible(self) -> Self {
+        let Identity { fields, captures, .. } = &self.identity;
+        let captures = captures.iter().map(|(Capture::Value(at) | Capture::Presence(at))| at);
+        let metadata_only = fields.iter().chain(captures).all(|pointer| {
+            matches!(pointer.segments(), [Segment::Key(key), ..] if key == "metadata" || key == STATUSLESS)
+        });
+        Self { metadata_only, ..self }
+    }
+
+    pub(crate) fn is_metadata_only(&self) -> bool {
+        self.metadata_only
     }
 
     /// The kind of the objects.

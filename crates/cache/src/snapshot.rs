@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tributary_client::{ApiServer, Collection, Version};
+use tributary_client::{ApiServer, Collection, Resource, Version};
 
 use crate::cluster::WatchSpec;
 use crate::event::Phase;
@@ -19,8 +19,27 @@ impl View {
     ///
     /// A snapshot never changes: it refuses the responses to writes too.
     pub async fn snapshot(server: &dyn ApiServer, spec: &WatchSpec, within: Option<&str>) -> Self {
+        Self::listed(server, discover(server, spec.projection.kind()).await, spec, within).await
+    }
+
+    /// A [`snapshot`](Self::snapshot) of a kind that has been discovered already.
+    pub async fn snapshot_of(
+        server: &dyn ApiServer,
+        resource: Resource,
+        spec: &WatchSpec,
+        within: Option<&str>,
+    ) -> Self {
+        Self::listed(server, Ok(Discovery::Served(resource)), spec, within).await
+    }
+
+    async fn listed(
+        server: &dyn ApiServer,
+        discovery: Result<Discovery, RequestError>,
+        spec: &WatchSpec,
+        within: Option<&str>,
+    ) -> Self {
         let store = Store::new(spec.projection.clone(), spec.selector.clone());
-        if let Err(error) = fill(&store, server, spec, within).await {
+        if let Err(error) = async { fill(&store, server, discovery?, spec, within).await }.await {
             store.set_informer_phase(Phase::Failing(error.to_string().into()));
         }
         Self::fixed(store)
@@ -30,10 +49,11 @@ impl View {
 async fn fill(
     store: &Store,
     server: &dyn ApiServer,
+    discovery: Discovery,
     WatchSpec { projection, namespaces, selector }: &WatchSpec,
     within: Option<&str>,
 ) -> Result<(), RequestError> {
-    let mut resource = match discover(server, projection.kind()).await? {
+    let mut resource = match discovery {
         Discovery::Served(resource) => resource,
         Discovery::Unserved(phase) => {
             store.publish_unserved(phase);
@@ -46,7 +66,8 @@ async fn fill(
     let resource = Arc::new(resource);
     let pool: &dyn BlockingPool = &ThreadPool::new(1);
     let mut slots = Vec::new();
-    for collection in Collection::all_of(&resource, namespaces, within, selector) {
+    for mut collection in Collection::all_of(&resource, namespaces, within, selector) {
+        collection.metadata_only = projection.is_metadata_only();
         let mut pager = Pager::new(server, &collection);
         while pager.has_next() {
             let pages = pager.next(vec![projection.clone()], pool).await?;

@@ -13,7 +13,11 @@ use crate::view_store::ViewStore;
 
 /// One store for all namespaces, or one for each that a spec lists. It keeps them running.
 #[derive(Clone)]
-pub struct View(Arc<Shared>);
+pub struct View {
+    shared: Arc<Shared>,
+    /// The only namespace whose objects it lists, counts and reports.
+    within: Option<Arc<str>>,
+}
 
 type Stores = BTreeMap<Option<String>, Arc<ViewStore>>;
 
@@ -31,18 +35,24 @@ impl View {
         let source = Some((cluster.clone(), spec.clone()));
         let shared = Arc::new(Shared { source, ..Shared::default() });
         shared.set_scope(true);
-        Self(shared)
+        Self { shared, within: None }
     }
 
     /// A view of one store that never changes.
     pub(crate) fn fixed(store: Store) -> Self {
         let stores = Stores::from([(None, Arc::new(ViewStore::fixed(store)))]);
-        Self(Arc::new(Shared { stores: RwLock::new(stores), ..Shared::default() }))
+        let shared = Arc::new(Shared { stores: RwLock::new(stores), ..Shared::default() });
+        Self { shared, within: None }
     }
 
     /// A view of a cluster that nothing is known of, and that is not waited for.
     pub fn unknown(spec: &WatchSpec) -> Self {
         Self::fixed(Store::new(spec.projection.clone(), spec.selector.clone())).into_stale()
+    }
+
+    /// The same stores, of which it lists, counts and reports only one namespace's objects.
+    pub fn within(&self, namespace: &str) -> Self {
+        Self { shared: self.shared.clone(), within: Some(namespace.into()) }
     }
 
     /// Marks a view that no informer follows as out of date.
@@ -53,7 +63,7 @@ impl View {
 
     /// The stores that can hold objects of a namespace, or any object for `None`.
     pub fn stores(&self, namespace: Option<&str>) -> Vec<Arc<ViewStore>> {
-        let stores = self.0.stores.read();
+        let stores = self.shared.stores.read();
         let Some(namespace) = namespace.filter(|_| !stores.contains_key(&None)) else {
             return stores.values().cloned().collect();
         };
@@ -82,17 +92,30 @@ impl View {
 
     /// Every object.
     pub fn all(&self) -> Vec<Entry> {
-        self.stores(None).iter().flat_map(|store| store.read().all(None)).collect()
+        self.stores(None)
+            .iter()
+            .flat_map(|store| store.read().all(self.within.as_deref()))
+            .collect()
     }
 
     /// How many objects no transform has left out.
     pub fn count(&self) -> usize {
+        if self.within.is_some() {
+            return self.all().iter().filter(|entry| !entry.is_omitted()).count();
+        }
         self.stores(None).iter().map(|store| store.read().count()).sum()
     }
 
     /// Calls `listener` for the events of every store, until the result is dropped.
     pub fn subscribe(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
-        self.0.listeners.add(listener)
+        let Some(namespace) = self.within.clone() else {
+            return self.shared.listeners.add(listener);
+        };
+        self.shared.listeners.add(move |event| match event {
+            Event::Changed { old, new }
+                if old.iter().chain(new).any(|one| one.key().namespace() != Some(&namespace)) => {}
+            event => listener(event),
+        })
     }
 }
 

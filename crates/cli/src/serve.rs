@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use tokio::net::TcpListener;
 use tributary_client::{Selector, Timeouts};
-use tributary_operator::{Election, Options, RequestLimits};
+use tributary_operator::{Election, Options, RequestLimits, RollupOptions};
 
 use crate::console::LogFormat;
 use crate::error::BadInput;
@@ -54,7 +54,7 @@ pub(crate) struct Args {
     /// How long a leader that has gone silent is waited for
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
     lease_duration: Duration,
-    /// Serve only the Aggregations with these labels, under a Lease of their own; implies --leader-elect
+    /// Serve only the Aggregations and Rollups with these labels, under a Lease of their own; implies --leader-elect
     #[arg(long, value_name = "SELECTOR", value_parser = shard)]
     shard_selector: Option<Selector>,
     /// The most writes in a second, shared fairly between Aggregations
@@ -63,6 +63,12 @@ pub(crate) struct Args {
     /// The most requests at once, watches aside; one Aggregation may use a quarter
     #[arg(long, value_name = "N", default_value = "32")]
     max_in_flight: NonZeroU32,
+    /// The ServiceAccount, in the operator's namespace, whose rights a Rollup has if it names none
+    #[arg(long, value_name = "NAME", default_value = "tributary-viewer", value_parser = account_name)]
+    rollup_service_account: String,
+    /// How soon a right that is granted or revoked takes effect on Rollups
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = timeout)]
+    access_review_interval: Duration,
     /// How the log is written
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -101,6 +107,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
                 in_flight: args.max_in_flight,
             },
             resources: args.resources.limits()?,
+            rollups: RollupOptions {
+                viewer: args.rollup_service_account,
+                review_interval: args.access_review_interval,
+            },
             election: is_elected.then_some(election),
             listener: match args.listen {
                 Some(addresses) => Some(listen(addresses).await?),
@@ -172,6 +182,12 @@ fn lease_duration(text: &str) -> anyhow::Result<Duration> {
         "it must be a whole number of seconds, and at least 3s"
     );
     Ok(duration)
+}
+
+fn account_name(text: &str) -> anyhow::Result<String> {
+    let is_valid = text.split('.').all(|label| tributary_reconcile::check_namespace(label).is_ok());
+    ensure!(is_valid, "it may have only lower-case letters, digits, `-` and `.`");
+    Ok(text.to_owned())
 }
 
 fn shard(text: &str) -> anyhow::Result<Selector> {

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 
+use crate::discovery::Discovery;
 use crate::error::ApiError;
 use crate::key::Key;
 use crate::kind::Kind;
@@ -27,6 +28,11 @@ pub trait ApiServer: Send + Sync {
     /// Finds a kind, or `None` if it is not installed. A kind that is served only in other versions
     /// is [an error](ApiError::WrongVersion).
     async fn discover(&self, kind: &Kind) -> Result<Option<Resource>, ApiError>;
+
+    /// Finds every kind. By default a server knows a kind only when it is asked for it by name.
+    async fn discover_all(&self) -> Result<Arc<Discovery>, ApiError> {
+        Err(ApiError::Transport("this server does not list its kinds".to_owned()))
+    }
 
     /// What a kind's published schema says of its status, or `None` if there is no such schema.
     async fn schema(&self, kind: &Kind) -> Result<Option<Schema>, ApiError>;
@@ -128,6 +134,8 @@ pub struct Collection {
     pub namespace: Option<String>,
     /// Their labels.
     pub selector: Selector,
+    /// Whether the server may leave out everything but their metadata.
+    pub metadata_only: bool,
 }
 
 impl Collection {
@@ -143,6 +151,7 @@ impl Collection {
             resource: resource.clone(),
             namespace: namespace.map(str::to_owned),
             selector: selector.clone(),
+            metadata_only: false,
         };
         if !resource.namespaced || namespaces.is_empty() {
             return vec![collection(within.filter(|_| resource.namespaced))];

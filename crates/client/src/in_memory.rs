@@ -1,6 +1,7 @@
 //! An API server that holds its objects in memory, for files and dry runs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use tributary_json::Malformed;
 
 use crate::api_server::{ApiServer, Collection, Endpoint, Page, Resource};
+use crate::discovery::Discovery;
 use crate::error::{ApiError, Status, WrongVersion};
 use crate::key::Key;
 use crate::kind::Kind;
@@ -82,12 +84,18 @@ impl ApiServer for InMemory {
         Ok(self.kinds.get(kind).map(|installed| installed.resource.clone()))
     }
 
+    async fn discover_all(&self) -> Result<Arc<Discovery>, ApiError> {
+        let mut discovery = Discovery::default();
+        self.kinds.values().for_each(|installed| discovery.add(installed.resource.clone()));
+        Ok(Arc::new(discovery))
+    }
+
     async fn schema(&self, kind: &Kind) -> Result<Option<Schema>, ApiError> {
         Ok(self.kinds.get(kind).and_then(|installed| installed.schema.clone()))
     }
 
     async fn list(&self, collection: &Collection, _: Page<'_>) -> Result<Bytes, ApiError> {
-        let Collection { resource, namespace, selector } = collection;
+        let Collection { resource, namespace, selector, .. } = collection;
         let objects = self.installed(resource)?.objects.lock();
         let items: Vec<_> = objects
             .iter()

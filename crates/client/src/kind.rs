@@ -1,6 +1,7 @@
 //! Kinds of objects.
 
 use std::fmt;
+use std::sync::Arc;
 
 /// The groups under `k8s.io` that every API server has. Others, such as Gateway API's, are CRDs.
 const BUILT_IN_GROUPS: &[&str] = &[
@@ -40,6 +41,11 @@ impl Kind {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The kind, whatever its version.
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(self.group(), &self.kind)
+    }
+
     /// Whether Kubernetes itself defines it.
     pub fn is_built_in(&self) -> bool {
         let group = self.group();
@@ -51,5 +57,38 @@ impl Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}
+
+/// A kind in any version. It is displayed as `Deployment.apps`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupKind {
+    kind: Arc<str>,
+    group: Arc<str>,
+}
+
+impl GroupKind {
+    /// The group is empty for the core one.
+    pub fn new(group: &str, kind: &str) -> Self {
+        Self { kind: kind.into(), group: group.into() }
+    }
+
+    /// The API group.
+    pub fn group(&self) -> &str {
+        &self.group
+    }
+
+    /// The kind's own name.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+}
+
+impl fmt::Display for GroupKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.group() {
+            "" => f.write_str(&self.kind),
+            group => write!(f, "{}.{group}", self.kind),
+        }
     }
 }

@@ -26,6 +26,7 @@ mod api_server;
 mod backoff;
 #[cfg(feature = "remote")]
 mod connection;
+mod discovery;
 mod error;
 mod in_memory;
 mod key;
@@ -44,10 +45,11 @@ pub use api_server::{ApiServer, Collection, Endpoint, FIELD_MANAGER, Page, Resou
 pub use backoff::Backoff;
 #[cfg(feature = "remote")]
 pub use connection::{ConnectError, ContextError, ExecError, connect, load_context};
+pub use discovery::Discovery;
 pub use error::{ApiError, Status, WrongVersion};
 pub use in_memory::InMemory;
 pub use key::Key;
-pub use kind::Kind;
+pub use kind::{GroupKind, Kind};
 pub use labels::{InvalidLabel, Labels, check_label_key};
 pub use outage::OutageDetector;
 #[cfg(feature = "remote")]

@@ -29,6 +29,11 @@ impl Verbs {
         Self { list: has("list"), watch: has("watch") }
     }
 
+    /// Whether its objects can be listed. Those of kinds such as TokenReview are never stored.
+    pub fn can_list(self) -> bool {
+        self.list
+    }
+
     pub(crate) fn check(self, kind: &Kind) -> Result<(), UnsupportedVerb> {
         match self {
             Self { list: false, .. } => Err(UnsupportedVerb::List(kind.clone())),

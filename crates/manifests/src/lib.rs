@@ -31,6 +31,7 @@ mod document;
 mod edit;
 mod error;
 mod files;
+mod identities;
 mod limits;
 mod lines;
 mod objects;
@@ -44,5 +45,6 @@ pub mod yaml;
 
 pub use document::Document;
 pub use error::Error;
+pub use identities::{Identity, InvalidManifest, identities};
 pub use read::{read, read_bytes, read_list, read_project};
 pub use rewrite::{Original, read_originals};

@@ -1,4 +1,4 @@
-//! Publishes Warning Events on parents that cannot be computed or that have a warning.
+//! Publishes the Events on parents: of failures, of warnings and of changed conditions.
 
 use std::time::Duration;
 
@@ -8,18 +8,20 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tributary_client::error_chain;
-use tributary_runtime::{EventSender, Flow, WarningEvent};
+use tributary_runtime::{EventSender, Flow, ParentEvent};
 
 use crate::conditions::truncate;
 
 /// When thousands of parents fail at once, some go without an Event until their next failure.
 const QUEUE_CAPACITY: usize = 256;
+/// The longest reason that the API server accepts.
+const MAX_REASON: usize = 128;
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 /// The least and the most that Events wait after a 429.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 
-/// Returns the sender for warnings, and the future that publishes them as Events.
+/// Returns the sender for Events, and the future that publishes them.
 pub(crate) fn publisher(
     client: kube::Client,
     instance: Option<String>,
@@ -27,22 +29,24 @@ pub(crate) fn publisher(
     request_timeout: Duration,
     dropped: Counter,
 ) -> (EventSender, impl Future<Output = ()>) {
-    let (queue, mut warnings) = mpsc::channel::<WarningEvent>(QUEUE_CAPACITY);
+    let (queue, mut events) = mpsc::channel::<ParentEvent>(QUEUE_CAPACITY);
     let sender = EventSender { queue, dropped: dropped.clone() };
     let reporter = Reporter { controller: "tributary.dev/operator".to_owned(), instance };
     let publish = async move {
-        while let Some(WarningEvent { aggregation, kind, key, uid, failure }) =
-            warnings.recv().await
-        {
+        while let Some(event) = events.recv().await {
+            let ParentEvent { aggregation, kind, key, uid, is_warning, mut reason, message } =
+                event;
+            let source = aggregation.as_ref().map(|name| format!("Aggregation {name}: "));
+            reason.truncate(reason.floor_char_boundary(MAX_REASON));
             let event = Event {
-                type_: EventType::Warning,
-                reason: failure.reason.to_string(),
-                note: Some(truncate(&format!("Aggregation {aggregation}: {failure}"))),
+                type_: if is_warning { EventType::Warning } else { EventType::Normal },
+                reason,
+                note: Some(truncate(&(source.unwrap_or_default() + &message))),
                 action: "Aggregate".to_owned(),
-                secondary: Some(ObjectReference {
+                secondary: aggregation.map(|name| ObjectReference {
                     api_version: Some(format!("{}/v1alpha1", tributary_api::GROUP)),
                     kind: Some("Aggregation".to_owned()),
-                    name: Some(aggregation),
+                    name: Some(name),
                     ..Default::default()
                 }),
             };

@@ -3,14 +3,15 @@
 //! Each Plugin, MemberCluster and Aggregation has a task of its own. A Plugin's task publishes its
 //! compiled component, and a MemberCluster's task publishes its cache. An Aggregation's task plans
 //! its spec against those, opens its stores, and starts a [`tributary_runtime::Controller`], which
-//! reconciles the parents. Each task also writes the status of its own object. Every write passes
-//! the throttle, which lets it through only while this replica is the leader.
+//! reconciles the parents. Each task also writes the status of its own object. The Rollups of each
+//! namespace get one such controller too. Every write passes the throttle, which lets it through only
+//! while this replica is the leader.
 //!
 //! ```no_run
 //! use std::time::Duration;
 //!
 //! use tributary_client::Timeouts;
-//! use tributary_operator::{Election, Options, RequestLimits, ResourceLimits};
+//! use tributary_operator::{Election, Options, RequestLimits, ResourceLimits, RollupOptions};
 //! use tributary_sandbox::Limits;
 //!
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
@@ -26,6 +27,10 @@
 //!         call_memory: 200 << 20,
 //!         plugin_ceilings: Limits::MAX,
 //!     },
+//!     rollups: RollupOptions {
+//!         viewer: "tributary-viewer".to_owned(),
+//!         review_interval: Duration::from_secs(60),
+//!     },
 //!     election: Some(Election { lease_duration: Duration::from_secs(15), shard: None }),
 //!     listener: Some(tokio::net::TcpListener::bind("127.0.0.1:8080").await?),
 //! };
@@ -40,8 +45,10 @@ mod aggregation;
 mod collector;
 mod conditions;
 mod events;
+mod health_rules;
 mod leadership;
 mod member;
+mod memory;
 mod metrics;
 mod namespace;
 mod panics;
@@ -51,35 +58,39 @@ mod prometheus;
 mod published;
 mod resources;
 mod retry;
+mod rollup;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{OptionFuture, join, join3};
+use futures::future::{OptionFuture, join, join3, join4};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tributary_api::{Aggregation, MemberCluster, Plugin};
+use tributary_api::{Aggregation, HealthRule, MemberCluster, Plugin};
 use tributary_cache::{BlockingPool, Budget, Cluster, ThreadPool};
 use tributary_client::{ConnectError, Remote, Timeouts, set_user_agent};
 pub use tributary_runtime::RequestLimits;
 use tributary_runtime::{PluginLoader, Throttle};
 use tributary_sandbox::{Bytes, Limits, Sandbox};
 
-use crate::aggregation::{AggregationContext, CacheLimit};
+use crate::aggregation::AggregationContext;
 use crate::collector::OperatorCollector;
 pub use crate::leadership::Election;
 use crate::leadership::Electors;
 use crate::member::MemberContext;
 pub use crate::member::{KubeconfigError, read_kubeconfig};
+use crate::memory::CacheLimit;
 use crate::metrics::Metrics;
 use crate::namespace::OperatorNamespace;
-use crate::plugin::PluginContext;
+use crate::plugin::{PluginContext, PluginResolver};
 use crate::probes::Probes;
 use crate::prometheus::Endpoints;
 pub use crate::prometheus::{Prometheus, PrometheusConfigError};
 use crate::published::Published;
 use crate::resources::Resources;
+use crate::rollup::RollupContext;
+pub use crate::rollup::RollupOptions;
 
 /// How long writes in flight may take to finish. It is well within a Pod's default grace period.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
@@ -100,6 +111,8 @@ pub struct Options {
     pub limits: RequestLimits,
     /// Limits on caches and plugins.
     pub resources: ResourceLimits,
+    /// What Rollups may see.
+    pub rollups: RollupOptions,
     /// Leader election. Without it, this replica always writes.
     pub election: Option<Election>,
     /// Where probes and metrics are served.
@@ -155,11 +168,11 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
     let main_flow = || throttle.flow(electors.main_leader());
     let cluster = Cluster::new(throttle.for_lists(Arc::new(server)), pool.clone());
     let cluster = Arc::new(cluster.with_budget(budget.clone()));
-    let metrics = Metrics::default();
+    let metrics = Arc::<Metrics>::default();
     let dropped = metrics.dropped_events.clone();
     let (events, publish_events) =
         events::publisher(client.clone(), pod_name, shard_flow(), timeouts.request, dropped);
-    let namespace = OperatorNamespace { client, watch_timeout: timeouts.watch };
+    let namespace = OperatorNamespace { client: client.clone(), watch_timeout: timeouts.watch };
 
     let plugins = Arc::new(PluginContext {
         resources: Resources::watch::<Plugin>(&cluster, &pool, main_flow()),
@@ -181,10 +194,32 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         budget: budget.clone(),
         allow_exec: options.allow_kubeconfig_exec,
     });
+    let resolver = PluginResolver { loader, metrics: metrics.clone() };
+    let (rules_sender, health_rules) = tokio::sync::watch::channel(None);
+    let rules = Resources::watch::<HealthRule>(&cluster, &pool, main_flow());
+    let publish_rules = health_rules::publish(rules, &plugins.published, &resolver, rules_sender);
+    let cache_limit = Arc::new(CacheLimit::new(budget));
+    let shard = election.and_then(|election| election.shard).unwrap_or_default();
+    let rollups = RollupContext {
+        options: options.rollups,
+        shard: shard.clone(),
+        cluster: cluster.clone(),
+        client,
+        request_timeout: timeouts.request,
+        cache_limit: cache_limit.clone(),
+        pool: pool.clone(),
+        plugins: plugins.clone(),
+        resolver: resolver.clone(),
+        health_rules: health_rules.clone(),
+        throttle: throttle.clone(),
+        leader: electors.shard_leader(),
+        events: events.clone(),
+    };
     let aggregations = Arc::new(AggregationContext {
         resources: Resources::watch::<Aggregation>(&cluster, &pool, shard_flow()),
-        shard: election.and_then(|election| election.shard).unwrap_or_default(),
-        loader,
+        shard,
+        resolver: resolver.clone(),
+        health_rules,
         plugins: plugins.published.clone(),
         plugin_users: plugins.users.clone(),
         members: members.published.clone(),
@@ -193,7 +228,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         leader: electors.shard_leader(),
         synced: Published::new(),
         has_synced: false.into(),
-        cache_limit: CacheLimit::new(budget),
+        cache_limit: cache_limit.clone(),
         cluster,
         pool,
         throttle,
@@ -212,13 +247,15 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         let probes = Probes::new(collector, move || aggregations.check_ready());
         panics::catch(probes.serve(listener))
     });
-    // These two end only by a panic, and the controllers must then still be left to stop in order.
+    // These end only by a panic, and the controllers must then still be left to stop in order.
     let background = async {
-        join(panics::catch(publish_events), OptionFuture::from(probes)).await;
+        let (events, rules) = (panics::catch(publish_events), panics::catch(publish_rules));
+        join4(events, rules, panics::catch(cache_limit.enforce()), OptionFuture::from(probes))
+            .await;
         std::future::pending().await
     };
     tokio::select! {
-        () = run_controllers(&aggregations, &plugins, &members, electors, shutdown) => {}
+        () = run_controllers(&aggregations, &rollups, &plugins, &members, electors, shutdown) => {}
         () = background => {}
     }
     if panics::has_occurred() { Err(Error::Panicked) } else { Ok(()) }
@@ -239,6 +276,7 @@ fn connect(
 /// The Lease is renewed until the last write to a parent has ended, and is then released at once.
 async fn run_controllers(
     aggregations: &Arc<AggregationContext>,
+    rollups: &RollupContext,
     plugins: &Arc<PluginContext>,
     members: &Arc<MemberContext>,
     electors: Electors,
@@ -259,7 +297,8 @@ async fn run_controllers(
         panics::catch(plugin::run(plugins, &stop)),
         panics::catch(member::run(members, &stop)),
         async {
-            panics::catch(aggregation::run(aggregations, &stop)).await;
+            let rollups = panics::catch(rollup::run(rollups, &stop));
+            join(panics::catch(aggregation::run(aggregations, &stop)), rollups).await;
             release.cancel();
         },
     );

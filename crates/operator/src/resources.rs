@@ -14,7 +14,8 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{
-    BlockingPool, Cluster, Content, Entry, Event, Phase, Projection, View, ViewStore, WatchSpec,
+    BlockingPool, Cluster, Content, Entry, Event, Phase, Projection, Subscription, View, ViewStore,
+    WatchSpec,
 };
 use tributary_client::{ApiError, ApiServer, Endpoint, Key, Kind, Labels};
 use tributary_json::{Malformed, Pointer};
@@ -158,6 +159,25 @@ impl Resources {
     fn listed(&self) -> Option<Vec<Entry>> {
         let store = self.store.read();
         (store.resource().is_some() || *store.phase() == Phase::Absent).then(|| store.all(None))
+    }
+
+    /// Returns all objects of a kind that older CRDs and roles do not have, or `None` while that is
+    /// not known. A kind that is absent or has never been allowed has no objects.
+    pub(crate) fn optional_objects(&self) -> Option<Vec<Object>> {
+        let is_forbidden = self.store.read().phase().is_forbidden();
+        let entries = self.listed().or(is_forbidden.then(Vec::new))?;
+        Some(entries.iter().map(Object::new).collect())
+    }
+
+    /// Returns the cluster-scoped object with this name.
+    pub(crate) fn by_name(&self, name: &str) -> Option<Object> {
+        let entry = self.store.read().get(&Key::new("", name))?;
+        Some(Object::new(&entry))
+    }
+
+    /// Notifies `changed` of every event, until the result is dropped.
+    pub(crate) fn subscribe(&self, changed: Arc<Notify>) -> Subscription {
+        self.view.subscribe(move |_| changed.notify_one())
     }
 
     pub(crate) fn check_synced(&self) -> Result<(), SyncError> {

@@ -6,14 +6,15 @@ use serde_json::Value;
 use tributary_api::{PluginRef, Source};
 
 pub(crate) const HEALTH: &str = "health";
-const CEL: &str = "cel";
+pub(crate) const LUA: &str = "lua";
+pub(crate) const CEL: &str = "cel";
 
 /// Adds each source's kind to the config of `health`. It needs the kind to report a missing child,
 /// and the groups in its input do not carry one.
 pub(crate) fn with_source_kinds(plugin: &PluginRef, sources: &[Source]) -> PluginRef {
     let mut plugin = plugin.clone();
     if plugin.builtin.as_deref() == Some(HEALTH) {
-        let kinds = sources.iter().map(|source| (&source.name, source.kind.as_str()));
+        let kinds = sources.iter().filter_map(|source| Some((&source.name, source.kind.clone()?)));
         plugin.config.insert("sourceKinds".to_owned(), kinds.collect());
     }
     plugin

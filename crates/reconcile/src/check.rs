@@ -7,7 +7,7 @@ use tributary_sandbox::{Answer, CallError, Export, Filter, Group, Imports, Level
 
 use crate::failure::{Failure, Invalid, Reason};
 use crate::plugin::ConfiguredPlugin;
-use crate::rules::{MAX_FIELDS, PluginUse, Rules};
+use crate::rules::MAX_FIELDS;
 
 /// Why valid rules cannot be turned into a plan.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -33,29 +33,28 @@ pub(crate) struct Checks {
 }
 
 impl Checks {
-    pub(crate) fn new(rules: &Rules) -> Self {
-        let names = rules.sources.iter().map(|source| source.name.clone());
-        Self { sources: Arc::new(SourceNames(names.collect())), warnings: Vec::new() }
+    /// `sources` has the names that a plugin may read.
+    pub(crate) fn new(sources: Vec<String>) -> Self {
+        Self { sources: Arc::new(SourceNames(sources)), warnings: Vec::new() }
     }
 
     /// Calls a plugin's `check` for one subject, and returns the fields that the plugin reads.
     pub(crate) fn run(
         &mut self,
         configured: &ConfiguredPlugin,
-        used: &PluginUse,
         export: Export,
         subject: &Subject,
     ) -> Result<Vec<Pointer>, PlanError> {
-        let ConfiguredPlugin { name, config, plugin } = configured;
+        let ConfiguredPlugin { name, config, path, plugin, .. } = configured;
         let failed = |reason, path: String, cause: String| PlanError {
             reason,
             invalid: Invalid::new(path, cause),
         };
-        let unusable = |cause| failed(Reason::PluginUnavailable, used.path.clone(), cause);
+        let unusable = |cause| failed(Reason::PluginUnavailable, path.clone(), cause);
         let mut call = plugin.check(export, config, subject, self.sources.clone());
         for line in call.logs.extract_if(.., |line| matches!(line.level, Level::Warn)) {
             // A plugin is checked once for each subject, and may repeat a warning each time.
-            let warning = format!("{}.config: {}", used.path, line.message);
+            let warning = format!("{path}.config: {}", line.message);
             if !self.warnings.contains(&warning) {
                 self.warnings.push(warning);
             }
@@ -64,12 +63,12 @@ impl Checks {
             let reason = match error {
                 CallError::Returned(_) => {
                     let cause = format!("plugin {name} rejects it, for {}: {error}", subject.kind);
-                    return failed(Reason::ConfigRejected, format!("{}.config", used.path), cause);
+                    return failed(Reason::ConfigRejected, format!("{path}.config"), cause);
                 }
                 CallError::NoExport(_) => Reason::PluginUnavailable,
                 _ => Reason::PluginFailed,
             };
-            failed(reason, used.path.clone(), format!("plugin {name} cannot be used: {error}"))
+            failed(reason, path.clone(), format!("plugin {name} cannot be used: {error}"))
         })?;
         let Some(fields) = needs.fields else { return Ok(vec![Pointer::default()]) };
         if fields.len() > MAX_FIELDS {

@@ -9,17 +9,19 @@ use tributary_cache::{Entry, Query};
 use tributary_client::Kind;
 use tributary_sandbox::{Freshness, Group, Input};
 
+use crate::clusters::SourceCluster;
 use crate::failure::Failure;
 use crate::gather::Matches;
 use crate::parent::Parent;
+use crate::reconcile::Reconcile;
 use crate::reconciler::Reconciler;
-use crate::sources::{SourceCluster, can_join};
+use crate::sources::can_join;
 use crate::store_errors::entry_json;
 
 /// The children that one source has in one cluster, for a parent or for an object of its `via`
 /// source.
 pub struct ChildGroup {
-    /// The source's index in the spec.
+    /// The source's index among those that name their kind.
     pub(crate) source_index: usize,
     /// The source's name.
     pub source: String,
@@ -101,10 +103,15 @@ impl Reconciler {
             objects: format!("[{}]", entry_json(child, &group.kind).ok()?),
             missing: Vec::new(),
         };
+        self.result_for_group(parent, only_child, now)
+    }
+
+    /// Returns the aggregator's result as if this group were the parent's only one. It blocks.
+    pub fn result_for_group(&self, parent: &Parent, group: Group, now: Timestamp) -> Option<Value> {
         let aggregator = self.plan().aggregator.as_ref().ok()?;
         let input = Input {
             parent: parent.to_json().ok()?,
-            children: vec![only_child],
+            children: vec![group],
             config: aggregator.config.clone(),
             now: now.to_string(),
         };

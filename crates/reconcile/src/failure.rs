@@ -50,6 +50,8 @@ pub enum Reason {
     Syncing,
     /// A store cannot be listed or watched.
     WatchFailed,
+    /// A Rollup cannot be computed for lack of a right.
+    Forbidden,
     /// The server does not know a kind.
     KindNotInstalled,
     /// What the Aggregation caches has outgrown the operator's memory.

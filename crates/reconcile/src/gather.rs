@@ -5,10 +5,11 @@ use tributary_cache::{Entry, Query};
 use tributary_client::Key;
 use tributary_sandbox::{Freshness, Group};
 
+use crate::clusters::{LOCAL, Member, SourceCluster, cluster_labels};
 use crate::failure::{Failure, Reason};
 use crate::matching::ChildQuery;
 use crate::rules::SourceRules;
-use crate::sources::{LOCAL, Member, SourceCluster, Sources, can_join};
+use crate::sources::{Sources, can_join};
 use crate::store_errors::entry_json;
 
 /// The entries that one source has for one parent in one cluster, before they become a [`Group`].
@@ -50,11 +51,16 @@ impl Sources {
         Ok(by_source)
     }
 
-    /// Turns what [`gather`](Self::gather) found into text.
-    pub(crate) fn groups(&self, by_source: Vec<Vec<Matches>>) -> Result<Vec<Group>, Failure> {
+    /// Turns what [`gather`](Self::gather) found into text, with each source's position in the spec.
+    pub(crate) fn groups(
+        &self,
+        by_source: Vec<Vec<Matches>>,
+    ) -> Result<Vec<(usize, Group)>, Failure> {
         let groups =
             self.plan.rules.sources.iter().zip(by_source).flat_map(|(source, by_cluster)| {
-                by_cluster.into_iter().map(|matches| matches.into_group(source))
+                by_cluster
+                    .into_iter()
+                    .map(|matches| Ok((source.position, matches.into_group(source)?)))
             });
         groups.collect()
     }
@@ -121,10 +127,9 @@ impl Sources {
 
 impl Matches {
     fn new(cluster: &str, member: Option<&Member>, freshness: Freshness) -> Self {
-        let labels = member.iter().flat_map(|member| member.labels.iter());
         Self {
             cluster: cluster.to_owned(),
-            cluster_labels: labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            cluster_labels: cluster_labels(member),
             entries: Vec::new(),
             missing: Vec::new(),
             freshness,
@@ -133,12 +138,7 @@ impl Matches {
 
     /// A group is only as fresh as the least fresh store that it depends on.
     fn limit_freshness(&mut self, other: Freshness) {
-        self.freshness = std::cmp::max_by_key(self.freshness, other, |freshness| match freshness {
-            Freshness::Current => 0,
-            Freshness::Absent => 1,
-            Freshness::Stale => 2,
-            Freshness::Unknown => 3,
-        });
+        self.freshness = least_fresh(self.freshness, other);
     }
 
     pub(crate) fn sort_and_dedup(&mut self) {
@@ -180,4 +180,13 @@ impl Matches {
             missing: self.missing,
         })
     }
+}
+
+pub(crate) fn least_fresh(a: Freshness, b: Freshness) -> Freshness {
+    std::cmp::max_by_key(a, b, |freshness| match freshness {
+        Freshness::Current => 0,
+        Freshness::Absent => 1,
+        Freshness::Stale => 2,
+        Freshness::Unknown => 3,
+    })
 }

@@ -7,11 +7,12 @@ use tributary_cache::{Entry, Query};
 use tributary_client::{InvalidSelector, Selector};
 use tributary_sandbox::{Answer, Exceeded, Filter, Group, Imports};
 
+use crate::clusters::SourceCluster;
 use crate::failure::Failure;
 use crate::gather::Matches;
 use crate::prometheus::{Answers, Asked};
 use crate::reads::{Read, ReadLimit, ReadTracker};
-use crate::sources::{SourceCluster, Sources};
+use crate::sources::Sources;
 
 const MAX_FILTER_BYTES: usize = 4096;
 
@@ -22,6 +23,8 @@ enum ReadError {
     FilterTooLarge,
     #[error("the Aggregation declares no source {0:?}")]
     UnknownSource(String),
+    #[error("source {0} must name its kind to be read through the cache import")]
+    DynamicSource(String),
     #[error(
         "a parent in namespace {own} may not read namespace {asked:?}, unless source {name} sets \
          crossNamespace"
@@ -54,6 +57,15 @@ impl CallImports {
         filter: &Filter,
         reserve: &mut dyn FnMut(usize),
     ) -> Result<Vec<Group>, ReadError> {
+        if self.sources.plan.rules.dynamic_sources.iter().any(|dynamic| dynamic.name == source) {
+            // No object has an empty name, so such a read only asks whether the source is declared.
+            let is_probe = filter.name.as_deref() == Some("");
+            return if is_probe {
+                Ok(Vec::new())
+            } else {
+                Err(ReadError::DynamicSource(source.to_owned()))
+            };
+        }
         let (read, clusters) = self.validate(source, filter)?;
         // The read is tracked before it is answered, so that no change can fall between the two.
         self.reads.lock().add(self.parent.key(), &read)?;

@@ -5,8 +5,11 @@
 //! to parents. A [`Reconciler`] joins a plan to views of the cache, live or fixed.
 //!
 //! When a child changes, [`Reconciler::parents_of`] names the parents to queue. For each of them,
-//! [`Reconciler::reconcile`] gathers the children, calls the aggregator, and returns [`Action`]s for
+//! [`Reconcile::reconcile`] gathers the children, calls the aggregator, and returns [`Action`]s for
 //! the caller to carry out. [`Parent::plan_write`] turns the wanted status into a JSON Patch.
+//!
+//! A source with `anyKind` or `inventory` reads a [`DynamicView`], which has a view for each kind that
+//! some parent needs. A [`RollupReconciler`] reads such views too, and implements the same trait.
 //!
 //! ```text
 //! spec ──▶ Rules ──▶ Plan ──▶ Reconciler ◀── views
@@ -21,7 +24,7 @@
 //! # use tributary_cache::View;
 //! # use tributary_client::{Endpoint, InMemory, Key, Kind, Resource};
 //! # use tributary_sandbox::{Call, Export, Imports, Input, Needs, Output, Subject};
-//! use tributary_reconcile::{Action, Plan, Plugin, Reconciler, Rules};
+//! use tributary_reconcile::{Action, Plan, Plugin, Reconcile, Reconciler, Rules};
 //!
 //! /// An aggregator that counts the objects of the first source.
 //! struct Count;
@@ -80,10 +83,14 @@ mod captures;
 mod check;
 mod child_groups;
 mod cleanup;
+mod clusters;
+mod dynamic;
 mod failure;
 pub mod finalizer;
 mod gather;
+mod health_rule;
 mod imports;
+mod inventory;
 mod limits;
 mod matching;
 mod near_miss;
@@ -92,8 +99,11 @@ mod plan;
 mod plugin;
 mod plugin_spec;
 mod prometheus;
+mod readers;
 mod reads;
+mod reconcile;
 mod reconciler;
+mod rollup;
 mod rules;
 mod sources;
 mod spelling;
@@ -101,19 +111,34 @@ mod status;
 mod store_errors;
 #[cfg(test)]
 mod tests;
+mod watch_template;
 
 pub use action::Action;
 pub use check::PlanError;
 pub use child_groups::ChildGroup;
 pub use cleanup::{Cleanup, CleanupCause};
+pub use clusters::{LOCAL, Member};
+pub use dynamic::{
+    Child, Children, DynamicEvent, DynamicGroup, DynamicSource, DynamicView, GRANT_TO_OPERATOR,
+    KindFilter, KindView, Placeholder, PlaceholderState, Unreadable, WatchKey,
+};
 pub use failure::{Failure, Invalid, Reason, Warning};
+pub use health_rule::{HealthRule, HealthRules};
+pub use inventory::{InvalidReference, Reference};
 pub use parent::{Parent, SETTLING, Write};
 pub use plan::Plan;
-pub use plugin::{NoSuchBuiltin, Plugin, ResolveError};
+pub use plugin::{NoSuchBuiltin, Plugin, Resolve, ResolveError, Resolver};
 pub use plugin_spec::{ImageRules, Location, PluginRules};
 pub use prometheus::{Answers, Asked, EndpointRules, MAX_QUESTIONS, Question};
+pub use reconcile::{Reconcile, Requeue, Trigger};
 pub use reconciler::Reconciler;
-pub use rules::{Claim, InvalidNamespace, PluginName, PluginUse, Rules, Watched, check_namespace};
-pub use sources::{LOCAL, Member, SourceView};
+pub use rollup::{
+    Access, Audience, Evaluation, RollupEvaluator, RollupReconciler, RollupRules, RollupViews,
+    Selection,
+};
+pub use rules::{
+    Claim, InvalidNamespace, PluginName, PluginUse, Rules, Watched, WatchedKinds, check_namespace,
+};
+pub use sources::SourceView;
 pub use spelling::suggest;
 pub use status::OwnedValues;

@@ -7,7 +7,7 @@
 //! compares a key on each side needs one arm there, and no other change in this crate.
 
 use tributary_api::{self as api, MatchBy};
-use tributary_cache::{Entry, IndexBy, Query};
+use tributary_cache::{CompoundKey, Entry, IndexBy, Query};
 use tributary_client::{InvalidSelector, Selector, check_label_key};
 use tributary_json::{Capture, Pointer};
 
@@ -34,6 +34,8 @@ pub(crate) enum Keys {
     Metadata(IndexBy),
     /// At a pointer into the object.
     At(Pointer),
+    /// At several pointers, all of which must agree.
+    Compound(Vec<Pointer>),
 }
 
 impl Matching {
@@ -47,6 +49,20 @@ impl Matching {
             text.parse().at(format!("{path}.parent"))
         };
         Ok(match spec.by {
+            MatchBy::Field if let Some(keys) = &spec.keys => {
+                allow(&["keys", "via"])?;
+                let path = format!("{path}.keys");
+                if !(1..=8).contains(&keys.len()) {
+                    return Err(Invalid::new(path, "it must have 1 to 8 entries"));
+                }
+                let side = |pointer: fn(&api::MatchKey) -> &api::Pointer| {
+                    let pointers = keys.iter().map(|key| pointer(key).0.parse().at(&path));
+                    let pointers: Vec<_> = pointers.collect::<Result<_, _>>()?;
+                    CompoundKey::check(&pointers).at(&path)?;
+                    Ok::<_, Invalid>(Keys::Compound(pointers))
+                };
+                Self::Equal { upper: side(|key| &key.parent)?, lower: side(|key| &key.child)? }
+            }
             MatchBy::Field => {
                 allow(&["child", "parent", "via"])?;
                 let child = spec.child.as_ref().ok_or_else(|| missing("child"))?;
@@ -89,11 +105,12 @@ impl Matching {
 
 /// Fails if the match sets an optional field that is not among `allowed`.
 fn allow_only(allowed: &[&str], spec: &api::Match, path: &str) -> Result<(), Invalid> {
-    let api::Match { by, label, child, parent, via } = spec;
+    let api::Match { by, label, child, parent, keys, via } = spec;
     let fields = [
         ("label", label.is_some()),
         ("child", child.is_some()),
         ("parent", parent.is_some()),
+        ("keys", keys.is_some()),
         ("via", via.is_some()),
     ];
     for (field, is_set) in fields {
@@ -111,6 +128,9 @@ impl Keys {
     fn index(&self, captures: &mut Captures) -> IndexBy {
         match self {
             Self::Metadata(index) => index.clone(),
+            Self::Compound(pointers) => {
+                IndexBy::Compound(CompoundKey::new(pointers, |capture| captures.add(capture)))
+            }
             Self::At(pointer) => match pointer.keys().as_deref() {
                 Some(["metadata", "name"]) => IndexBy::Name,
                 Some(["metadata", "uid"]) => IndexBy::Uid,

@@ -7,6 +7,7 @@ use tributary_client::{Key, Labels, Selector};
 use crate::child_groups::ChildGroup;
 use crate::matching::Join;
 use crate::plan::SourcePlan;
+use crate::reconcile::Reconcile;
 use crate::reconciler::Reconciler;
 use crate::rules::SourceRules;
 use crate::spelling::suggest;

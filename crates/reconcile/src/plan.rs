@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tributary_cache::{Entry, Projection, STATUSLESS, Transform, WatchSpec};
+use tributary_cache::{Entry, WatchSpec};
 use tributary_client::Kind;
-use tributary_json::{Capture, Pointer};
-use tributary_sandbox::{Export, Subject};
+use tributary_json::Capture;
+use tributary_sandbox::Export;
 
 use crate::captures::Captures;
 use crate::check::{Checks, PlanError};
-use crate::failure::{At, Failure, Reason};
+use crate::dynamic::DynamicSourcePlan;
+use crate::failure::Failure;
+use crate::health_rule::HealthRules;
 use crate::matching::Join;
-use crate::plugin::{ConfiguredPlugin, Plugin, ResolveError};
-use crate::rules::{PluginName, PluginUse, Rules, Scope};
+use crate::plugin::{ConfiguredPlugin, Plugin, Resolve};
+use crate::rules::{PluginName, Rules, Scope};
 use crate::status::Layout;
-
-/// Finds a plugin, or says why it is not available.
-type Resolve<'a> = &'a dyn Fn(&PluginUse) -> Result<Arc<dyn Plugin>, ResolveError>;
+use crate::watch_template::WatchTemplate;
 
 /// Everything about an Aggregation that does not depend on objects.
 pub struct Plan {
@@ -27,6 +27,8 @@ pub struct Plan {
     pub(crate) parents: WatchSpec,
     /// One for each of the rules' sources, in the same order.
     pub(crate) sources: Vec<SourcePlan>,
+    /// One for each of the rules' dynamic sources, in the same order.
+    pub(crate) dynamic_sources: Vec<DynamicSourcePlan>,
     identities: BTreeMap<PluginName, String>,
     warnings: Vec<String>,
 }
@@ -42,7 +44,17 @@ pub(crate) struct SourcePlan {
 impl Plan {
     /// Finds the plugins, and calls their `check` for everything that they will see. It blocks.
     pub fn new(rules: Rules, resolve: Resolve) -> Result<Self, PlanError> {
-        let aggregator = configure(&rules.aggregator, resolve)?;
+        Self::with_health_rules(rules, resolve, &HealthRules::default())
+    }
+
+    /// Like [`new`](Self::new), and lets a kind's rule judge it wherever `health` would. The kinds
+    /// of dynamic sources get their rules later, as they appear.
+    pub fn with_health_rules(
+        rules: Rules,
+        resolve: Resolve,
+        health_rules: &HealthRules,
+    ) -> Result<Self, PlanError> {
+        let aggregator = ConfiguredPlugin::resolve(&rules.aggregator, resolve)?;
         let mut parent_captures = Captures::default();
         let layout = Layout::new(&rules.ownership, &mut parent_captures);
         let mut captures: Vec<Captures> = Vec::new();
@@ -51,38 +63,38 @@ impl Plan {
             let mut lower = Captures::default();
             let upper = source.via.map_or(&mut parent_captures, |via| &mut captures[via]);
             let join = Join::new(&source.matching, upper, &mut lower);
-            let clusters_from = source.clusters_from.clone().map(Capture::Value);
+            let clusters_from = source.placement.from.clone().map(Capture::Value);
             joins.push((join, clusters_from.map(|capture| parent_captures.add(capture))));
             captures.push(lower);
         }
 
-        let mut checks = Checks::new(&rules);
         let mut identities =
             BTreeMap::from([(rules.aggregator.name.clone(), aggregator.plugin.identity())]);
-        let mut checked_watch_spec = |scope: &Scope, source: Option<&String>, captures| {
-            let subject = subject(scope, source);
-            let (mut needs, mut transforms) = (Vec::new(), Vec::<Arc<dyn Transform>>::new());
+        let mut template = |scope: Scope<()>, source: Option<&String>, Captures(captures)| {
+            let mut transforms = Vec::new();
             for used in &scope.transforms {
-                let transform = configure(used, resolve)?;
-                needs.push(checks.run(&transform, used, Export::Transform, &subject)?);
+                let transform = ConfiguredPlugin::resolve(used, resolve)?;
                 identities.insert(used.name.clone(), transform.plugin.identity());
-                transforms.push(Arc::new(transform));
+                transforms.push(transform);
             }
-            needs.push(checks.run(&aggregator, &rules.aggregator, Export::Aggregate, &subject)?);
-            // The host adds this field itself, so any of a source's plugins may ask for it,
-            // whatever `fields` says.
-            let statusless = Pointer::to([STATUSLESS]);
-            let is_asked = source.is_some() && needs.iter().any(|list| list.contains(&statusless));
-            let mut fields = scope.fields.clone().unwrap_or(needs.swap_remove(0));
-            fields.retain(|field| *field != statusless);
-            fields.extend(is_asked.then_some(statusless));
-            watch_spec(scope, fields, captures, transforms)
+            let (source, aggregator) = (source.cloned(), Some(aggregator.clone()));
+            let template = WatchTemplate::new(scope, captures);
+            Ok::<_, PlanError>(WatchTemplate { source, transforms, aggregator, ..template })
         };
-        let parents = checked_watch_spec(&rules.parent, None, parent_captures)?;
+        let mut dynamic_sources = Vec::new();
+        for source in &rules.dynamic_sources {
+            let template = template(source.scope.clone(), Some(&source.name), Captures::default())?;
+            dynamic_sources.push(DynamicSourcePlan::new(source, template, &mut parent_captures));
+        }
+        let mut checks = Checks::new(rules.source_names());
+        let parents = template(rules.parent.without_kind(), None, parent_captures)?;
+        let parents = parents.for_kind(rules.parent_kind(), None, &mut checks)?;
         let mut sources = Vec::new();
         let planned = captures.into_iter().zip(joins);
         for (source, (captures, (join, clusters_from))) in rules.sources.iter().zip(planned) {
-            let watch_spec = checked_watch_spec(&source.scope, Some(&source.name), captures)?;
+            let template = template(source.scope.without_kind(), Some(&source.name), captures)?;
+            let kind = &source.scope.kind;
+            let watch_spec = template.for_kind(kind, health_rules.find(kind), &mut checks)?;
             sources.push(SourcePlan { watch_spec, join, clusters_from });
         }
         Ok(Self {
@@ -90,6 +102,7 @@ impl Plan {
             layout,
             parents,
             sources,
+            dynamic_sources,
             identities,
             warnings: checks.warnings,
             rules,
@@ -99,15 +112,24 @@ impl Plan {
     /// Creates a plan that watches only the parents, and fails each reconcile with `why`. It lets
     /// the conditions of an Aggregation that cannot run turn `Unknown`.
     pub fn blocked(mut rules: Rules, why: Failure) -> Result<Self, PlanError> {
+        rules.parent.fields = None;
+        Self::parents_only(rules, why)
+    }
+
+    /// Creates a plan that caches the parents' `fields`, and has neither sources nor an aggregator.
+    pub(crate) fn parents_only(mut rules: Rules, why: Failure) -> Result<Self, PlanError> {
         rules.sources.clear();
+        rules.dynamic_sources.clear();
         let mut captures = Captures::default();
         let layout = Layout::new(&rules.ownership, &mut captures);
-        let parents = watch_spec(&rules.parent, Vec::new(), captures, Vec::new())?;
+        let template = WatchTemplate::new(rules.parent.without_kind(), captures.0);
+        let fields = rules.parent.fields.clone().unwrap_or_default();
         Ok(Self {
             aggregator: Err(why),
             layout,
-            parents,
+            parents: template.showing(rules.parent_kind(), fields)?,
             sources: Vec::new(),
+            dynamic_sources: Vec::new(),
             identities: BTreeMap::new(),
             warnings: Vec::new(),
             rules,
@@ -137,8 +159,14 @@ impl Plan {
         let direct = sources.filter(|(_, source)| source.via.is_none());
         let keys = direct.map(|(plan, _)| plan.join.upper_keys(parent));
         let placements = self.sources.iter().filter_map(|source| source.clusters_from);
-        keys.chain(placements.map(|slot| parent.captured(slot).map(str::to_owned).collect()))
-            .collect()
+        let placements = placements.map(|slot| parent.captured(slot).map(str::to_owned).collect());
+        let dynamic = self.dynamic_sources.iter().map(|source| source.match_keys(parent));
+        keys.chain(placements).chain(dynamic).collect()
+    }
+
+    /// Whether a child's event may reach one of these versions of a parent and not the other.
+    pub fn may_match_differently(&self, old: &Entry, new: &Entry) -> bool {
+        old.is_omitted() != new.is_omitted() || self.match_keys(old) != self.match_keys(new)
     }
 
     /// The warnings that the plugins logged about their configs.
@@ -159,51 +187,22 @@ impl Rules {
         name: &PluginName,
         plugin: Arc<dyn Plugin>,
     ) -> Result<(), PlanError> {
-        let mut checks = Checks::new(self);
+        let mut checks = Checks::new(self.source_names());
         let sources = self.sources.iter().map(|source| (&source.scope, Some(&source.name)));
         for (scope, source) in [(&self.parent, None)].into_iter().chain(sources) {
+            let template = WatchTemplate::new(scope.without_kind(), Vec::new());
+            let template = WatchTemplate { source: source.cloned(), ..template };
             let transforms = scope.transforms.iter().map(|used| (used, Export::Transform));
             let uses = transforms.chain([(&self.aggregator, Export::Aggregate)]).enumerate();
             for (index, (used, export)) in uses.filter(|(_, (used, _))| used.name == *name) {
-                let configured = configure(used, &|_| Ok(plugin.clone()))?;
-                let needs = checks.run(&configured, used, export, &subject(scope, source))?;
+                let configured = ConfiguredPlugin::new(used, plugin.clone());
+                let needs = checks.run(&configured, export, &template.subject(&scope.kind))?;
                 // Only the first plugin to read an object decides which fields are cached.
                 if index == 0 && scope.fields.is_none() {
-                    watch_spec(scope, needs, Captures::default(), Vec::new())?;
+                    template.showing(&scope.kind, needs)?;
                 }
             }
         }
         Ok(())
     }
-}
-
-fn subject(scope: &Scope, source: Option<&String>) -> Subject {
-    Subject {
-        source: source.cloned(),
-        api_version: scope.kind.api_version.clone(),
-        kind: scope.kind.kind.clone(),
-    }
-}
-
-fn configure(used: &PluginUse, resolve: Resolve) -> Result<ConfiguredPlugin, PlanError> {
-    let plugin = resolve(used).at(&used.path);
-    let plugin =
-        plugin.map_err(|invalid| PlanError { reason: Reason::PluginUnavailable, invalid })?;
-    Ok(ConfiguredPlugin { name: used.name.to_string(), config: used.config.clone(), plugin })
-}
-
-fn watch_spec(
-    scope: &Scope,
-    fields: Vec<Pointer>,
-    captures: Captures,
-    transforms: Vec<Arc<dyn Transform>>,
-) -> Result<WatchSpec, PlanError> {
-    let projection = Projection::new(scope.kind.clone(), fields, captures.0, transforms)
-        .at(format!("{}.fields", scope.path))
-        .map_err(|invalid| PlanError { reason: Reason::InvalidSpec, invalid })?;
-    Ok(WatchSpec {
-        projection: Arc::new(projection),
-        namespaces: scope.namespaces.clone(),
-        selector: scope.selector.clone(),
-    })
 }

@@ -11,7 +11,9 @@ use tributary_sandbox::{
     Subject,
 };
 
-use crate::failure::{Failure, Reason};
+use crate::check::PlanError;
+use crate::failure::{At, Failure, Reason};
+use crate::rules::PluginUse;
 
 /// The functions of the WIT contract. They block, and have no side effects.
 pub trait Plugin: Send + Sync {
@@ -49,6 +51,12 @@ pub trait Plugin: Send + Sync {
 /// Why a plugin that an Aggregation names is not available.
 pub type ResolveError = Box<dyn std::error::Error + Send + Sync>;
 
+/// Finds a plugin, or says why it is not available. It may block.
+pub type Resolve<'a> = &'a dyn Fn(&PluginUse) -> Result<Arc<dyn Plugin>, ResolveError>;
+
+/// A [`Resolve`] that can be kept, for plugins that are compiled only once they are needed.
+pub type Resolver = Arc<dyn Fn(&PluginUse) -> Result<Arc<dyn Plugin>, ResolveError> + Send + Sync>;
+
 /// A name that no built-in plugin has.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -62,10 +70,29 @@ pub struct NoSuchBuiltin(pub String);
 pub(crate) struct ConfiguredPlugin {
     pub(crate) name: String,
     pub(crate) config: String,
+    /// The path in the spec that names it.
+    pub(crate) path: String,
+    /// Whether it is the built-in `health`.
+    pub(crate) is_health: bool,
     pub(crate) plugin: Arc<dyn Plugin>,
 }
 
 impl ConfiguredPlugin {
+    pub(crate) fn new(used: &PluginUse, plugin: Arc<dyn Plugin>) -> Self {
+        Self {
+            name: used.name.to_string(),
+            config: used.config.clone(),
+            path: used.path.clone(),
+            is_health: used.is_health(),
+            plugin,
+        }
+    }
+
+    pub(crate) fn resolve(used: &PluginUse, resolve: Resolve) -> Result<Self, PlanError> {
+        let unavailable = |invalid| PlanError { reason: Reason::PluginUnavailable, invalid };
+        Ok(Self::new(used, resolve(used).at(&used.path).map_err(unavailable)?))
+    }
+
     /// The failure of an aggregator.
     pub(crate) fn failure(&self, cause: impl Display) -> Failure {
         Failure::new(Reason::PluginFailed, format!("plugin {}: {cause}", self.name))

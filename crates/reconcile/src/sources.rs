@@ -3,31 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
 use tributary_cache::{Entry, Phase, Reader, View, WatchSpec};
-use tributary_client::Labels;
 use tributary_sandbox::Freshness;
 
+use crate::clusters::{
+    LOCAL, Member, SourceCluster, placed_on, selected_clusters, source_clusters,
+};
 use crate::failure::{Failure, Reason};
 use crate::plan::Plan;
 use crate::rules::SourceRules;
 use crate::store_errors::check_phase;
 
-/// The name of the cluster that the parents are in.
-pub const LOCAL: &str = "local";
-
-/// A MemberCluster.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
-    /// The resource's name.
-    pub name: String,
-    /// The labels by which sources select it.
-    pub labels: Labels,
-}
-
 /// The objects of one source in one cluster.
 pub struct SourceView {
-    /// The source's index in the spec.
+    /// The source's index among those that name their kind.
     pub(crate) source_index: usize,
     /// The source's name.
     pub source: String,
@@ -71,13 +60,6 @@ impl SourceView {
     }
 }
 
-/// A cluster from which a parent gets one group of a source.
-pub(crate) struct SourceCluster {
-    pub(crate) name: String,
-    /// The index of the source's view there, or `None` if `clustersFrom` names an unknown member.
-    pub(crate) view_index: Option<usize>,
-}
-
 /// Whether `via` can join objects of these two clusters. It never joins two different members.
 pub(crate) fn can_join(a: &str, b: &str) -> bool {
     a == b || a == LOCAL || b == LOCAL
@@ -88,7 +70,7 @@ pub(crate) struct Sources {
     pub(crate) plan: Arc<Plan>,
     /// Sorted by source, and then by the cluster's name.
     pub(crate) views: Vec<SourceView>,
-    members: Vec<Member>,
+    pub(crate) members: Vec<Member>,
 }
 
 impl Sources {
@@ -100,14 +82,7 @@ impl Sources {
         members.sort_by(|a, b| a.name.cmp(&b.name));
         let mut views = Vec::new();
         for (source_index, source) in plan.rules.sources.iter().enumerate() {
-            let clusters = match &source.clusters {
-                None => vec![None],
-                Some(selector) => {
-                    let selected = members.iter().filter(|member| selector.matches(&member.labels));
-                    selected.map(Some).collect()
-                }
-            };
-            for member in clusters {
+            for member in selected_clusters(&source.placement, &members) {
                 views.push(SourceView {
                     source_index,
                     source: source.name.clone(),
@@ -130,22 +105,8 @@ impl Sources {
         source: usize,
         parent: &Entry,
     ) -> Result<Vec<SourceCluster>, Failure> {
-        let Some(names) = self.placement(source, parent)? else {
-            let all = self.views_of(source).map(|(index, view)| SourceCluster {
-                name: view.cluster().to_owned(),
-                view_index: Some(index),
-            });
-            return Ok(all.collect());
-        };
-        let named = names.into_iter().filter_map(|name| {
-            let view = self.views_of(source).find(|(_, view)| view.cluster() == name);
-            // A member that exists but has no view is one that the source does not select.
-            let is_unselected =
-                view.is_none() && self.members.iter().any(|member| member.name == name);
-            let view_index = view.map(|(index, _)| index);
-            (!is_unselected).then_some(SourceCluster { name, view_index })
-        });
-        Ok(named.collect())
+        let views = self.views_of(source).map(|(index, view)| (index, view.cluster()));
+        Ok(source_clusters(views, self.placement(source, parent)?, &self.members))
     }
 
     /// Whether a parent gets a group from this view.
@@ -154,31 +115,12 @@ impl Sources {
         placement.is_ok_and(|names| names.is_none_or(|names| names.contains(view.cluster())))
     }
 
-    /// Returns the names at the source's `clustersFrom`, or `None` if it does not set one.
     fn placement(
         &self,
         source: usize,
         parent: &Entry,
     ) -> Result<Option<BTreeSet<String>>, Failure> {
-        let Some(slot) = self.plan.sources[source].clusters_from else { return Ok(None) };
-        let values = parent.captured(slot).flat_map(|text| {
-            match serde_json::from_str(text).unwrap_or_default() {
-                Value::Array(values) => values,
-                value => vec![value],
-            }
-        });
-        let mut names = BTreeSet::new();
-        for value in values.filter(|value| !value.is_null()) {
-            let list = value.as_str().ok_or_else(|| {
-                let name = &self.plan.rules.sources[source].name;
-                let advice = "point at the names themselves, as in /spec/clusters/*/name";
-                let message =
-                    format!("clustersFrom of source {name} finds more than names; {advice}");
-                Failure::new(Reason::InvalidParent, message)
-            })?;
-            let listed = list.split(',').map(str::trim).filter(|name| !name.is_empty());
-            names.extend(listed.map(str::to_owned));
-        }
-        Ok(Some(names))
+        let name = &self.plan.rules.sources[source].name;
+        placed_on(parent, self.plan.sources[source].clusters_from, name)
     }
 }

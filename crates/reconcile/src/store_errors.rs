@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use tributary_cache::{Content, Entry, Json, Phase};
-use tributary_client::Kind;
+use tributary_cache::{Content, Entry, Json, Phase, View};
+use tributary_client::{Key, Kind};
 
 use crate::failure::{Failure, Reason};
 
@@ -21,6 +21,19 @@ pub(crate) fn check_phase(
         Phase::Failing(cause) => (Reason::WatchFailed, cause.to_string()),
     };
     Err(Failure::new(reason, format!("{subject}: {cause}")))
+}
+
+/// Returns why the store of one parent, or of any, is not current.
+pub(crate) fn check_parents(parents: &View, kind: &Kind, key: Option<&Key>) -> Option<Failure> {
+    let stores = parents.stores(key.and_then(Key::namespace));
+    worst(
+        stores.iter().filter_map(|store| check_phase("parents", kind, store.read().phase()).err()),
+    )
+}
+
+/// Returns the first failure, but a list that is under way only if nothing else is wrong.
+pub(crate) fn worst(failures: impl IntoIterator<Item = Failure>) -> Option<Failure> {
+    failures.into_iter().min_by_key(|failure| failure.reason == Reason::Syncing)
 }
 
 /// Returns the JSON that plugins see of an entry, unless a transform failed on it or omitted it.

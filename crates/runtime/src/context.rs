@@ -11,14 +11,14 @@ use crate::events::EventSender;
 use crate::metrics::ControllerMetrics;
 use crate::throttle::Flow;
 
-/// The surroundings of one Aggregation's controllers.
+/// The surroundings of the controllers of one Aggregation, or of one namespace's Rollups.
 ///
 /// The runtime reaches the network, threads and the wall clock only through this. So the operator,
 /// a dry run and the simulation all run the same code.
 #[derive(Clone)]
 pub struct Context {
-    /// The Aggregation's name.
-    pub aggregation: String,
+    /// The Aggregation's name, or `None` for Rollups.
+    pub aggregation: Option<String>,
     /// Where the parents are written.
     pub server: Arc<dyn ApiServer>,
     /// Where plugins run.

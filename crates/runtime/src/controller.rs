@@ -10,12 +10,12 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
-use tributary_cache::{Event, Phase, Subscription};
+use tributary_cache::{Event, Subscription};
 use tributary_client::Key;
-use tributary_reconcile::{Claim, Reconciler};
+use tributary_reconcile::{Claim, Reconcile, Trigger};
 
 use crate::context::Context;
-use crate::queue::{Job, Queue, Trigger};
+use crate::queue::{Job, Queue};
 use crate::report::{ParentReports, Report};
 use crate::state::ReconcileState;
 use crate::task::Task;
@@ -37,7 +37,7 @@ pub struct Controller {
 }
 
 struct Shared {
-    reconciler: Arc<Reconciler>,
+    reconciler: Arc<dyn Reconcile>,
     context: Context,
     queue: Queue,
     rivals: Mutex<Arc<[Claim]>>,
@@ -52,7 +52,7 @@ impl Controller {
     /// Reconciles every parent, and from then on each one that a change touches. A parent that one
     /// of the `rivals` selects is left to that one.
     pub fn start(
-        reconciler: Arc<Reconciler>,
+        reconciler: Arc<dyn Reconcile>,
         rivals: Vec<Claim>,
         ReconcileStates(mut states): ReconcileStates,
         context: &Context,
@@ -71,17 +71,12 @@ impl Controller {
         let listener = shared.clone();
         let mut subscriptions =
             vec![reconciler.parents().subscribe(move |event| listener.on_parent(event))];
-        for (view_index, source) in reconciler.source_views().iter().enumerate() {
-            let listener = shared.clone();
-            subscriptions
-                .push(source.view.subscribe(move |event| listener.on_source(view_index, event)));
-        }
         let listener = Arc::downgrade(&shared);
-        reconciler.on_answer(move |parent| {
-            listener
-                .upgrade()
-                .inspect(|shared| shared.queue.add([parent.clone()], Trigger::Inputs));
-        });
+        subscriptions.extend(reconciler.clone().subscribe(Arc::new(move |parents, trigger| {
+            listener.upgrade().inspect(|shared| shared.queue.add(parents, trigger));
+        })));
+        let is_reported = reconciler.plan().rules().report.metrics;
+        *context.metrics.reported.lock() = is_reported.then(|| Arc::downgrade(&reconciler));
         for parent in reconciler.parents().all() {
             let key = parent.key();
             if let Some((_, state)) = states.remove(key).filter(|(uid, _)| uid == parent.uid()) {
@@ -115,6 +110,14 @@ impl Controller {
         }
     }
 
+    /// Queues these parents, because something that their results depend on has changed.
+    pub fn requeuer(&self) -> impl Fn(Vec<Key>) + Send + Sync + use<> {
+        let shared = Arc::downgrade(&self.shared);
+        move |parents| {
+            _ = shared.upgrade().inspect(|shared| shared.queue.add(parents, Trigger::Inputs))
+        }
+    }
+
     /// How the parents fare.
     pub fn report(&self) -> Report {
         let Shared { reconciler, queue, reports, .. } = &*self.shared;
@@ -131,7 +134,7 @@ impl Shared {
             Event::Changed { old: Some(old), new: Some(new) } if old.uid() == new.uid() => {
                 // Events of its former children no longer reach this parent. If it changes back before
                 // its next reconcile, it will have the same fingerprint but may have other children.
-                let has_moved = self.reconciler.may_match_differently(old, new);
+                let has_moved = self.reconciler.plan().may_match_differently(old, new);
                 let trigger = if has_moved { Trigger::Inputs } else { Trigger::Parent };
                 self.queue.add([new.key().clone()], trigger);
             }
@@ -144,31 +147,6 @@ impl Shared {
                 self.queue.add_all(Trigger::Parent);
             }
         }
-    }
-
-    fn on_source(&self, view_index: usize, event: &Event) {
-        match event {
-            Event::Changed { old, new } => {
-                let children = old.iter().chain(new);
-                let parents =
-                    children.flat_map(|child| self.reconciler.parents_of(view_index, child));
-                // They are found before the queue is locked, since that takes the stores' locks.
-                self.queue.add(parents.collect::<Vec<_>>(), Trigger::Inputs);
-            }
-            Event::Staleness
-            | Event::Phase { old: Phase::Absent | Phase::WrongVersion(_), .. }
-            | Event::Phase { new: Phase::Absent | Phase::WrongVersion(_), .. } => {
-                self.queue_users(view_index, Trigger::Inputs);
-            }
-            Event::Relisted | Event::Phase { .. } => self.queue_users(view_index, Trigger::Parent),
-        }
-    }
-
-    /// Queues the parents that have a group from the source view at this position.
-    fn queue_users(&self, view: usize, trigger: Trigger) {
-        let parents = self.reconciler.parents().all();
-        let users = parents.iter().filter(|parent| self.reconciler.uses(parent, view));
-        self.queue.add(users.map(|parent| parent.key().clone()), trigger);
     }
 
     async fn run(self: Arc<Self>, stop: CancellationToken) {

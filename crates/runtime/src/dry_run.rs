@@ -6,9 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tributary_cache::ThreadPool;
 use tributary_client::{InMemory, Key};
-use tributary_reconcile::{
-    Action, Claim, Failure, OwnedValues, Reason, Reconciler, Warning, Write,
-};
+use tributary_reconcile::{Action, Claim, Failure, OwnedValues, Reason, Reconcile, Warning, Write};
 
 use crate::context::Context;
 use crate::leader::LeaderState;
@@ -50,15 +48,15 @@ impl DryRun {
 ///
 /// It shows the state that the parent would come to rest in, so `settleFor` holds nothing back.
 pub async fn dry_run(
-    reconciler: &Arc<Reconciler>,
+    reconciler: Arc<dyn Reconcile>,
     parents: &InMemory,
     key: &Key,
     rivals: &[Claim],
     now: Timestamp,
 ) -> Result<DryRun, Failure> {
     let context = Context {
-        aggregation: String::new(),
-        server: Arc::new(parents.copy_of(reconciler.rules().parent_kind(), key)),
+        aggregation: None,
+        server: Arc::new(parents.copy_of(reconciler.plan().rules().parent_kind(), key)),
         pool: Arc::new(ThreadPool::new(1)),
         clock: Arc::new(move || now),
         events: None,
@@ -67,7 +65,7 @@ pub async fn dry_run(
         shutdown: Default::default(),
     };
     let mut state = ReconcileState::default();
-    let task = Task::new(&context, reconciler, rivals.into(), key, &mut state, &context.shutdown);
+    let task = Task::new(&context, &reconciler, rivals.into(), key, &mut state, &context.shutdown);
     let mut task = task.ok_or_else(|| Failure::new(Reason::InvalidParent, "it is not a parent"))?;
     task.settle_for = Duration::ZERO;
 

@@ -33,7 +33,7 @@
 //!     Ok::<_, std::convert::Infallible>(tokio.block_on(View::snapshot(&server, spec, None)))
 //! })?);
 //! let (key, now) = (Key::new("shop", "web"), jiff::Timestamp::now());
-//! let outcome = tokio.block_on(dry_run(&reconciler, &server, &key, &[], now))?;
+//! let outcome = tokio.block_on(dry_run(reconciler, &server, &key, &[], now))?;
 //! assert!(outcome.writes[0].patch.contains("total"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -44,6 +44,7 @@ mod cleaner;
 mod context;
 mod controller;
 mod dry_run;
+mod dynamic;
 mod events;
 mod executor;
 mod leader;
@@ -66,7 +67,8 @@ pub use cleaner::{Cleaner, CleanupError};
 pub use context::Context;
 pub use controller::{Controller, ReconcileStates};
 pub use dry_run::{DryRun, dry_run};
-pub use events::{EventSender, WarningEvent};
+pub use dynamic::{DynamicWatcher, list_dynamic};
+pub use events::{EventSender, ParentEvent};
 pub use leader::{LeaderLease, LeaderState, Term};
 pub use loader::{LoadError, PluginLoader, Sandboxed, read_component};
 pub use metrics::{ControllerMetrics, StatusSummary, Writes, duration_histogram};

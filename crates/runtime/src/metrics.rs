@@ -1,14 +1,19 @@
 //! The metrics of one Aggregation, which outlast its controllers.
 
+use std::sync::Weak;
+
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
+use tributary_reconcile::Reconcile;
 
 /// What a controller counts and times.
 pub struct ControllerMetrics {
     /// `None` unless this replica serves the Aggregation.
     pub summary: Mutex<Option<StatusSummary>>,
+    /// The running reconciler, if its parents' conditions are to be metrics.
+    pub reported: Mutex<Option<Weak<dyn Reconcile>>>,
     /// How many parents wait for a reconcile.
     pub queue_depth: Gauge,
     /// The writes to parents.
@@ -47,6 +52,7 @@ impl Default for ControllerMetrics {
     fn default() -> Self {
         Self {
             summary: Mutex::default(),
+            reported: Mutex::default(),
             queue_depth: Gauge::default(),
             writes: Writes::default(),
             status_delay: duration_histogram(),

@@ -11,17 +11,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 use tributary_client::Key;
+use tributary_reconcile::Trigger;
 
 use crate::state::ReconcileState;
-
-/// Why a parent is queued.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Trigger {
-    /// The parent or its circumstances may have changed. A look at it will tell.
-    Parent,
-    /// Something that its result depends on has changed.
-    Inputs,
-}
 
 /// A parent's turn. It ends with [`Queue::finish`].
 pub(crate) struct Job {

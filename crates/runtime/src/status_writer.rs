@@ -41,6 +41,7 @@ impl Task<'_> {
             let response = self.patch(endpoint, write.patch.clone()).await?;
             self.writes.push(write.clone());
             self.write_back(&response).await?;
+            self.report_transitions(&before);
             self.note_alterations(wanted, &write, endpoint);
             if !self.has_changed_only_by(&before, &write, endpoint) {
                 // `wanted` was computed without the other change, so the rest of it is not written.
@@ -79,7 +80,8 @@ impl Task<'_> {
         let was_refused =
             response.as_ref().is_err_and(|error| matches!(error.code(), Some(400..500)));
         if !was_refused {
-            self.state.next_write = Some(Instant::now() + self.reconciler.rules().min_interval);
+            self.state.next_write =
+                Some(Instant::now() + self.reconciler.plan().rules().min_interval);
         }
         let error = match response {
             Ok(response) => {

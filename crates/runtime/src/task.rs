@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{ListEpoch, ViewStore};
 use tributary_client::{Key, Resource};
-use tributary_reconcile::{Claim, Failure, Parent, Reconciler, Write};
+use tributary_reconcile::{Claim, Failure, Parent, Reconcile, SETTLING, Write};
 
 use crate::context::Context;
-use crate::events::WarningEvent;
+use crate::events::ParentEvent;
 use crate::state::ReconcileState;
 
 /// One parent's turn. Three modules add its methods, each on top of the next: `worker` decides
@@ -17,7 +18,7 @@ use crate::state::ReconcileState;
 /// `status_writer` sends the requests.
 pub(crate) struct Task<'a> {
     pub(crate) context: &'a Context,
-    pub(crate) reconciler: &'a Arc<Reconciler>,
+    pub(crate) reconciler: &'a Arc<dyn Reconcile>,
     pub(crate) rivals: Arc<[Claim]>,
     pub(crate) state: &'a mut ReconcileState,
     pub(crate) stop: &'a CancellationToken,
@@ -64,7 +65,7 @@ impl<'a> Task<'a> {
     /// `None` if there is no such parent.
     pub(crate) fn new(
         context: &'a Context,
-        reconciler: &'a Arc<Reconciler>,
+        reconciler: &'a Arc<dyn Reconcile>,
         rivals: Arc<[Claim]>,
         key: &'a Key,
         state: &'a mut ReconcileState,
@@ -76,9 +77,10 @@ impl<'a> Task<'a> {
         let (resource, epoch) = (reader.resource()?.clone(), reader.epoch());
         drop(reader);
         state.belong_to(entry.uid());
+        let parent = Arc::new(reconciler.parent(entry));
         Some(Self {
-            settle_for: reconciler.rules().settle_for,
-            parent: Arc::new(reconciler.parent(entry)),
+            settle_for: reconciler.settle_for(&parent),
+            parent,
             writes: Vec::new(),
             saw_other_change: false,
             saw_outage: false,
@@ -100,13 +102,42 @@ impl<'a> Task<'a> {
         if is_new {
             tracing::warn!(aggregation, parent = %self.key, "{}: {failure}", failure.reason);
         }
-        let event = || WarningEvent {
-            aggregation: aggregation.clone(),
+        let event = self.event(true, failure.reason.to_string(), failure.message.clone());
+        self.state.send_event(failure.reason, || events.send(event));
+    }
+
+    /// Asks for an Event for each owned condition whose status or reason a write has changed.
+    pub(crate) fn report_transitions(&self, before: &Parent) {
+        let is_reported = self.reconciler.plan().rules().report.events;
+        let Some(events) = self.context.events.as_ref().filter(|_| is_reported) else { return };
+        for condition in self.parent.conditions().filter(|one| one["reason"] != SETTLING) {
+            let is_same = |old: &Value| {
+                ["type", "status", "reason"].iter().all(|key| old[key] == condition[key])
+            };
+            if before.conditions().any(is_same) {
+                continue;
+            }
+            let text = |key| condition[key].as_str().filter(|text: &&str| !text.is_empty());
+            let [type_, status] = ["type", "status"].map(|key| text(key).unwrap_or_default());
+            let cause = text("message").map(|message| format!(": {message}")).unwrap_or_default();
+            let reason = text("reason").unwrap_or("ConditionChanged").to_owned();
+            events.send(self.event(
+                status != "True",
+                reason,
+                format!("{type_} is {status}{cause}"),
+            ));
+        }
+    }
+
+    fn event(&self, is_warning: bool, reason: String, message: String) -> ParentEvent {
+        ParentEvent {
+            aggregation: self.context.aggregation.clone(),
             kind: self.resource.kind.clone(),
             key: self.key.clone(),
             uid: self.parent.entry().uid().to_owned(),
-            failure: failure.clone(),
-        };
-        self.state.send_event(failure.reason, || events.send(event()));
+            is_warning,
+            reason,
+            message,
+        }
     }
 }

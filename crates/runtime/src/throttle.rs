@@ -18,7 +18,8 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 use tributary_cache::WeakMap;
 use tributary_client::{
-    ApiError, ApiServer, Collection, Endpoint, Key, Kind, Page, Resource, Schema, Version,
+    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, Page, Resource, Schema,
+    Version,
 };
 
 use crate::leader::LeaderState;
@@ -193,6 +194,10 @@ impl Lists {
 impl ApiServer for Lists {
     async fn discover(&self, kind: &Kind) -> Result<Option<Resource>, ApiError> {
         self.in_flow(kind, self.server.discover(kind)).await
+    }
+
+    async fn discover_all(&self) -> Result<Arc<Discovery>, ApiError> {
+        self.in_flow(&Kind::new("v1", "APIGroupList"), self.server.discover_all()).await
     }
 
     async fn schema(&self, kind: &Kind) -> Result<Option<Schema>, ApiError> {

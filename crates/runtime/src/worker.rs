@@ -123,7 +123,7 @@ impl Task<'_> {
     }
 
     fn start_unknown_timer(&mut self, cause: Failure) {
-        let unknown_after = self.reconciler.rules().unknown_after(cause.reason);
+        let unknown_after = self.reconciler.plan().rules().unknown_after(cause.reason);
         self.state.start_unknown_timer(cause, unknown_after);
     }
 

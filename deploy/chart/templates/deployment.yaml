@@ -36,6 +36,9 @@ spec:
             - --listen=:{{ int $values.port }}
             - --leader-elect
             - --lease-duration={{ $values.leaseDuration }}
+            {{- with ($values.rollups).accessReviewInterval }}
+            - --access-review-interval={{ . }}
+            {{- end }}
             - --log-format={{ $values.log.format }}
             - --max-write-rate={{ int $values.maxWriteRate }}
             - --max-in-flight={{ int $values.maxInFlight }}

@@ -35,11 +35,15 @@ metadata:
     {{- include "tributary.labels" . | nindent 4 }}
 rules:
   - apiGroups: [tributary.dev]
-    resources: [aggregations, memberclusters, plugins]
+    resources: [aggregations, healthrules, memberclusters, plugins, rollups]
     verbs: [list, watch]
   - apiGroups: [tributary.dev]
-    resources: [aggregations/status, memberclusters/status, plugins/status]
+    resources: [aggregations/status, memberclusters/status, plugins/status, rollups/status]
     verbs: [patch]
+  # A Rollup is read live after a write that lost a race or got no answer.
+  - apiGroups: [tributary.dev]
+    resources: [rollups]
+    verbs: [get]
   # For the finalizer of status.onDelete.
   - apiGroups: [tributary.dev]
     resources: [aggregations]

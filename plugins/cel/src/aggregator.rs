@@ -93,7 +93,12 @@ impl Aggregator {
             results.extend(message.iter().map(|text| (condition.place("message"), text)));
         }
         results.extend(self.requeue_after.iter().map(|text| ("requeueAfter".into(), text)));
-        Ok(Program::compile(&["parent", "sources", "groups", "now"], &self.variables, results)?)
+        Ok(Program::compile(
+            &["parent", "sources", "groups", "now"],
+            None,
+            &self.variables,
+            results,
+        )?)
     }
 }
 

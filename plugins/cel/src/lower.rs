@@ -21,6 +21,8 @@ const TYPES: &str = "bool bytes double int list map null_type optional_type stri
 /// Lowers the expressions of one config.
 pub(crate) struct Lowering<'a> {
     globals: &'a [&'a str],
+    /// The global whose fields can be named without it.
+    implied: Option<&'a str>,
     variables: &'a BTreeMap<String, Text>,
     pub(crate) forms: Forms,
     /// Each NAME in a `sources.NAME`.
@@ -45,9 +47,13 @@ fn fault<T>(word: &str, after_dot: bool, cause: impl Into<String>) -> Lowered<T>
 }
 
 impl<'a> Lowering<'a> {
-    pub(crate) fn new(globals: &'a [&'a str], variables: &'a BTreeMap<String, Text>) -> Self {
+    pub(crate) fn new(
+        globals: &'a [&'a str],
+        implied: Option<&'a str>,
+        variables: &'a BTreeMap<String, Text>,
+    ) -> Self {
         let (forms, sources, uses, locals) = Default::default();
-        Self { globals, variables, forms, sources, uses, locals, depth: 0 }
+        Self { globals, implied, variables, forms, sources, uses, locals, depth: 0 }
     }
 
     pub(crate) fn expression(&mut self, text: &Text) -> Result<IdedExpr, String> {
@@ -169,6 +175,10 @@ impl<'a> Lowering<'a> {
         if is_type(&qualified) {
             steps.drain(..2);
             return Ok(qualified);
+        }
+        if let Some(global) = self.implied.filter(|_| name.starts_with(char::is_lowercase)) {
+            steps.insert(0, Step { key: Key::Field(name.into()), is_optional: false });
+            return Ok(global.to_owned());
         }
         let hint = if self.variables.contains_key(&name) {
             format!("write `{VARIABLES}{name}`")

@@ -26,10 +26,11 @@ pub(crate) struct Program {
 impl Program {
     pub(crate) fn compile(
         globals: &[&str],
+        implied: Option<&str>,
         variables: &BTreeMap<String, Text>,
         results: Vec<(String, &Text)>,
     ) -> Result<Self, String> {
-        let mut lowering = Lowering::new(globals, variables);
+        let mut lowering = Lowering::new(globals, implied, variables);
         let mut waiting = BTreeMap::new();
         for (name, text) in variables {
             let place = format!("{VARIABLES}{name}");

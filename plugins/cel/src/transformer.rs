@@ -15,12 +15,15 @@ use crate::review::{self, Wanted};
 use crate::syntax::Text;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Transformer {
     #[serde(default)]
     variables: BTreeMap<String, Text>,
     keep: Option<Text>,
     fields: Option<BTreeMap<String, Text>>,
+    /// Lets `status` stand for `object.status`, and so on, as in Flux's health checks.
+    #[serde(default)]
+    top_level_names: bool,
 }
 
 /// What every plugin may count on seeing, and so what is cached beside `fields`.
@@ -76,7 +79,12 @@ impl Transformer {
         let mut results =
             self.fields.as_ref().map_or_else(Vec::new, |fields| section("fields", fields));
         results.extend(self.keep.iter().map(|text| ("keep".into(), text)));
-        Ok(Program::compile(&["object"], &self.variables, results)?)
+        Ok(Program::compile(
+            &["object"],
+            self.top_level_names.then_some("object"),
+            &self.variables,
+            results,
+        )?)
     }
 }
 

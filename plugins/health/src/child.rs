@@ -9,7 +9,7 @@ use tributary_sdk::{Group, Object, Result, Subject};
 use crate::first_consumer::{BindingMode, StorageClass};
 use crate::kinds::{self, Child, Judge};
 use crate::statusless::Statusless;
-use crate::verdict::{Level, Verdict};
+use crate::verdict::{self, Level, Verdict};
 
 /// The reduced form of a child. Anything with a field more or less is a raw object, which may
 /// have a `health` of its own that means something else.
@@ -60,6 +60,9 @@ struct Head<'a> {
     health: Option<IgnoredAny>,
     #[serde(rename = "tributary.dev/statusless")]
     is_statusless_by_schema: bool,
+    /// The host puts this, with the cause, in place of a listed object that it cannot read.
+    #[serde(rename = "tributary.dev/unreadable")]
+    unreadable: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,16 +106,19 @@ impl<'a> Judged<'a> {
     }
 
     fn judge(head: Head<'a>, object: Object<'a>, statusless: &Statusless) -> Self {
-        let Head { api_version, kind, metadata, is_statusless_by_schema, .. } = head;
+        let Head { api_version, kind, metadata, is_statusless_by_schema, unreadable, .. } = head;
         let group = group(&api_version);
         let child = Child { object, generation: metadata.generation };
         let is_deleted = metadata.deletion_timestamp.is_some();
-        let health = if is_deleted {
+        let is_statusless = || is_statusless_by_schema || statusless.lists(group, &kind);
+        let health = if let Some(cause) = unreadable {
+            verdict::unreadable(cause, is_statusless() || Judge::of(group, &kind).is_statusless())
+        } else if is_deleted {
             Level::Progressing.because("being deleted")
         } else {
             // One child with a status of the wrong shape must not hide the state of the others.
             Judge::of(group, &kind)
-                .verdict(child, || is_statusless_by_schema || statusless.lists(group, &kind))
+                .verdict(child, is_statusless)
                 .unwrap_or_else(|error| Level::Unknown.because(format!("cannot read {error}")))
         };
         let (unused_claim_of, volume_binding_mode) = match (group, &*kind) {

@@ -21,15 +21,35 @@ const NAMED: usize = 3;
 pub(crate) struct Summary<'a> {
     healthy: usize,
     total: usize,
-    /// How many of the healthy children are so only because nothing says otherwise.
-    assumed: usize,
-    assumed_kinds: BTreeSet<Cow<'a, str>>,
+    /// The healthy children that are so only because nothing says otherwise.
+    assumed: Kinds<'a>,
+    /// The healthy children that could not be read, and whose kinds have no status.
+    unread: Kinds<'a>,
     /// The worst children so far, with the mildest of them on top.
     worst: BinaryHeap<Unhealthy<'a>>,
     /// Why each stale or unknown group cannot be trusted.
     doubts: BTreeSet<String>,
     /// A note for each absent group.
     absences: BTreeSet<String>,
+}
+
+/// A number of children, and their kinds.
+#[derive(Default)]
+struct Kinds<'a> {
+    count: usize,
+    names: BTreeSet<Cow<'a, str>>,
+}
+
+impl<'a> Kinds<'a> {
+    fn add(&mut self, kind: Cow<'a, str>) {
+        self.count += 1;
+        self.names.insert(kind);
+    }
+
+    fn names(&self) -> String {
+        let names = self.names.iter().map(ToString::to_string);
+        abridge(names, self.names.len()).collect::<Vec<_>>().join(", ")
+    }
 }
 
 /// Ordered worst first, then by name.
@@ -98,8 +118,9 @@ impl<'a> Summary<'a> {
         if verdict.status == Level::Healthy {
             self.healthy += 1;
             if verdict.assumed {
-                self.assumed += 1;
-                self.assumed_kinds.insert(kind);
+                self.assumed.add(kind);
+            } else if verdict.unread {
+                self.unread.add(kind);
             }
             return;
         }
@@ -113,7 +134,7 @@ impl<'a> Summary<'a> {
     }
 
     pub(crate) fn finish(self, condition_type: &'a str) -> Status<'a> {
-        let Self { healthy, total, assumed, assumed_kinds, worst, doubts, absences } = self;
+        let Self { healthy, total, assumed, unread, worst, doubts, absences } = self;
         let unhealthy = worst.into_sorted_vec();
         let health = match unhealthy.first() {
             _ if !doubts.is_empty() => Level::Unknown,
@@ -127,12 +148,13 @@ impl<'a> Summary<'a> {
             _ => format!("{healthy} of {total} healthy"),
         }];
         clauses.extend(abridge(unhealthy.iter().map(Unhealthy::describe), total - healthy));
-        if assumed > 0 {
-            let count = assumed_kinds.len();
-            let kinds: Vec<_> =
-                abridge(assumed_kinds.into_iter().map(String::from), count).collect();
-            let kinds = kinds.join(", ");
-            clauses.push(format!("{assumed} assumed healthy: no rule reads the status of {kinds}"));
+        if assumed.count > 0 {
+            let (count, kinds) = (assumed.count, assumed.names());
+            clauses.push(format!("{count} assumed healthy: no rule reads the status of {kinds}"));
+        }
+        if unread.count > 0 {
+            let (count, kinds) = (unread.count, unread.names());
+            clauses.push(format!("{count} assumed to exist: {kinds} cannot be read"));
         }
         let unseen = doubts.len() + absences.len();
         clauses.extend(abridge(doubts.into_iter().chain(absences), unseen));
@@ -147,7 +169,7 @@ impl<'a> Summary<'a> {
             health,
             healthy,
             total,
-            assumed: NonZeroUsize::new(assumed),
+            assumed: NonZeroUsize::new(assumed.count + unread.count),
             unhealthy,
             conditions,
         }
@@ -157,7 +179,7 @@ impl<'a> Summary<'a> {
 impl Unhealthy<'_> {
     fn describe(&self) -> String {
         let Self { status: Reverse(status), kind, name, cluster, message } = self;
-        let space = if kind.is_empty() { "" } else { " " };
+        let space = if kind.is_empty() || name.is_empty() { "" } else { " " };
         let colon = if message.is_empty() { "" } else { ": " };
         format!("{kind}{space}{name}{} is {status:?}{colon}{message}", place(cluster))
     }

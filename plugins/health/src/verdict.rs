@@ -38,15 +38,18 @@ pub(crate) struct Verdict<'a> {
     /// Whether it is Healthy only because nothing says otherwise.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) assumed: bool,
+    /// Whether it is Healthy unseen, because its kind has no status that could say otherwise.
+    #[serde(skip)]
+    pub(crate) unread: bool,
 }
 
 impl Verdict<'static> {
     /// It has no message, so a healthy child's reduced form never changes.
     pub(crate) const HEALTHY: Self =
-        Self { status: Level::Healthy, message: Cow::Borrowed(""), assumed: false };
+        Self { status: Level::Healthy, message: Cow::Borrowed(""), assumed: false, unread: false };
 
     pub(crate) const ASSUMED: Self =
-        Self { status: Level::Healthy, message: Cow::Borrowed(""), assumed: true };
+        Self { status: Level::Healthy, message: Cow::Borrowed(""), assumed: true, unread: false };
 }
 
 impl Verdict<'_> {
@@ -85,7 +88,7 @@ impl Level {
             let end = message.floor_char_boundary(MESSAGE_LIMIT - '…'.len_utf8());
             message = format!("{}…", &message[..end]).into();
         }
-        Verdict { status: self, message, assumed: false }
+        Verdict { status: self, message, assumed: false, unread: false }
     }
 
     /// Explains this level in the most telling words that `condition` has.
@@ -118,7 +121,13 @@ pub(crate) fn lag(
 
 pub(crate) fn unrecognized(kind: &str) -> Verdict<'static> {
     Level::Unknown.because(format!(
-        "its status is not recognized; give {kind} a rule with a cel or lua transform, or list it \
-         under statusless"
+        "its status is not recognized; give {kind} a HealthRule or a rule in a cel or lua \
+         transform, or list it under statusless"
     ))
+}
+
+/// The verdict on an object that the host cannot read. It keeps the cause even if it is Healthy.
+pub(crate) fn unreadable(cause: String, is_statusless: bool) -> Verdict<'static> {
+    let level = if is_statusless { Level::Healthy } else { Level::Unknown };
+    Verdict { unread: is_statusless, ..level.because(cause) }
 }

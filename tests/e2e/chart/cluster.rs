@@ -75,7 +75,7 @@ impl ChartCluster {
     }
 
     pub(super) fn await_crds(&self) {
-        for kind in ["Aggregation", "MemberCluster", "Plugin"] {
+        for kind in ["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"] {
             wait_for("the CRDs to be served", || Ok(self.resource(TRIBUTARY, kind).list()?));
         }
     }

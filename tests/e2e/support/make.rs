@@ -40,6 +40,12 @@ impl Make {
         self.object(&self.api_version, "Child", name, rest)
     }
 
+    /// A Rollup that does not wait for its conditions to settle, unless `spec` says so.
+    pub(crate) fn rollup(&self, name: &str, spec: Value) -> Value {
+        let spec = merged(json!({"settleFor": "0s"}), spec);
+        self.object(TRIBUTARY, "Rollup", name, json!({"spec": spec}))
+    }
+
     /// Builds an Aggregation in which the probe counts each Parent's Children. `overrides` is
     /// merged into the spec, and each source in it is merged into the default source. A `match`
     /// replaces the default one, and a built-in plugin replaces the probe.
@@ -59,7 +65,12 @@ impl Make {
             spec["plugin"]["name"] = json!("probe");
         }
         for source in spec.get_mut("sources").and_then(Value::as_array_mut).into_iter().flatten() {
+            if source["inventory"].is_object() {
+                *source = merged(json!({"name": "children"}), source.take());
+                continue;
+            }
             let base = json!({"name": "children", "apiVersion": self.api_version, "kind": "Child"});
+            let base = if source["anyKind"].is_object() { json!({"name": "children"}) } else { base };
             *source = merged(base, source.take());
             if source["match"].is_null() {
                 source["match"] = json!({"by": "Label", "label": "parent"});

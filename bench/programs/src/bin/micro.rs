@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tributary_bench_plugin::Replicas;
 use tributary_cache::{View, WatchSpec};
 use tributary_client::{InMemory, Kind, Resource};
-use tributary_reconcile::{Parent, Plan, PluginUse, Reconciler, Rules};
+use tributary_reconcile::{Parent, Plan, PluginUse, Reconcile, Reconciler, Rules};
 use tributary_runtime::{PluginLoader, Sandboxed};
 use tributary_sandbox::{Answer, Component, Filter, Group, Imports, Input, Limits, Sandbox};
 use tributary_sdk::testing::Case;

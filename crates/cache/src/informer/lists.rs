@@ -43,12 +43,15 @@ impl Informer {
         let _ = timeout(MAX_JOIN_DELAY, wait).await;
     }
 
-    /// Lists while no watch runs, and returns the version to watch from.
+    /// Lists while no watch runs, and returns the version to watch from. It narrows the collection
+    /// to the objects' metadata if no store reads more.
     pub(super) async fn list_for_all(
         &self,
-        collection: &Collection,
+        collection: &mut Collection,
     ) -> Result<Version, RequestError> {
         let mut targets: Vec<_> = self.waiting().iter().map(|writer| writer.begin_list()).collect();
+        collection.metadata_only =
+            targets.iter().all(|target| target.store().projection.is_metadata_only());
         // The stores that join meanwhile need the watch, which cannot start until this list ends.
         let is_urgent = || !self.waiting().is_empty();
         let (resource, version) = self.list(collection, &mut targets, is_urgent).await?;
@@ -56,8 +59,8 @@ impl Informer {
         Ok(version)
     }
 
-    /// Lists for the stores that join while the watch runs. It returns if such a list does not fit
-    /// the watch, and everything must be listed again.
+    /// Lists for the stores that join while the watch runs. It returns if everything must be
+    /// listed again, because such a list does not fit the watch or a store needs more than it brings.
     pub(super) async fn list_for_joiners(
         &self,
         collection: &Collection,
@@ -77,6 +80,10 @@ impl Informer {
                 Some(fit) = lists.next() => if let Fit::Behind = fit { return },
                 () = joined => {
                     let writers = self.waiting();
+                    let mut projections = writers.iter().map(|writer| &writer.store.projection);
+                    if collection.metadata_only && !projections.all(|one| one.is_metadata_only()) {
+                        return;
+                    }
                     writers.iter().for_each(|writer| writer.store.set_informer_phase(self.phase()));
                     let targets = writers.iter().map(|writer| writer.begin_list()).collect();
                     lists.push(self.list_beside_watch(collection, position, targets));

@@ -21,7 +21,7 @@ impl Informer {
         loop {
             let joined = self.joined.subscribe();
             self.writers().iter().for_each(|writer| writer.request_list());
-            let collection = match self.discover(&mut failures).await {
+            let mut collection = match self.discover(&mut failures).await {
                 Ok(Some(collection)) => collection,
                 Ok(None) => {
                     sleep_until_joined(failures.backoff.next(MAX_DELAY_WHILE_ABSENT), joined).await;
@@ -35,7 +35,7 @@ impl Informer {
             if !has_listed {
                 self.wait_for_stores(false).await;
             }
-            let version = match self.list_for_all(&collection).await {
+            let version = match self.list_for_all(&mut collection).await {
                 Ok(version) => version,
                 Err(error) => {
                     self.back_off(error, &mut failures, joined).await;
@@ -82,6 +82,7 @@ impl Informer {
             resource: Arc::new(resource),
             namespace: self.namespace.clone(),
             selector: self.selector.clone(),
+            metadata_only: false,
         }))
     }
 }

@@ -130,6 +130,7 @@ impl Reader {
             namespace: namespace.filter(|_| resource.namespaced).map(str::to_owned),
             resource: Arc::new(resource),
             selector: Selector::default(),
+            metadata_only: false,
         };
         let mut found = Vec::new();
         // An error is ignored, because the user may not be allowed to list other namespaces.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tributary_cache::Phase;
 use tributary_client::{Key, Kind};
-use tributary_reconcile::{Claim, Failure, Question, Warning};
+use tributary_reconcile::{Claim, Failure, Question, Reconcile, Warning};
 use tributary_runtime::DryRun;
 use tributary_sandbox::Answer;
 

@@ -13,7 +13,7 @@ use tributary_cache::{Phase, View, WatchSpec};
 use tributary_client::{InMemory, Key};
 use tributary_manifests::Document;
 use tributary_reconcile::{
-    Claim, Failure, Member, Parent, Plan, PluginName, Reason, Reconciler, Rules, Warning,
+    Claim, Failure, Member, Parent, Plan, PluginName, Reason, Reconcile, Reconciler, Rules, Warning,
 };
 use tributary_runtime::dry_run;
 
@@ -149,7 +149,7 @@ impl Target<'_> {
         let parent = reconciler.parent(entry);
         let (reconciler, parent) = &*analysis.reconciled.insert((reconciler, parent));
 
-        let reconcile = || block_on(dry_run(reconciler, &parents, self.key, &[], self.now));
+        let reconcile = || block_on(dry_run(reconciler.clone(), &parents, self.key, &[], self.now));
         let run = resolver.resolve(Some(&mut endpoints), reconcile).map_err(describe_failure)?;
         analysis.missing_inputs.extend(endpoints.failures());
         let mut after = analysis.stored.clone();

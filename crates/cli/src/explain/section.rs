@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tributary_manifests::yaml;
-use tributary_reconcile::Warning;
+use tributary_reconcile::{Reconcile, Warning};
 use tributary_sandbox::Input;
 
 use super::analysis::{Analysis, Computation, Target};

@@ -47,6 +47,6 @@ impl Snapshot {
         older: &[Claim],
         now: Timestamp,
     ) -> Result<DryRun, Failure> {
-        block_on(dry_run(&self.reconciler, &self.parents, key, older, now))
+        block_on(dry_run(self.reconciler.clone(), &self.parents, key, older, now))
     }
 }

@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{BlockingPool, Cluster};
 use tributary_client::Selector;
-use tributary_runtime::{Context, EventSender, LeaderState, PluginLoader, Throttle};
+use tributary_runtime::{Context, EventSender, LeaderState, Throttle};
 
 use super::claims::Claims;
-use super::memory::CacheLimit;
+use crate::health_rules::PublishedHealthRules;
 use crate::member::PublishedMember;
+use crate::memory::CacheLimit;
 use crate::metrics::Metrics;
-use crate::plugin::{PluginUsers, PublishedPlugin};
+use crate::plugin::{PluginResolver, PluginUsers, PublishedPlugin};
 use crate::prometheus::Endpoints;
 use crate::published::Published;
 use crate::resources::{Resources, SyncError};
@@ -34,9 +35,10 @@ pub(crate) struct AggregationContext {
     /// Selects the Aggregations that this replica serves. Of the others, only the claims count.
     pub(crate) shard: Selector,
     pub(crate) cluster: Arc<Cluster>,
-    pub(crate) cache_limit: CacheLimit,
+    pub(crate) cache_limit: Arc<CacheLimit>,
     pub(crate) pool: Arc<dyn BlockingPool>,
-    pub(crate) loader: Arc<PluginLoader>,
+    pub(crate) resolver: PluginResolver,
+    pub(crate) health_rules: PublishedHealthRules,
     pub(crate) plugins: Published<PublishedPlugin>,
     pub(crate) plugin_users: PluginUsers,
     pub(crate) members: Published<PublishedMember>,
@@ -45,7 +47,7 @@ pub(crate) struct AggregationContext {
     pub(crate) throttle: Throttle,
     pub(crate) leader: LeaderState,
     pub(crate) events: EventSender,
-    pub(crate) metrics: Metrics,
+    pub(crate) metrics: Arc<Metrics>,
     /// An Aggregation publishes here once its plugins and stores have loaded or failed.
     pub(crate) synced: Published<()>,
     /// Whether all Aggregations have ever been synced at once.
@@ -73,7 +75,7 @@ impl AggregationContext {
             server: self.cluster.server().clone(),
             pool: self.pool.flow(),
             clock: Arc::new(Timestamp::now),
-            aggregation: name.to_owned(),
+            aggregation: Some(name.to_owned()),
             events: Some(self.events.clone()),
             flow: Arc::new(self.throttle.flow(self.leader.clone())),
             metrics: self.metrics.aggregations.get(name),

@@ -10,14 +10,14 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tributary_api::AggregationSpec;
-use tributary_reconcile::{Failure, Reason, Rules};
+use tributary_reconcile::{Failure, HealthRules, Reason, Reconcile, Rules};
 use tributary_runtime::Context;
 
 use super::context::AggregationContext;
 use super::finalizer::Finalizer;
 use super::manager::Manager;
 use super::open_plan::OpenPlan;
-use super::planner::{self, PluginState, plugin_states};
+use super::planner::{self, PluginState, health_rule_states, plugin_states};
 use super::status::Observed;
 use super::status_updater::StatusUpdater;
 use crate::metrics::PluginMetrics;
@@ -42,17 +42,24 @@ pub(super) struct AggregationController {
     plugin_metrics: Vec<Arc<PluginMetrics>>,
     /// Notified when the status may have changed.
     progress: Arc<Notify>,
-    /// The generation and the plugins that `state` was derived from.
-    planned_for: Option<(i64, Vec<PluginState>)>,
+    /// What `state` was derived from.
+    planned_for: Option<PlanInputs>,
     state: SpecState,
     /// A plugin's `check` can miss its deadline on a busy machine, so a failed one is retried.
     recheck: RetryTimer,
 }
 
+#[derive(PartialEq)]
+struct PlanInputs {
+    generation: i64,
+    plugins: Vec<PluginState>,
+    health_rules: Option<Vec<Option<blake3::Hash>>>,
+}
+
 /// How far the newest spec has come.
 enum SpecState {
     Suspended,
-    /// A Plugin or a MemberCluster has not finished its first attempt to load.
+    /// A Plugin, a MemberCluster or the HealthRules have not finished their first attempt to load.
     Pending,
     Stalled(Failure),
     /// It has been planned, and waits for its stores.
@@ -67,9 +74,10 @@ impl AggregationController {
         shutdown: CancellationToken,
     ) -> Self {
         let runtime = context.runtime_context(watch.name(), shutdown);
-        let (uid, progress) = (watch.uid().to_owned(), Arc::new(Notify::new()));
+        let (name, uid) = (watch.name().to_owned(), watch.uid().to_owned());
+        let progress = Arc::new(Notify::new());
         Self {
-            manager: Manager::new(context.clone(), runtime.clone(), uid, progress.clone()),
+            manager: Manager::new(context.clone(), runtime.clone(), name, uid, progress.clone()),
             context,
             watch,
             runtime,
@@ -85,6 +93,7 @@ impl AggregationController {
         let mut plugins = self.context.plugins.subscribe();
         let mut members = self.context.members.subscribe();
         let mut claims = self.context.claims.subscribe();
+        let mut health_rules = self.context.health_rules.clone();
         let mut updater = StatusUpdater::new();
         let mut finalizer = Finalizer::new(self.context.clone(), self.runtime.clone());
         let mut has_synced = false;
@@ -124,6 +133,7 @@ impl AggregationController {
                 _ = plugins.changed() => {}
                 _ = members.changed() => {}
                 _ = claims.changed() => {}
+                Ok(()) = health_rules.changed() => {}
                 () = finalizer.changed() => {}
                 () = updater.due(&self.progress, &self.context.resources) => {}
                 () = &mut wait_for_lists, if !has_synced && !wait_for_lists.is_elapsed() => {}
@@ -182,7 +192,7 @@ impl AggregationController {
         self.plugin_metrics.clear();
     }
 
-    /// Plans again if the spec or one of its plugins has changed.
+    /// Plans again if the spec, one of its plugins or a HealthRule for its sources has changed.
     async fn replan(&mut self, object: &Object) {
         let Some(plugins) = self.context.plugins.snapshot() else { return };
         let plugin_was_deleted = self.manager.applied().is_some_and(|active| {
@@ -197,9 +207,13 @@ impl AggregationController {
         let is_suspended = spec.as_ref().is_ok_and(|spec| spec.suspend);
         let rules = spec.clone().and_then(|spec| Ok(Rules::new(&spec)?));
         let states = rules.as_ref().map(|rules| plugin_states(rules, &plugins)).unwrap_or_default();
+        let health_rules = self.context.health_rules.borrow().clone();
+        let rule_states =
+            rules.as_ref().ok().and_then(|rules| health_rule_states(rules, health_rules.as_ref()));
         let is_loading = states.contains(&PluginState::Loading)
+            || rule_states.is_none()
             || (rules.as_ref().is_ok_and(Rules::reads_members) && !self.have_members_loaded());
-        let inputs = Some((generation, states));
+        let inputs = Some(PlanInputs { generation, plugins: states, health_rules: rule_states });
         if self.planned_for == inputs && !matches!(self.state, SpecState::Pending) {
             return;
         }
@@ -218,7 +232,10 @@ impl AggregationController {
                 SpecState::Stalled(failure)
             }
             Ok(_) if is_loading => SpecState::Pending,
-            Ok(rules) => match self.plan(rules.clone(), plugins, generation).await {
+            Ok(rules) => match self
+                .plan(rules.clone(), plugins, health_rules.unwrap_or_default(), generation)
+                .await
+            {
                 Ok(plan) => SpecState::Candidate(plan),
                 Err(failure) => {
                     self.manager.block(rules, &failure, generation).await;
@@ -240,13 +257,15 @@ impl AggregationController {
         &mut self,
         rules: Rules,
         plugins: Snapshot<PublishedPlugin>,
+        health_rules: HealthRules,
         generation: i64,
     ) -> Result<OpenPlan, Failure> {
         let context = &self.context;
         // Informers wait for the stores that are expected, so that they can share one list.
         let _expected = context.cluster.expect(rules.source_kinds().chain([rules.parent_kind()]));
         self.plugin_metrics = rules.plugins().map(|name| context.metrics.plugin(name)).collect();
-        let plan = planner::plan(rules, plugins, context.clone(), &*self.runtime.pool).await?;
+        let plan =
+            planner::plan(rules, plugins, health_rules, context, &*self.runtime.pool).await?;
         for warning in plan.warnings() {
             tracing::warn!(aggregation = self.watch.name(), "{warning}");
         }
@@ -283,7 +302,7 @@ impl AggregationController {
         let (reconciler, failure) = match &self.state {
             SpecState::Suspended => (None, None),
             SpecState::Pending => {
-                (running, Some(syncing("a Plugin or MemberCluster is being loaded")))
+                (running, Some(syncing("a Plugin, MemberCluster or HealthRule is being loaded")))
             }
             SpecState::Stalled(failure) => (running, Some(failure.clone())),
             SpecState::Candidate(OpenPlan { reconciler, .. }) => {

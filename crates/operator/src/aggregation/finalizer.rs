@@ -213,7 +213,7 @@ struct CleanupJob {
 
 impl CleanupJob {
     async fn run(self, progress: watch::Sender<Progress>) {
-        let (aggregation, mut backoff) = (self.runtime.aggregation.as_str(), Backoff::default());
+        let (aggregation, mut backoff) = (self.runtime.aggregation.as_deref(), Backoff::default());
         loop {
             match self.attempt().await {
                 Ok(parents) => {

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Notify;
-use tributary_reconcile::{Failure, Plan, Rules};
+use tributary_reconcile::{Failure, Plan, Reconcile, Rules};
 use tributary_runtime::{Context, Controller, ReconcileStates, Term};
 
 use super::context::AggregationContext;
@@ -16,6 +16,7 @@ use super::open_plan::OpenPlan;
 pub(super) struct Manager {
     context: Arc<AggregationContext>,
     runtime: Context,
+    name: String,
     uid: String,
     progress: Arc<Notify>,
     /// The term in which the controller was started, or `None` on a standby.
@@ -36,10 +37,11 @@ impl Manager {
     pub(super) fn new(
         context: Arc<AggregationContext>,
         runtime: Context,
+        name: String,
         uid: String,
         progress: Arc<Notify>,
     ) -> Self {
-        Self { context, runtime, uid, progress, term: None, active: None }
+        Self { context, runtime, name, uid, progress, term: None, active: None }
     }
 
     pub(super) fn is_leader(&self) -> bool {
@@ -100,7 +102,7 @@ impl Manager {
         if !self.active.as_ref().is_some_and(keeps_running)
             && let Ok(plan) = Plan::blocked(rules, failure.clone())
         {
-            let (name, progress) = (&self.runtime.aggregation, self.progress.clone());
+            let (name, progress) = (&self.name, self.progress.clone());
             let plan = OpenPlan::new(name, plan.into(), generation, &self.context, progress);
             self.start(plan, Some(failure.clone())).await;
         }
@@ -111,7 +113,8 @@ impl Manager {
         let Active { plan, blocked_by, .. } = self.active.as_ref()?;
         let failure = plan.memory_failure()?;
         let (rules, generation) = (plan.reconciler.rules().clone(), plan.generation);
-        // A blocked plan caches only the parents' conditions. If even those do not fit, nothing is left to run.
+        // A blocked plan caches only the parents' conditions. If even those do not fit, nothing is
+        // left to run.
         let was_blocked = blocked_by.is_some();
         self.stop().await;
         if !was_blocked {
@@ -144,7 +147,7 @@ impl Manager {
             plan.answers.inherit(&old.answers);
         }
         let (claims, rules) = (&self.context.claims, plan.reconciler.rules());
-        claims.set_running(&self.uid, Some(rules.claim(&self.runtime.aggregation)));
+        claims.set_running(&self.uid, Some(rules.claim(&self.name)));
         let controller = self.is_leader().then(|| {
             let (reconciler, rivals) = (plan.reconciler.clone(), claims.rivals(&self.uid, rules));
             Controller::start(reconciler, rivals, states, &self.runtime, self.progress.clone())

@@ -9,10 +9,10 @@ mod context;
 mod controller;
 mod finalizer;
 mod manager;
-mod memory;
 mod open_plan;
 mod planner;
 mod rbac_hint;
+mod source_status;
 mod status;
 mod status_updater;
 
@@ -24,7 +24,6 @@ use tributary_cache::Entry;
 
 pub(crate) use self::context::{AggregationContext, NotReady};
 use self::controller::AggregationController;
-pub(crate) use self::memory::CacheLimit;
 use crate::resources::ObjectWatch;
 
 pub(crate) async fn run(context: &Arc<AggregationContext>, stop: &CancellationToken) {
@@ -39,8 +38,5 @@ pub(crate) async fn run(context: &Arc<AggregationContext>, stop: &CancellationTo
         let span = tracing::info_span!("controller", aggregation = watch.name());
         AggregationController::new(context.clone(), watch, stop.clone()).run().instrument(span)
     };
-    tokio::select! {
-        () = context.resources.run_tasks(stop, on_change, new_task) => {}
-        () = context.cache_limit.enforce() => {}
-    }
+    context.resources.run_tasks(stop, on_change, new_task).await;
 }

@@ -1,14 +1,11 @@
 //! Turns an Aggregation's rules into a plan, with the plugins that are loaded now.
 
-use std::sync::Arc;
-
 use tributary_cache::BlockingPool;
-use tributary_reconcile::{Failure, Plan, Plugin, PluginName, PluginUse, Rules};
-use tributary_runtime::Sandboxed;
+use tributary_reconcile::{Failure, HealthRule, HealthRules, Plan, Plugin, PluginName, Rules};
 
 use super::context::AggregationContext;
 use crate::panics::detached;
-use crate::plugin::{PluginError, PublishedPlugin};
+use crate::plugin::PublishedPlugin;
 use crate::published::Snapshot;
 
 type Plugins = Snapshot<PublishedPlugin>;
@@ -20,14 +17,6 @@ pub(super) enum PluginState {
     Loading,
     Loaded { identity: String },
     Failed { message: String },
-}
-
-#[derive(Debug, thiserror::Error)]
-enum PluginUnavailable {
-    #[error("there is no Plugin named {0}")]
-    Missing(String),
-    #[error("Plugin {0} cannot be loaded: {1}")]
-    Failed(String, Box<PluginError>),
 }
 
 /// Returns the state of each Plugin resource that the rules name.
@@ -48,7 +37,8 @@ pub(super) fn plugin_states(rules: &Rules, plugins: &Plugins) -> Vec<PluginState
 pub(super) async fn plan(
     rules: Rules,
     plugins: Plugins,
-    context: Arc<AggregationContext>,
+    health_rules: HealthRules,
+    context: &AggregationContext,
     pool: &dyn BlockingPool,
 ) -> Result<Plan, Failure> {
     let builtins = rules.plugins().filter_map(|plugin| match plugin {
@@ -56,21 +46,30 @@ pub(super) async fn plan(
         PluginName::Resource(_) => None,
     });
     for name in builtins.collect::<Vec<_>>() {
-        if !context.loader.has_compiled(&name) {
-            let loader = context.loader.clone();
+        if !context.resolver.loader.has_compiled(&name) {
+            let loader = context.resolver.loader.clone();
             // If this fails, so does `resolve`, and the plan's error then says why.
             detached(move || drop(loader.builtin(&name))).await;
         }
     }
-    let resolve = move |used: &PluginUse| {
-        let plugin = context.loader.resolve(used, |name| Ok(find(&plugins, name)?));
-        plugin.map(|plugin| context.metrics.plugin(&used.name).instrument(plugin))
-    };
-    Ok(pool.run(move || Plan::new(rules, &resolve)).await?)
+    let resolve = context.resolver.with(plugins);
+    Ok(pool.run(move || Plan::with_health_rules(rules, &*resolve, &health_rules)).await?)
 }
 
-fn find(plugins: &Plugins, name: &str) -> Result<Sandboxed, PluginUnavailable> {
-    let published = plugins.get(name).cloned().flatten();
-    let published = published.ok_or_else(|| PluginUnavailable::Missing(name.to_owned()))?;
-    published.map_err(|error| PluginUnavailable::Failed(name.to_owned(), Box::new(error)))
+/// Returns the identity of each rule that a plan of these rules would use, or `None` while that is not
+/// known. The rules for the kinds of dynamic sources need no new plan.
+pub(super) fn health_rule_states(
+    rules: &Rules,
+    health_rules: Option<&HealthRules>,
+) -> Option<Vec<Option<blake3::Hash>>> {
+    if !rules.uses_health() {
+        return Some(Vec::new());
+    }
+    let health_rules = health_rules?;
+    Some(
+        rules
+            .source_kinds()
+            .map(|kind| health_rules.find(kind).map(HealthRule::identity))
+            .collect(),
+    )
 }

@@ -5,7 +5,7 @@
 
 use tributary_api::{AggregationStatus, WatchStatus};
 use tributary_cache::{Phase, View};
-use tributary_reconcile::{Failure, Reason};
+use tributary_reconcile::{Failure, Reason, Reconcile};
 
 use super::status::Observed;
 
@@ -45,6 +45,12 @@ pub(super) fn append(status: &mut AggregationStatus, aggregation: &str, observed
     }
     for (watch, source) in status.sources.iter_mut().zip(reconciler.source_views()) {
         append_to_watch(watch, &source.view);
+    }
+    // One command grants all that a source lacks, so only its first such kind gets the hint.
+    for WatchStatus { skipped, cluster, .. } in &mut status.sources {
+        if let Some(kind) = skipped.iter_mut().find(|kind| kind.reason == "Forbidden") {
+            kind.message.extend(hint(aggregation, &kind.message, cluster.as_deref()));
+        }
     }
 }
 

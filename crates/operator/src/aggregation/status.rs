@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use tributary_api::{AggregationStatus, ParentReport, WatchStatus};
-use tributary_cache::{Phase, View, ViewStore};
+use tributary_api::{AggregationStatus, ParentReport};
+use tributary_cache::{Phase, ViewStore};
 use tributary_client::Key;
-use tributary_reconcile::{Failure, Reason, Reconciler, SourceView, Warning};
+use tributary_reconcile::{Failure, Reason, Reconcile, Reconciler, Warning};
 use tributary_runtime::{Report, StatusSummary};
 
 use super::open_plan::views;
+use super::source_status::{source_statuses, watch_status};
 use crate::conditions::{Readiness, State, truncate};
 use crate::prometheus::EndpointAnswers;
 use crate::resources::Object;
@@ -87,7 +88,7 @@ impl Observed<'_> {
                 return State::Stalled.because(cause.reason, format!("{key}: {cause}"));
             }
             Some((key, Warning { cause, .. })) => Some(format!("{key}: {cause}")),
-            None => self.config_warnings().first().cloned(),
+            None => self.forbidden_kinds().or_else(|| self.config_warnings().first().cloned()),
         };
         let warning = warning.map(|text| format!("; warning: {text}")).unwrap_or_default();
         let plural = if parents == 1 { "" } else { "s" };
@@ -113,7 +114,6 @@ impl Observed<'_> {
         };
         let errors = report.iter().flat_map(|report| &report.errors);
         let warnings = report.iter().flat_map(|report| &report.warnings);
-        let sources = self.reconciler.into_iter().flat_map(Reconciler::source_views);
         let started = report.is_some_and(|report| report.started);
         let endpoints = self.answers.map(|answers| answers.status(started, &stored.prometheus));
         AggregationStatus {
@@ -121,7 +121,7 @@ impl Observed<'_> {
             applied_generation: self.applied_generation,
             conditions,
             parent: self.reconciler.map(|reconciler| watch_status(reconciler.parents())),
-            sources: sources.map(source_status).collect(),
+            sources: self.reconciler.map(source_statuses).unwrap_or_default(),
             prometheus: endpoints.unwrap_or_default(),
             parents: self.parent_count().map(|count| count as i64),
             failing_parents: report.map(|report| report.failing as i64),
@@ -135,34 +135,28 @@ impl Observed<'_> {
         self.reconciler.map(|reconciler| reconciler.parents().count())
     }
 
-    fn config_warnings(&self) -> &[String] {
-        let all = self.reconciler.map_or(&[][..], |reconciler| reconciler.plan().warnings());
-        &all[..all.len().min(MAX_CONFIG_WARNINGS)]
+    /// Describes the first dynamic source that may not read some of its kinds.
+    fn forbidden_kinds(&self) -> Option<String> {
+        self.reconciler?.dynamic_sources().iter().find_map(|source| {
+            let mut skipped = source.skipped();
+            skipped.retain(|one| one.reason == "Forbidden");
+            let (first, others) = (&skipped.first()?.name, skipped.len() - 1);
+            let others =
+                if others > 0 { format!(" and {others} more kinds") } else { String::new() };
+            Some(format!("source {} may not read {first}{others}", source.name))
+        })
     }
-}
 
-fn source_status(SourceView { source, member, view, .. }: &SourceView) -> WatchStatus {
-    let mut status = watch_status(view);
-    let stale_stores_listed = view.stores(None).into_iter().filter_map(|store| {
-        let store = store.read();
-        store.is_stale().then(|| store.resource().is_some())
-    });
-    if let Some(all_listed) = stale_stores_listed.min() {
-        status.state = if all_listed { "Stale" } else { "Unknown" }.to_owned();
-        status.message.get_or_insert_with(|| "see the MemberCluster's status".to_owned());
+    fn config_warnings(&self) -> Vec<String> {
+        let Some(reconciler) = self.reconciler else { return Vec::new() };
+        let mut all = reconciler.plan().warnings().to_vec();
+        let views = reconciler.dynamic_sources().iter().flat_map(|source| source.views());
+        for warning in views.flat_map(|view| view.warnings()) {
+            if !all.contains(&warning) {
+                all.push(warning);
+            }
+        }
+        all.truncate(MAX_CONFIG_WARNINGS);
+        all
     }
-    let cluster = member.as_ref().map(|member| member.name.clone());
-    WatchStatus { name: Some(source.clone()), cluster, ..status }
-}
-
-fn watch_status(view: &View) -> WatchStatus {
-    let (state, message) = match view.phase() {
-        Phase::Current => ("Current", None),
-        Phase::Syncing => ("Syncing", None),
-        Phase::Absent => ("Absent", Some("the kind is not installed".to_owned())),
-        Phase::WrongVersion(wrong) => ("Absent", Some(truncate(&wrong.to_string()))),
-        Phase::Failing(cause) => ("Failing", Some(truncate(&cause))),
-    };
-    let objects = view.count() as i64;
-    WatchStatus { name: None, cluster: None, state: state.to_owned(), objects, message }
 }

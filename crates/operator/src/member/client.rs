@@ -9,7 +9,8 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use tokio::sync::watch;
 use tributary_client::{
-    ApiError, ApiServer, Collection, Endpoint, Key, Kind, Page, Remote, Resource, Schema, Version,
+    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, Page, Remote, Resource,
+    Schema, Version,
 };
 
 #[derive(Clone)]
@@ -39,6 +40,10 @@ impl RotatingClient {
 impl ApiServer for RotatingClient {
     async fn discover(&self, kind: &Kind) -> Result<Option<Resource>, ApiError> {
         self.remote().await?.discover(kind).await
+    }
+
+    async fn discover_all(&self) -> Result<Arc<Discovery>, ApiError> {
+        self.remote().await?.discover_all().await
     }
 
     async fn schema(&self, kind: &Kind) -> Result<Option<Schema>, ApiError> {

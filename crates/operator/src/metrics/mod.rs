@@ -19,8 +19,10 @@ pub(crate) use self::plugin::PluginMetrics;
 #[derive(Default)]
 pub(crate) struct Metrics {
     pub(crate) aggregations: MetricsByName<ControllerMetrics>,
+    /// By namespace.
+    pub(crate) rollups: MetricsByName<ControllerMetrics>,
     pub(crate) plugins: MetricsByName<PluginMetrics>,
-    /// Warning Events that were not created.
+    /// Events that were not created.
     pub(crate) dropped_events: Counter,
 }
 

@@ -8,6 +8,7 @@ mod controller;
 mod error;
 mod file;
 mod image;
+mod resolver;
 mod source;
 mod status;
 mod users;
@@ -19,7 +20,7 @@ use tracing::Instrument;
 
 pub(crate) use self::context::{PluginContext, PublishedPlugin};
 use self::controller::PluginController;
-pub(crate) use self::error::PluginError;
+pub(crate) use self::resolver::PluginResolver;
 pub(crate) use self::users::PluginUsers;
 use crate::resources::ObjectWatch;
 

@@ -60,6 +60,23 @@ impl Parent {
             && (write_raises_generation || self.generation() == other.generation())
     }
 
+    /// The owned conditions that the parent holds.
+    pub fn conditions(&self) -> impl Iterator<Item = &Value> {
+        self.owned.conditions(self.ownership())
+    }
+
+    /// The value of an owned top-level status field.
+    pub fn status_field(&self, name: &str) -> Option<&Value> {
+        let at = Path::new(["status", name]);
+        let mut fields = self.ownership().fields.iter().zip(&self.owned.fields);
+        fields.find(|(field, _)| field.to == at)?.1.as_ref()
+    }
+
+    /// The object's `spec`, as far as it is cached.
+    pub(crate) fn spec(&self) -> Result<&Value, Failure> {
+        Ok(&self.body.as_ref().map_err(Failure::clone)?["spec"])
+    }
+
     /// The hash of each owned value.
     pub fn owned_hashes(&self) -> impl Iterator<Item = blake3::Hash> {
         self.owned.values().map(|value| hash(&value.as_slice()))

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use tributary_api::{AggregationSpec, PluginRef};
+use tributary_api::{AggregationSpec, PluginRef, Reporting};
 use tributary_client::Kind;
 
+use super::dynamic_source::DynamicSourceRules;
 use super::plugin_use::{PluginName, PluginUse};
 use super::scope::Scope;
-use super::source::SourceRules;
+use super::source::{SourceRules, check_identity};
 use crate::builtin::{self, ResultKeys};
 use crate::failure::{At, Invalid, Reason, at_most};
 use crate::prometheus::{self, EndpointRules};
@@ -24,7 +25,9 @@ const UNKNOWN_AFTER_OUTAGE: Duration = Duration::from_secs(300);
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub(crate) parent: Scope,
+    /// The sources that name their kind.
     pub(crate) sources: Vec<SourceRules>,
+    pub(crate) dynamic_sources: Vec<DynamicSourceRules>,
     pub(crate) aggregator: PluginUse,
     pub(crate) ownership: Ownership,
     pub(crate) result_keys: ResultKeys,
@@ -36,6 +39,8 @@ pub struct Rules {
     unknown_after: Option<Duration>,
     /// The endpoints that the aggregator may query, by name.
     pub prometheus: BTreeMap<String, EndpointRules>,
+    /// What is reported about the owned conditions.
+    pub report: Reporting,
 }
 
 impl Rules {
@@ -44,9 +49,14 @@ impl Rules {
     pub fn new(spec: &AggregationSpec) -> Result<Self, Invalid> {
         let parent = Scope::of_parent(&spec.parent)?;
         at_most(32, &spec.sources, "spec.sources")?;
-        let mut sources = Vec::new();
-        for source in &spec.sources {
-            sources.push(SourceRules::new(source, &parent, &sources, &spec.sources)?);
+        let (mut sources, mut dynamic_sources) = (Vec::new(), Vec::new());
+        for (position, source) in spec.sources.iter().enumerate() {
+            check_identity(&spec.sources, position)?;
+            if source.kind.is_some() {
+                sources.push(SourceRules::new(&spec.sources, position, &parent, &sources)?);
+            } else {
+                dynamic_sources.push(DynamicSourceRules::new(source, position, &parent)?);
+            }
         }
         let duration = |given: &Option<tributary_api::Duration>, field: &str| {
             given.as_ref().map(|text| text.parse()).transpose().at(format!("spec.status.{field}"))
@@ -55,6 +65,7 @@ impl Rules {
         Ok(Self {
             parent,
             sources,
+            dynamic_sources,
             aggregator: PluginUse::new(&aggregator, "spec.plugin".to_owned())?,
             ownership: Ownership::new(&spec.status)?,
             result_keys: ResultKeys::of(&spec.plugin),
@@ -63,6 +74,7 @@ impl Rules {
             settle_for: duration(&spec.status.settle_for, "settleFor")?.unwrap_or_default(),
             unknown_after: duration(&spec.status.unknown_after, "unknownAfter")?,
             prometheus: prometheus::endpoints(&spec.prometheus)?,
+            report: spec.report.unwrap_or_default(),
         })
     }
 
@@ -118,7 +130,7 @@ impl Rules {
 
     /// Whether the aggregator is the built-in `health`.
     pub fn judges_health(&self) -> bool {
-        matches!(&self.aggregator.name, PluginName::Builtin(name) if name == builtin::HEALTH)
+        self.aggregator.is_health()
     }
 
     /// The parents' kind.
@@ -126,14 +138,32 @@ impl Rules {
         &self.parent.kind
     }
 
-    /// The sources' kinds, in order.
+    /// The names of all sources.
+    pub(crate) fn source_names(&self) -> Vec<String> {
+        let dynamic = self.dynamic_sources.iter().map(|source| source.name.clone());
+        self.sources.iter().map(|source| source.name.clone()).chain(dynamic).collect()
+    }
+
+    /// Whether any source has `anyKind` or `inventory`.
+    pub fn has_dynamic_sources(&self) -> bool {
+        !self.dynamic_sources.is_empty()
+    }
+
+    /// Whether `health` judges any children, as the aggregator or as a transform.
+    pub fn uses_health(&self) -> bool {
+        self.plugins().any(PluginName::is_health)
+    }
+
+    /// The kinds that sources name, in order.
     pub fn source_kinds(&self) -> impl Iterator<Item = &Kind> {
         self.sources.iter().map(|source| &source.scope.kind)
     }
 
     /// Whether any source reads member clusters.
     pub fn reads_members(&self) -> bool {
-        self.sources.iter().any(|source| source.clusters.is_some())
+        let dynamic = self.dynamic_sources.iter().map(|source| &source.placement);
+        let mut placements = self.sources.iter().map(|source| &source.placement).chain(dynamic);
+        placements.any(|placement| placement.clusters.is_some())
     }
 
     /// Whether the parents can be computed while this kind is not installed.
@@ -146,6 +176,7 @@ impl Rules {
     pub fn plugins(&self) -> impl Iterator<Item = &PluginName> {
         let scopes = self.sources.iter().map(|source| &source.scope).chain([&self.parent]);
         let transforms = scopes.flat_map(|scope| &scope.transforms);
-        transforms.chain([&self.aggregator]).map(|used| &used.name)
+        let dynamic = self.dynamic_sources.iter().flat_map(|source| &source.scope.transforms);
+        transforms.chain(dynamic).chain([&self.aggregator]).map(|used| &used.name)
     }
 }

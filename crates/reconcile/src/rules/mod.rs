@@ -2,6 +2,8 @@
 
 mod aggregation;
 mod claim;
+mod dynamic_source;
+mod placement;
 mod plugin_use;
 mod scope;
 mod source;
@@ -9,8 +11,10 @@ mod watched;
 
 pub use aggregation::Rules;
 pub use claim::Claim;
+pub(crate) use dynamic_source::{DynamicSourceRules, Membership};
+pub(crate) use placement::Placement;
 pub use plugin_use::{PluginName, PluginUse};
 pub use scope::{InvalidNamespace, check_namespace};
-pub(crate) use scope::{MAX_FIELDS, Scope};
+pub(crate) use scope::{MAX_FIELDS, Scope, is_api_version, is_kind, is_label, parse_kind};
 pub(crate) use source::SourceRules;
-pub use watched::Watched;
+pub use watched::{Watched, WatchedKinds};

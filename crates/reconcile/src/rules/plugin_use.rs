@@ -6,6 +6,7 @@ use serde_json::Value;
 use tributary_api::PluginRef;
 use tributary_sandbox::Limits;
 
+use crate::builtin::HEALTH;
 use crate::failure::{At, Invalid};
 use crate::limits::parse_limits;
 use crate::plugin::NoSuchBuiltin;
@@ -17,6 +18,12 @@ pub enum PluginName {
     Builtin(String),
     /// A Plugin resource.
     Resource(String),
+}
+
+impl PluginName {
+    pub(crate) fn is_health(&self) -> bool {
+        matches!(self, Self::Builtin(name) if name == HEALTH)
+    }
 }
 
 impl fmt::Display for PluginName {
@@ -40,7 +47,12 @@ pub struct PluginUse {
 }
 
 impl PluginUse {
-    pub(super) fn new(spec: &PluginRef, path: String) -> Result<Self, Invalid> {
+    /// Whether it is the built-in `health`.
+    pub fn is_health(&self) -> bool {
+        self.name.is_health()
+    }
+
+    pub(crate) fn new(spec: &PluginRef, path: String) -> Result<Self, Invalid> {
         let name = match (&spec.builtin, &spec.name) {
             (Some(name), None) if tributary_builtins::get(name).is_none() => {
                 return Err(NoSuchBuiltin(name.clone())).at(format!("{path}.builtin"));

@@ -1,25 +1,25 @@
-//! One validated entry of `spec.sources`.
+//! One validated entry of `spec.sources` that names its kind.
 
 use tributary_api as api;
 use tributary_cache::Phase;
-use tributary_client::{Key, Selector};
-use tributary_json::Pointer;
+use tributary_client::Key;
 
-use super::scope::Scope;
-use crate::failure::{At, Invalid};
+use super::placement::Placement;
+use super::scope::{Scope, parse_kind};
+use crate::failure::Invalid;
 use crate::matching::Matching;
 
 #[derive(Clone, Debug)]
 pub(crate) struct SourceRules {
     pub(crate) name: String,
+    /// Its index in `spec.sources`.
+    pub(crate) position: usize,
     pub(crate) scope: Scope,
     pub(crate) matching: Matching,
     /// The index of the earlier source whose objects this one is matched against, instead of the
     /// parent.
     pub(crate) via: Option<usize>,
-    /// Selects the member clusters to read. With `None`, the source is in the local cluster.
-    pub(crate) clusters: Option<Selector>,
-    pub(crate) clusters_from: Option<Pointer>,
+    pub(crate) placement: Placement,
     pub(crate) cross_namespace: bool,
     pub(crate) required: bool,
     pub(crate) optional: bool,
@@ -50,36 +50,28 @@ impl SourceRules {
             }
     }
 
+    /// Validates the source at this position among `all`. `earlier` has those before it that name
+    /// their kind.
     pub(super) fn new(
-        spec: &api::Source,
+        all: &[api::Source],
+        position: usize,
         parent: &Scope,
         earlier: &[Self],
-        all: &[api::Source],
     ) -> Result<Self, Invalid> {
-        let path = format!("spec.sources[{}]", earlier.len());
+        let (spec, path) = (&all[position], format!("spec.sources[{position}]"));
         let invalid = |field: &str, cause: String| Invalid::new(format!("{path}.{field}"), cause);
-        let position = |name: &str| earlier.iter().position(|source| source.name == name);
-
-        let name = spec.name.clone();
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
-        if !starts_well || name.len() > 63 || !name.chars().all(allowed) {
-            let rule = "a letter, then at most 62 letters, digits, `-` and `_`";
-            return Err(invalid("name", format!("{name:?} is not a source's name: {rule}")));
-        }
-        if position(&name).is_some() {
-            return Err(invalid("name", format!("an earlier source is named {name:?} too")));
-        }
-        let matching = Matching::new(&spec.r#match, &format!("{path}.match"))?;
-        let via = spec.r#match.via.as_ref().map(|via| match position(via) {
-            Some(at) if earlier[at].matching.is_lookup() => Err(invalid(
-                "match.via",
-                format!("source {via:?} is matched by Lookup, so it has no matches"),
-            )),
-            Some(at) => Ok(at),
-            None => {
-                Err(invalid("match.via", format!("{via:?} is not the name of an earlier source")))
-            }
+        let given = required_match(spec, &path)?;
+        let matching = Matching::new(given, &format!("{path}.match"))?;
+        let via = given.via.as_ref().map(|via| {
+            let cause = match earlier.iter().position(|source| source.name == *via) {
+                Some(at) if !earlier[at].matching.is_lookup() => return Ok(at),
+                Some(_) => format!("source {via:?} is matched by Lookup, so it has no matches"),
+                None if all[..position].iter().any(|source| source.name == *via) => {
+                    format!("source {via:?} must name its kind")
+                }
+                None => format!("{via:?} is not the name of an earlier source"),
+            };
+            Err(invalid("match.via", cause))
         });
         let via = via.transpose()?;
         if spec.required && matching.is_lookup() {
@@ -87,31 +79,56 @@ impl SourceRules {
             return Err(invalid("required", cause.to_owned()));
         }
 
-        let clusters_from =
-            spec.clusters_from.as_ref().map(|pointer| pointer.0.parse()).transpose();
-        let clusters_from = clusters_from.at(format!("{path}.clustersFrom"))?;
-        let clusters = (spec.clusters.is_some() || clusters_from.is_some())
-            .then(|| Selector::from_json(&serde_json::json!(spec.clusters)))
-            .transpose()
-            .at(format!("{path}.clusters"))?;
-
-        let mut scope = Scope::of_source(spec, path)?;
-        if scope.namespaces.is_empty() && !spec.cross_namespace {
-            scope.namespaces.clone_from(&parent.namespaces);
-        }
+        let placement = Placement::new(spec, &path)?;
+        let [api_version, kind] = [&spec.api_version, &spec.kind].map(Option::as_deref);
+        let kind = parse_kind(api_version.unwrap_or_default(), kind.unwrap_or_default(), &path)?;
         let api::Source { cross_namespace, required, optional, .. } = *spec;
         let same_kind = all.iter().filter(|other| other.kind == spec.kind);
         Ok(Self {
-            api_versions: same_kind.map(|other| other.api_version.clone()).collect(),
-            name,
-            scope,
+            name: spec.name.clone(),
+            api_versions: same_kind.filter_map(|other| other.api_version.clone()).collect(),
+            scope: Scope::of_source(kind, spec, parent, path)?,
+            position,
             matching,
             via,
-            clusters,
-            clusters_from,
+            placement,
             cross_namespace,
             required,
             optional,
         })
     }
+}
+
+pub(super) fn required_match<'a>(
+    spec: &'a api::Source,
+    path: &str,
+) -> Result<&'a api::Match, Invalid> {
+    spec.r#match.as_ref().ok_or_else(|| Invalid::new(path, "missing field `match`"))
+}
+
+/// Checks the name of the source at this position, and that it says in one way what its kinds are.
+pub(super) fn check_identity(all: &[api::Source], position: usize) -> Result<(), Invalid> {
+    let (spec, path) = (&all[position], format!("spec.sources[{position}]"));
+    let name = &spec.name;
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+    let bad_name = |cause| Err(Invalid::new(format!("{path}.name"), cause));
+    if !starts_well || name.len() > 63 || !name.chars().all(allowed) {
+        let rule = "a letter, then at most 62 letters, digits, `-` and `_`";
+        return bad_name(format!("{name:?} is not a source's name: {rule}"));
+    }
+    if all[..position].iter().any(|earlier| earlier.name == *name) {
+        return bad_name(format!("an earlier source is named {name:?} too"));
+    }
+    let cause = match (&spec.api_version, &spec.kind, &spec.any_kind, &spec.inventory) {
+        (Some(_), Some(_), None, None)
+        | (None, None, Some(_), None)
+        | (None, None, None, Some(_)) => {
+            return Ok(());
+        }
+        (Some(_), None, None, None) => "missing field `kind`",
+        (None, Some(_), None, None) => "missing field `apiVersion`",
+        _ => "set exactly one of apiVersion with kind, anyKind and inventory",
+    };
+    Err(Invalid::new(path, cause))
 }

@@ -109,14 +109,21 @@ impl OwnedValues {
         }
     }
 
-    /// The types of the conditions that are `True`.
-    pub(crate) fn true_conditions(&self, ownership: &Ownership) -> BTreeSet<String> {
+    /// [`all_conditions`](Self::all_conditions), to read them.
+    pub(crate) fn conditions(
+        &self,
+        ownership: &Ownership,
+    ) -> impl Iterator<Item = &Value> + use<'_> {
         let whole_list =
             ownership.fields.iter().zip(&self.fields).find_map(|(field, value)| {
                 field.conditions_within()?.get(value.as_ref()?)?.as_array()
             });
-        let all = self.conditions.iter().flatten().chain(whole_list.into_iter().flatten());
-        let holding = all.filter(|condition| condition["status"] == "True");
+        self.conditions.iter().flatten().chain(whole_list.into_iter().flatten())
+    }
+
+    /// The types of the conditions that are `True`.
+    pub(crate) fn true_conditions(&self, ownership: &Ownership) -> BTreeSet<String> {
+        let holding = self.conditions(ownership).filter(|condition| condition["status"] == "True");
         holding.filter_map(conditions::type_of).map(str::to_owned).collect()
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tributary_sandbox::Output;
 
 use super::fixture::*;
+use crate::Reconcile;
 use crate::{Failure, Plan, Reason};
 
 fn configured(config: Value) -> Value {

@@ -12,6 +12,7 @@ use tributary_cache::{Entry, View, WatchSpec};
 use tributary_client::{InMemory, Kind, Resource, Verbs};
 use tributary_sandbox::{Call, CallError, Export, Group, Imports, Input, Needs, Output, Subject};
 
+use crate::Reconcile;
 use crate::{
     Action, Failure, Invalid, Member, OwnedValues, Parent, Plan, PlanError, Plugin, PluginName,
     Reconciler, Rules, Warning, Write,

@@ -5,6 +5,7 @@ use tributary_sandbox::Freshness;
 
 use super::fixture::*;
 use crate::Reason;
+use crate::Reconcile;
 
 fn by(rule: &str) -> Value {
     json!({"by": rule})

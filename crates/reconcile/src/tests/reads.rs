@@ -6,6 +6,7 @@ use tributary_sandbox::{Answer, Filter, Imports};
 
 use super::fixture::*;
 use crate::Reason;
+use crate::Reconcile;
 
 const NO_KEYS: [&str; 0] = [];
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 use tributary_cache::{BlockingPool, Cluster, Event, View};
-use tributary_reconcile::{Plan, Plugin, PluginUse, Reconciler};
+use tributary_reconcile::{Plan, Plugin, PluginUse, Reconcile, Reconciler};
 
 use super::aggregate::transform_revision;
 use super::neighbours::Neighbour;
@@ -25,14 +25,14 @@ use super::store_checks::StoreChecker;
 use crate::events::EventSender;
 use crate::leader::LeaderState;
 use crate::throttle::{RequestLimits, Throttle};
-use crate::{Context, Controller, Report, WarningEvent};
+use crate::{Context, Controller, ParentEvent, Report};
 
 /// Dropping this simulates killing the process.
 pub(super) struct Operator {
     controller: Arc<Mutex<Option<Controller>>>,
     /// Notify this after changing the revision, to make the operator replace its controller.
     pub(super) swapped: Arc<Notify>,
-    pub(super) warning_events: mpsc::Receiver<WarningEvent>,
+    pub(super) warning_events: mpsc::Receiver<ParentEvent>,
     sim: Simulation,
     cluster: Cluster,
     pub(super) neighbours: Vec<Neighbour>,
@@ -52,7 +52,7 @@ impl Operator {
             server: throttle.for_lists(Arc::new(sim.clone())),
             pool: Arc::new(InlinePool { sim: sim.clone(), runs_reconciles: true }),
             clock: Arc::new(move || start_time + start.elapsed()),
-            aggregation: "test".to_owned(),
+            aggregation: Some("test".to_owned()),
             events: Some(EventSender { queue: sender, dropped: Default::default() }),
             flow: Arc::new(throttle.flow(LeaderState::permanent())),
             metrics: Arc::default(),

@@ -11,7 +11,7 @@ use std::sync::{Arc, Weak};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use tributary_cache::{Content, Entry, Event, ListEpoch, Phase, Subscription, ViewStore};
-use tributary_reconcile::Reconciler;
+use tributary_reconcile::{Reconcile, Reconciler};
 
 use super::aggregate::{Members, transform_revision};
 use super::model::Model;

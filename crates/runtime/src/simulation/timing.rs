@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use tributary_client::Status;
-use tributary_reconcile::Reason;
 
 use super::object::{Id, Kind, get_or_insert, remove};
 use super::operator::Operator;
@@ -79,9 +78,9 @@ impl Fixture {
         times.windows(2).map(|pair| (pair[1] - pair[0]).as_millis()).collect()
     }
 
-    fn warning_events(&mut self) -> Vec<Reason> {
+    fn warning_events(&mut self) -> Vec<String> {
         let warning_events = std::iter::from_fn(|| self.operator.warning_events.try_recv().ok());
-        warning_events.map(|event| event.failure.reason).collect()
+        warning_events.map(|event| event.reason).collect()
     }
 }
 
@@ -333,7 +332,7 @@ async fn a_recreated_parent_inherits_no_interval_backoff_or_event_limit() {
     for _ in 0..2 {
         recreate(&fixture);
         fixture.wait(10).await;
-        assert_eq!(fixture.warning_events(), [Reason::WriteFailed]);
+        assert_eq!(fixture.warning_events(), ["WriteFailed"]);
     }
     fixture.sim.lock().refusal = None;
     recreate(&fixture);
@@ -393,7 +392,7 @@ async fn a_controller_that_takes_over_the_same_plan_goes_on_counting_towards_unk
     fixture.wait(4100).await;
     assert_eq!(fixture.count(Case::Started), 4);
     assert_eq!(fixture.status()["conditions"][0]["status"], "Unknown");
-    assert_eq!(fixture.warning_events(), [Reason::PluginFailed]);
+    assert_eq!(fixture.warning_events(), ["PluginFailed"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -416,7 +415,7 @@ async fn the_backoff_from_another_writer_grows_and_resets_when_it_stops() {
     let seconds: Vec<_> = fixture.gaps(Case::Sent).into_iter().map(|gap| gap / 1000).collect();
     assert_eq!(seconds, [1, 6, 11, 21]);
     assert!(fixture.report().contested.unwrap().1.message.contains("/status/peak"));
-    assert_eq!(fixture.warning_events(), [Reason::Contested]);
+    assert_eq!(fixture.warning_events(), ["Contested"]);
 
     fixture.wait(200_000).await;
     assert_eq!(fixture.status()["peak"], 2);
@@ -436,9 +435,9 @@ async fn a_parent_gets_one_warning_event_for_each_reason_in_five_minutes() {
         fixture.unset(PARENT, "/spec/mode");
         fixture.wait(5000).await;
     }
-    assert_eq!(fixture.warning_events(), [Reason::PluginFailed, Reason::WriteFailed]);
+    assert_eq!(fixture.warning_events(), ["PluginFailed", "WriteFailed"]);
     fixture.wait(100_000).await;
-    assert_eq!(fixture.warning_events(), [Reason::WriteFailed]);
+    assert_eq!(fixture.warning_events(), ["WriteFailed"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -63,6 +63,14 @@ impl Judge {
         }
     }
 
+    /// Whether existing is all that is asked of an object.
+    pub(crate) fn is_statusless(&self) -> bool {
+        match self {
+            Self::Builtin(builtin) => builtin.fields.is_empty(),
+            Self::Rule(rule) => rule.is_statusless,
+        }
+    }
+
     pub(crate) fn verdict<'a>(
         &self,
         child: Child<'a>,

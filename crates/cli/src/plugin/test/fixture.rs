@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tributary_client::{Key, Kind};
 use tributary_manifests::Document;
-use tributary_reconcile::{Failure, Plan, Question, Rules};
+use tributary_reconcile::{Failure, Plan, Question, Reconcile, Rules};
 use tributary_runtime::DryRun;
 use tributary_sandbox::Answer;
 

@@ -165,7 +165,9 @@ fn chain<'a>(
     let parent = &mut spec.parent;
     let parent = (None, is_kind(&parent.api_version, &parent.kind), &mut parent.transforms);
     let sources = (spec.sources.iter_mut()).map(|source| {
-        (Some(&*source.name), is_kind(&source.api_version, &source.kind), &mut source.transforms)
+        let kind = source.api_version.as_deref().zip(source.kind.as_deref());
+        let fits = kind.is_some_and(|(api_version, kind)| is_kind(api_version, kind));
+        (Some(&*source.name), fits, &mut source.transforms)
     });
     let mut found: Vec<_> = [parent].into_iter().chain(sources).enumerate().collect();
     found.retain(|(_, (name, fits, transforms))| {

@@ -1,5 +1,7 @@
 //! Defines every metric's name, labels and help text. A name never changes once it is released.
 
+mod conditions;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,7 +19,7 @@ use crate::aggregation::AggregationContext;
 use crate::member::MemberContext;
 use crate::plugin::PluginContext;
 
-/// Reads the operator's state labels each scrape.
+/// Reads the operator's state at each scrape.
 pub(crate) struct OperatorCollector {
     pub(crate) aggregations: Arc<AggregationContext>,
     pub(crate) plugins: Arc<PluginContext>,
@@ -38,7 +40,8 @@ impl Collector for OperatorCollector {
         self.process(&mut page)?;
         self.cache(&mut page)?;
         self.plugins(&mut page)?;
-        self.aggregations(&mut page)
+        self.aggregations(&mut page)?;
+        conditions::add(&mut page, &self.aggregations.metrics)
     }
 }
 
@@ -53,7 +56,7 @@ impl OperatorCollector {
             leases.map(|(name, state)| (vec![("lease", &**name)], gauge(state.is_leader().into()))),
         )?;
         let dropped = counter(self.aggregations.metrics.dropped_events.get());
-        page.add("events_dropped", "Warning Events that were not created", [(vec![], dropped)])
+        page.add("events_dropped", "Events that were not created", [(vec![], dropped)])
     }
 
     fn cache(&self, page: &mut Page) -> fmt::Result {
@@ -84,7 +87,9 @@ impl OperatorCollector {
         page.add("cache_memory_bytes", "Memory that all caches take", [(vec![], used)])?;
         page.add("cache_memory_limit_bytes", "Memory that they may take", [(vec![], max)])?;
         let usage: Vec<_> = limit.usage().collect();
-        let usage = usage.iter().map(|(name, used)| (vec![("aggregation", &**name)], gauge(*used)));
+        let usage = usage.iter().filter_map(|(user, used)| {
+            Some((vec![("aggregation", user.aggregation()?)], gauge(*used)))
+        });
         page.add("aggregation_cache_memory_bytes", "Memory of the caches that it uses", usage)?;
 
         let restarts = rows().flat_map(|(labels, Usage { activity, .. })| {

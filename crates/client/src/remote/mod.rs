@@ -3,7 +3,10 @@
 //! It sends raw requests. The typed calls would build a tree of values for each object, hide the
 //! versions of lists and bookmarks, wait for ever, and log a list that fails to parse.
 
+mod discovery;
+
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,9 +14,9 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use http::header::{self, HeaderValue};
 use http_body_util::BodyExt;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
 use kube::client::Body;
 use kube::core::params::{DeleteParams, GetParams, ListParams, PatchParams, WatchParams};
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, sleep, timeout_at};
 use tributary_json::Malformed;
@@ -21,12 +24,12 @@ use tributary_network::HandshakeError;
 
 use crate::api_server::{ApiServer, Collection, Endpoint, FIELD_MANAGER, Page, Resource};
 use crate::connection::{ConnectError, connect};
-use crate::error::{ApiError, Status, WrongVersion};
+use crate::discovery::Discovery;
+use crate::error::{ApiError, Status};
 use crate::key::Key;
 use crate::kind::Kind;
 use crate::outage::OutageDetector;
 use crate::schema::Schema;
-use crate::verbs::Verbs;
 use crate::version::Version;
 
 /// Above a full page of the largest objects that etcd stores.
@@ -35,6 +38,12 @@ const MAX_RESPONSE: usize = 1 << 30;
 const USUAL_OBJECT: usize = 16 << 10;
 /// How long a kind's schema is waited for. A server publishes that of a new CRD within a second.
 const SCHEMA_DELAY: Duration = Duration::from_secs(3);
+
+/// An aggregated API that cannot send only the metadata sends whole objects.
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 type Request = http::Request<Vec<u8>>;
 
@@ -53,6 +62,7 @@ pub struct Remote {
     client: kube::Client,
     timeouts: Timeouts,
     outages: OutageDetector,
+    discovered: Mutex<Option<discovery::Discovered>>,
 }
 
 impl Remote {
@@ -60,7 +70,12 @@ impl Remote {
     pub fn new(mut config: kube::Config, timeouts: Timeouts) -> Result<Self, ConnectError> {
         set_user_agent(&mut config);
         config.read_timeout = None;
-        Ok(Self { client: connect(config)?, timeouts, outages: OutageDetector::default() })
+        Ok(Self {
+            client: connect(config)?,
+            timeouts,
+            outages: OutageDetector::default(),
+            discovered: Mutex::default(),
+        })
     }
 
     /// The server's Kubernetes version.
@@ -90,12 +105,13 @@ impl Remote {
         !self.read("/readyz".to_owned()).await.is_err_and(|error| error.may_be_outage())
     }
 
-    async fn send(&self, mut request: Request) -> Result<Body, ApiError> {
-        request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static("application/json"));
+    async fn send(&self, mut request: Request) -> Result<http::Response<Body>, ApiError> {
+        let accept = request.headers_mut().entry(header::ACCEPT);
+        accept.or_insert(HeaderValue::from_static("application/json"));
         let sent = self.client.send(request.map(Body::from));
         let response = before(self.deadline(), sent).await?.map_err(transport)?;
         if response.status().is_success() {
-            return Ok(response.into_body());
+            return Ok(response);
         }
         let code = response.status().as_u16();
         let retry_after = response.headers().get(header::RETRY_AFTER);
@@ -105,7 +121,7 @@ impl Remote {
     }
 
     async fn fetch(&self, request: Request) -> Result<Bytes, ApiError> {
-        self.collect(self.send(request).await?, USUAL_OBJECT).await
+        self.collect(self.send(request).await?.into_body(), USUAL_OBJECT).await
     }
 
     async fn fetch_if_found(&self, path: String) -> Result<Option<Bytes>, ApiError> {
@@ -113,37 +129,6 @@ impl Remote {
             Err(error) if error.code() == Some(404) => Ok(None),
             result => result.map(Some),
         }
-    }
-
-    /// Looks for a kind in exactly this version.
-    async fn find(&self, kind: &Kind) -> Result<Option<Resource>, ApiError> {
-        let Some(body) = self.fetch_if_found(group_url(kind)).await? else { return Ok(None) };
-        let APIResourceList { resources, .. } = serde_json::from_slice(&body)
-            .map_err(|_| Malformed::new("it is not a list of API resources"))?;
-        let found = resources.iter().find(|one| one.kind == kind.kind && !one.name.contains('/'));
-        Ok(found.map(|found| Resource {
-            kind: kind.clone(),
-            plural: found.name.clone(),
-            namespaced: found.namespaced,
-            status_subresource: resources
-                .iter()
-                .any(|one| one.name == found.name.clone() + "/status"),
-            statusless: false,
-            verbs: Verbs::from_discovery(&found.verbs),
-        }))
-    }
-
-    /// The versions in which a group is served, the preferred one first.
-    async fn api_versions(&self, group: &str) -> Result<Vec<String>, ApiError> {
-        if group.is_empty() {
-            return Ok(vec!["v1".to_owned()]);
-        }
-        let Some(body) = self.fetch_if_found(format!("/apis/{}", encoded(group))).await? else {
-            return Ok(Vec::new());
-        };
-        let APIGroup { versions, .. } =
-            serde_json::from_slice(&body).map_err(|_| Malformed::new("it is not an API group"))?;
-        Ok(versions.into_iter().map(|version| version.group_version).collect())
     }
 
     async fn collect(&self, mut body: Body, room: usize) -> Result<Bytes, ApiError> {
@@ -165,30 +150,19 @@ impl Remote {
 #[async_trait]
 impl ApiServer for Remote {
     async fn discover(&self, kind: &Kind) -> Result<Option<Resource>, ApiError> {
-        if let Some(resource) = self.find(kind).await? {
-            return Ok(Some(resource));
-        }
-        let mut served = Vec::new();
-        for api_version in self.api_versions(kind.group()).await? {
-            let other = Kind { api_version, kind: kind.kind.clone() };
-            match self.find(&other).await? {
-                // It has been installed just now.
-                Some(resource) if other == *kind => return Ok(Some(resource)),
-                Some(_) => served.push(other.api_version),
-                None => {}
-            }
-        }
-        if served.is_empty() {
-            return Ok(None);
-        }
-        Err(ApiError::WrongVersion(WrongVersion { kind: kind.clone(), served }))
+        self.discover_one(kind).await
+    }
+
+    async fn discover_all(&self) -> Result<Arc<Discovery>, ApiError> {
+        self.discover_everything().await
     }
 
     /// Any user may read the OpenAPI documents, where reading a CRD needs a role.
     async fn schema(&self, kind: &Kind) -> Result<Option<Schema>, ApiError> {
         let deadline = Instant::now() + SCHEMA_DELAY;
         loop {
-            let document = self.fetch_if_found(format!("/openapi/v3{}", group_url(kind))).await?;
+            let document =
+                self.fetch_if_found(format!("/openapi/v3{}", group_url(&kind.api_version))).await?;
             let schema = document.and_then(|document| Schema::find(&document, kind));
             if schema.is_some() || Instant::now() >= deadline {
                 return Ok(schema);
@@ -198,7 +172,8 @@ impl ApiServer for Remote {
     }
 
     async fn list(&self, collection: &Collection, page: Page<'_>) -> Result<Bytes, ApiError> {
-        let body = self.send(list_request(collection, page)?).await?;
+        let request = accepting(list_request(collection, page)?, collection, METADATA_LIST);
+        let body = self.send(request).await?.into_body();
         self.collect(body, page.limit as usize * USUAL_OBJECT).await
     }
 
@@ -214,8 +189,8 @@ impl ApiServer for Remote {
             ..WatchParams::default()
         };
         let requests = requests(&collection.resource, collection.namespace.as_deref());
-        let body =
-            self.send(requests.watch(&params, &after.to_string()).map_err(transport)?).await?;
+        let watching = requests.watch(&params, &after.to_string()).map_err(transport)?;
+        let body = self.send(accepting(watching, collection, METADATA)).await?.into_body();
         let closes = Instant::now() + watch;
         let chunks = stream::try_unfold(body, move |mut body| async move {
             let chunk = next_chunk(&mut body, closes.max(Instant::now()) + request).await?;
@@ -321,16 +296,16 @@ fn encoded(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
-fn group_url(kind: &Kind) -> String {
-    match kind.api_version.split_once('/') {
+fn group_url(api_version: &str) -> String {
+    match api_version.split_once('/') {
         Some((group, version)) => format!("/apis/{}/{}", encoded(group), encoded(version)),
-        None => format!("/api/{}", encoded(&kind.api_version)),
+        None => format!("/api/{}", encoded(api_version)),
     }
 }
 
 fn requests(resource: &Resource, namespace: Option<&str>) -> kube::core::Request {
     let scope = namespace.map(|namespace| format!("/namespaces/{}", encoded(namespace)));
-    let (group, plural) = (group_url(&resource.kind), encoded(&resource.plural));
+    let (group, plural) = (group_url(&resource.kind.api_version), encoded(&resource.plural));
     kube::core::Request::new(format!("{group}{}/{plural}", scope.unwrap_or_default()))
 }
 
@@ -346,6 +321,13 @@ fn list_request(collection: &Collection, page: Page) -> Result<Request, ApiError
         ..ListParams::default()
     };
     requests(&collection.resource, collection.namespace.as_deref()).list(&params).map_err(transport)
+}
+
+fn accepting(mut request: Request, collection: &Collection, metadata: &'static str) -> Request {
+    if collection.metadata_only {
+        request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(metadata));
+    }
+    request
 }
 
 fn label_selector(collection: &Collection) -> Option<String> {
@@ -378,7 +360,12 @@ mod tests {
         );
         assert!(get_request(&resource, &Key::new("team", "../a")).is_err());
         let selector = "env in (a,b)".parse().unwrap();
-        let collection = Collection { resource: resource.into(), namespace: None, selector };
+        let collection = Collection {
+            resource: resource.into(),
+            namespace: None,
+            selector,
+            metadata_only: false,
+        };
         let page = Page { limit: 5, after: Some("x&watch=true") };
         assert_eq!(
             list_request(&collection, page).unwrap().uri(),

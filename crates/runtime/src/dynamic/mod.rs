@@ -1,0 +1,9 @@
+//! Fills the views of kinds that are known only at run time: for good with a [`DynamicWatcher`], or
+//! once with [`list_dynamic`].
+
+mod kind;
+mod snapshot;
+mod watcher;
+
+pub use self::snapshot::list_dynamic;
+pub use self::watcher::DynamicWatcher;

@@ -1,8 +1,8 @@
 //! Keeps the committed components in step with their sources.
 //!
-//! Rebuilding them takes minutes, and gives the same bytes only with the same toolchain. So the
-//! usual check uses `digests.json`, which records the digest of each component and a digest of its
-//! sources. `--rebuild` compares the bytes instead.
+//! They are built with one pinned toolchain, so that everybody gets the same bytes. That takes
+//! minutes, so the usual check uses `digests.json`, which records the digest of each component and
+//! a digest of its sources. `--rebuild` compares the bytes instead.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,8 +11,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tributary_testkit::tools::WASM_TARGET;
-use tributary_testkit::{cargo, try_component};
+use tributary_testkit::tools::{PINNED_RUST, WASM_TARGET, WasmToolchain};
+use tributary_testkit::{build_component, cargo};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::generated_files::{Files, unix_lines};
@@ -64,7 +64,7 @@ fn generate_set(
             let component = fs::read(root.join(&path)).unwrap_or_default();
             json!({"component": hex::encode(Sha256::digest(component)), "sources": sources})
         };
-        let build = || Ok(fs::read(try_component(package)?)?);
+        let build = || build_component(package, &WasmToolchain::pinned()?);
         if rebuild {
             files.bytes(&path, build()?)?;
         } else if recorded[name] != record() {
@@ -78,6 +78,7 @@ fn generate_set(
 fn source_digest(package: &str) -> Result<String> {
     let root = cargo::workspace();
     let mut sources = Sources::default();
+    sources.add("rust", PINNED_RUST.as_bytes());
     sources.add("wit", &fs::read(root.join("wit/plugin.wit"))?);
 
     let manifest: toml::Table = fs::read_to_string(root.join("Cargo.toml"))?.parse()?;

@@ -30,14 +30,27 @@ pub fn try_component(package: &str) -> Result<PathBuf> {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     if !built.contains_key(package) {
-        let path = build(package).with_context(|| format!("cannot build {package} for wasm"))?;
+        let path =
+            build_file(package).with_context(|| format!("cannot build {package} for wasm"))?;
         built.insert(package.to_owned(), path);
     }
     Ok(built[package].clone())
 }
 
-fn build(package: &str) -> Result<PathBuf> {
-    let toolchain = WasmToolchain::find_or_install()?;
+fn build_file(package: &str) -> Result<PathBuf> {
+    let component = build_component(package, &WasmToolchain::find_or_install()?)?;
+    // Another test process may be reading the previous build, so the file is replaced atomically.
+    let dir = cargo::target_dir().join("wasm/components");
+    fs::create_dir_all(&dir)?;
+    let path = dir.join(format!("{package}.wasm"));
+    let draft = NamedTempFile::new_in(&dir)?;
+    fs::write(&draft, component)?;
+    draft.persist(&path)?;
+    Ok(path)
+}
+
+/// Builds a package into a validated component. One toolchain gives the same bytes in any checkout.
+pub fn build_component(package: &str, toolchain: &WasmToolchain) -> Result<Vec<u8>> {
     let mut build = toolchain.cargo("build");
     build.args(["--profile", "plugin", "--package", package]);
     build.env("CARGO_ENCODED_RUSTFLAGS", remap_flags(toolchain.sysroot()).join("\x1f"));
@@ -48,18 +61,7 @@ fn build(package: &str) -> Result<PathBuf> {
         .filter_map(|file| file.as_str())
         .rfind(|file| file.ends_with(".wasm"))
         .context("cargo made no module: the package needs `crate-type = [\"cdylib\"]`")?;
-
-    let component =
-        ComponentEncoder::default().validate(true).module(&fs::read(module)?)?.encode()?;
-
-    // Another test process may be reading the previous build, so the file is replaced atomically.
-    let dir = cargo::target_dir().join("wasm/components");
-    fs::create_dir_all(&dir)?;
-    let path = dir.join(format!("{package}.wasm"));
-    let draft = NamedTempFile::new_in(&dir)?;
-    fs::write(&draft, component)?;
-    draft.persist(&path)?;
-    Ok(path)
+    ComponentEncoder::default().validate(true).module(&fs::read(module)?)?.encode()
 }
 
 /// Returns flags that keep this machine's source paths out of the component's panic messages.

@@ -61,7 +61,7 @@ mod web;
 
 pub use certificate::Certificate;
 pub use client::{Client, Error, Resource, parse_yaml};
-pub use component::{component, try_component};
+pub use component::{build_component, component, try_component};
 pub use control_plane::{Backup, ControlPlane};
 pub use daemon::Daemon;
 pub use etcd::Etcd;

@@ -21,4 +21,4 @@ pub use program::{Program, controller_manager};
 pub use prometheus::find_or_install_prometheus;
 pub use registry::registry;
 pub use servers::Servers;
-pub use wasm::{WASM_TARGET, WasmToolchain};
+pub use wasm::{PINNED_RUST, WASM_TARGET, WasmToolchain};

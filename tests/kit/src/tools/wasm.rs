@@ -13,7 +13,8 @@ use crate::cargo::{self, in_workspace, run, stdout};
 
 /// The target that plugins are built for.
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
-const CONDA_RUST: &str = "1.96.0";
+/// The release that builds the committed components. Each release gives other bytes.
+pub const PINNED_RUST: &str = "1.96.0";
 
 /// A Rust toolchain that has [`WASM_TARGET`].
 #[derive(Clone, Debug)]
@@ -39,17 +40,25 @@ impl WasmToolchain {
             return Ok(installed);
         }
 
-        let install_dir = InstallDir::new(&format!("rust-{CONDA_RUST}"))?;
-        if !install_dir.is_complete() {
+        if !Self::pinned_dir()?.is_complete() {
             match installed.add_target() {
                 Ok(()) => return Ok(installed),
                 Err(error) => progress(format_args!("no wasm target from rustup: {error:#}")),
             }
+        }
+        Self::pinned().with_context(|| {
+            format!("found no Rust for {WASM_TARGET}: add that target, or install micromamba")
+        })
+    }
+
+    /// Takes [`PINNED_RUST`] from conda-forge, whichever toolchain is installed.
+    pub fn pinned() -> Result<Self> {
+        let install_dir = Self::pinned_dir()?;
+        if !install_dir.is_complete() {
             let packages =
-                [format!("rust={CONDA_RUST}"), format!("rust-std-{WASM_TARGET}={CONDA_RUST}")];
-            conda::install(&install_dir, &packages).with_context(|| {
-                format!("found no Rust for {WASM_TARGET}: add that target, or install micromamba")
-            })?;
+                [format!("rust={PINNED_RUST}"), format!("rust-std-{WASM_TARGET}={PINNED_RUST}")];
+            conda::install(&install_dir, &packages)
+                .with_context(|| format!("cannot install Rust {PINNED_RUST}"))?;
         }
         let host = print(&install_dir.path().join("bin/rustc"), "host-tuple")?;
         Ok(Self { sysroot: install_dir.path(), origin: Origin::Conda { host } })
@@ -74,7 +83,12 @@ impl WasmToolchain {
             }
         };
         command.args(["--locked", "--target", WASM_TARGET]);
-        command.env("CARGO_TARGET_DIR", cargo::target_dir().join("wasm"));
+        // A module's file name has no hash, so two toolchains would overwrite each other's modules.
+        let folder = match self.origin {
+            Origin::Installed => "wasm",
+            Origin::Conda { .. } => "wasm/pinned",
+        };
+        command.env("CARGO_TARGET_DIR", cargo::target_dir().join(folder));
         command
     }
 
@@ -92,6 +106,10 @@ impl WasmToolchain {
             .env_remove("RUSTUP_HOME")
             .env_remove("RUSTUP_TOOLCHAIN");
         Some(bin)
+    }
+
+    fn pinned_dir() -> Result<InstallDir> {
+        InstallDir::new(&format!("rust-{PINNED_RUST}"))
     }
 
     fn has_target(&self) -> bool {

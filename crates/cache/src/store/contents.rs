@@ -36,16 +36,18 @@ pub(super) struct Contents {
 impl Contents {
     /// Sets or removes one object. There is an event only if a reader could tell.
     pub(super) fn set(&mut self, key: &Key, slot: Option<Slot>) -> Option<Event> {
-        let Some(mut slot) = slot else {
-            let old = self.slots.take(key)?;
-            return self.record((Some(old.entry), None));
+        let (new, old) = match slot {
+            Some(mut slot) => {
+                if slot.entry.has_failed() {
+                    slot.prefer_success(self.slots.get(key));
+                }
+                (Some(slot.entry.clone()), self.slots.replace(slot))
+            }
+            None => (None, self.slots.take(key)),
         };
-        if slot.entry.has_failed() {
-            slot.prefer_success(self.slots.get(key));
-        }
-        let new = slot.entry.clone();
-        let old = self.slots.replace(slot);
-        self.record((old.map(|slot| slot.entry), Some(new)))
+        let event = self.record((old.map(|slot| slot.entry), new));
+        self.update_charge();
+        event
     }
 
     /// Replaces every object, with an event for each change and for each delete that it implies.
@@ -98,7 +100,6 @@ impl Contents {
             self.omitted += usize::from(entry.is_omitted());
             self.failed.extend(entry.has_failed().then(|| entry.key().clone()));
         }
-        self.update_charge();
         let (old, new) = change;
         let changed = old.as_ref().zip(new.as_ref()).is_none_or(|(old, new)| old.differs_from(new));
         changed.then_some(Event::Changed { old, new })

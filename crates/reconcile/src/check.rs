@@ -87,7 +87,12 @@ impl Checks {
 struct SourceNames(Vec<String>);
 
 impl Imports for SourceNames {
-    fn read(&self, source: &str, _: &Filter) -> Result<Vec<Group>, String> {
+    fn read(
+        &self,
+        source: &str,
+        _: &Filter,
+        _: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Group>, String> {
         if self.0.iter().any(|name| name == source) {
             return Ok(Vec::new());
         }

@@ -144,11 +144,7 @@ impl CallImports {
 }
 
 impl Imports for CallImports {
-    fn read(&self, source: &str, filter: &Filter) -> Result<Vec<Group>, String> {
-        self.read_reserving(source, filter, &mut |_| {})
-    }
-
-    fn read_reserving(
+    fn read(
         &self,
         source: &str,
         filter: &Filter,

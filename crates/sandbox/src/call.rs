@@ -159,9 +159,7 @@ impl Component {
 
     /// Waits until there is room for the host's copy of an input, unless the call could not take it.
     pub fn reserve_input(&self, limits: &Limits, bytes: usize) -> Result<Reservation, CallError> {
-        if bytes as u64 > limits.memory {
-            return Err(CallError::Limit(Exceeded::Input(limits.memory)));
-        }
+        limits.check_input(bytes).map_err(CallError::Limit)?;
         let mut reservation = self.memory.inputs.reservation();
         reservation.grow(bytes as u64);
         Ok(reservation)
@@ -206,11 +204,11 @@ impl Component {
             store.data().check_deadline().map(|()| UpdateDeadline::Continue(1))
         });
 
-        let returned = if input_size as u64 > limits.memory {
-            Err(Exceeded::Input(limits.memory).into())
-        } else {
-            self.pre.instantiate(&mut store).and_then(|instance| function(&mut store, &instance))
-        };
+        let returned = limits
+            .check_input(input_size)
+            .map_err(wasmtime::Error::from)
+            .and_then(|()| self.pre.instantiate(&mut store))
+            .and_then(|instance| function(&mut store, &instance));
         let (logs, crash_output) = store.data().log.take();
         let result = match returned {
             Ok(Ok(answer)) if output_size(&answer) as u64 <= limits.output => Ok(answer),

@@ -21,17 +21,14 @@ use crate::{Answer, Filter, Group, Level};
 /// Implements the imports that an aggregator can use during one call.
 pub trait Imports: Send + Sync {
     /// Implements `cache.read`. The error is a string because it is passed to the plugin.
-    fn read(&self, source: &str, filter: &Filter) -> Result<Vec<Group>, String>;
-
-    /// [`read`](Self::read), which first passes the size of its answer to `reserve`. That may block.
-    fn read_reserving(
+    ///
+    /// Before it copies objects, it passes their size to `reserve`, which may block.
+    fn read(
         &self,
         source: &str,
         filter: &Filter,
-        _reserve: &mut dyn FnMut(usize),
-    ) -> Result<Vec<Group>, String> {
-        self.read(source, filter)
-    }
+        reserve: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Group>, String>;
 
     /// Implements `prometheus.query`.
     fn query(&self, endpoint: &str, expression: &str) -> Answer;
@@ -92,8 +89,9 @@ impl log::Host for Host {
 impl cache::Host for Host {
     fn read(&mut self, source: String, filter: Filter) -> Result<Result<Vec<Group>, String>> {
         let answer = match &self.imports {
-            Some(imports) => imports
-                .read_reserving(&source, &filter, &mut |bytes| self.memory.reserve_copy(bytes)),
+            Some(imports) => {
+                imports.read(&source, &filter, &mut |bytes| self.memory.reserve_copy(bytes))
+            }
             None => Err("the cache can be read during aggregate.apply only".to_owned()),
         };
         self.check_deadline().map(|()| answer)

@@ -22,6 +22,11 @@ impl Limits {
     /// The highest limits that a plugin can have.
     pub const MAX: Self =
         Self { timeout: Duration::from_secs(60), memory: 4 << 30, output: 64 << 20 };
+
+    /// Refuses an input that could not fit into an instance's memory.
+    pub(crate) fn check_input(&self, bytes: usize) -> Result<(), Exceeded> {
+        if bytes as u64 > self.memory { Err(Exceeded::Input(self.memory)) } else { Ok(()) }
+    }
 }
 
 impl Default for Limits {

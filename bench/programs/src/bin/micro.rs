@@ -70,7 +70,12 @@ fn health_of_ten_thousand_children(bencher: Bencher) {
 fn bench_call(bencher: Bencher, input: &Input) {
     struct NoImports;
     impl Imports for NoImports {
-        fn read(&self, _: &str, _: &Filter) -> Result<Vec<Group>, String> {
+        fn read(
+            &self,
+            _: &str,
+            _: &Filter,
+            _: &mut dyn FnMut(usize),
+        ) -> Result<Vec<Group>, String> {
             Ok(Vec::new())
         }
         fn query(&self, _: &str, _: &str) -> Answer {

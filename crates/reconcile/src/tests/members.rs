@@ -56,7 +56,7 @@ fn a_parent_depends_only_on_the_members_that_it_is_placed_on() {
 
         let read = fixture.in_aggregator(&fixture.find("a/app"), |_, imports| {
             let filter = Filter { cluster: None, namespace: None, name: None, labels: None };
-            imports.read("Copy", &filter).unwrap()
+            imports.read("Copy", &filter, &mut |_| {}).unwrap()
         });
         assert_eq!(summary(&read.unwrap()), expected);
         let (eu, us) = (0, 2);

@@ -44,7 +44,7 @@ fn fixture() -> Fixture {
 /// Makes one call for `a/app`, with one read.
 fn read(fixture: &Fixture, source: &'static str, parts: Value) -> Result<Vec<String>, String> {
     let groups = fixture.in_aggregator(&fixture.find("a/app"), move |_, imports| {
-        imports.read(source, &filter(parts))
+        imports.read(source, &filter(parts), &mut |_| {})
     });
     Ok(groups.unwrap()?.iter().flat_map(keys).collect())
 }
@@ -107,7 +107,9 @@ fn only_the_last_call_of_a_parent_that_is_still_there_is_tracked() {
     let fixture = fixture();
     let other = fixture.find("a/other");
     fixture
-        .in_aggregator(&other, |_, imports| imports.read("Pod", &filter(json!({"name": "web"}))))
+        .in_aggregator(&other, |_, imports| {
+            imports.read("Pod", &filter(json!({"name": "web"})), &mut |_| {})
+        })
         .unwrap()
         .unwrap();
     read(&fixture, "Pod", json!({"name": "web"})).unwrap();
@@ -123,7 +125,7 @@ fn only_the_last_call_of_a_parent_that_is_still_there_is_tracked() {
 fn a_partial_read_fails_the_call_even_if_the_plugin_goes_on() {
     let fixture = fixture();
     let call = fixture.in_aggregator(&fixture.find("c/app"), |_, imports| {
-        imports.read("Pod", &filter(json!({})))
+        imports.read("Pod", &filter(json!({})), &mut |_| {})
     });
     assert_eq!(call.unwrap_err().reason, Reason::TransformFailed);
     assert_eq!(fixture.parents_of(0, &pod("c/broken", "mended")), ["c/app"]);
@@ -133,7 +135,8 @@ fn a_partial_read_fails_the_call_even_if_the_plugin_goes_on() {
 fn a_call_may_make_ten_thousand_different_reads_and_repeat_them() {
     let fixture = fixture();
     let call = |_: &_, imports: &dyn Imports| {
-        let read = |n: u32| imports.read("Pod", &filter(json!({"name": n.to_string()})));
+        let read =
+            |n: u32| imports.read("Pod", &filter(json!({"name": n.to_string()})), &mut |_| {});
         assert!((0..10_000).all(|n| read(n).is_ok()));
         assert!(read(10_000).unwrap_err().contains("at most 10000 different reads"));
         assert!(read(0).is_ok());
@@ -147,7 +150,7 @@ fn wide_filters_cannot_fill_the_hosts_memory() {
     let values = (0..500).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
     let call = move |_: &_, imports: &dyn Imports| {
         let wide = |n| json!({"name": format!("{n:2000}"), "labels": format!("a in ({values})")});
-        (0..10).map(|n| imports.read("Pod", &filter(wide(n)))).find_map(Result::err)
+        (0..10).map(|n| imports.read("Pod", &filter(wide(n)), &mut |_| {})).find_map(Result::err)
     };
     let refusal = fixture.in_aggregator(&fixture.find("a/app"), call).unwrap();
     assert!(refusal.unwrap().contains("too large to track"));

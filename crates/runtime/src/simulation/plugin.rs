@@ -56,7 +56,7 @@ impl Plugin for NativePlugin {
             self.sim.record(Case::CacheRead, &name);
             let labels = parent["spec"]["selector"]["of"].as_str().map(|name| format!("of={name}"));
             let filter = Filter { cluster: None, namespace: None, name: None, labels };
-            match imports.read("Child", &filter) {
+            match imports.read("Child", &filter, &mut |_| {}) {
                 Ok(found) => groups = found,
                 // This plugin ignores the failure, so the host must discard its result.
                 Err(_) => {

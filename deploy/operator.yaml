@@ -36,11 +36,15 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 rules:
   - apiGroups: [tributary.dev]
-    resources: [aggregations, memberclusters, plugins]
+    resources: [aggregations, healthrules, memberclusters, plugins, rollups]
     verbs: [list, watch]
   - apiGroups: [tributary.dev]
-    resources: [aggregations/status, memberclusters/status, plugins/status]
+    resources: [aggregations/status, memberclusters/status, plugins/status, rollups/status]
     verbs: [patch]
+  # A Rollup is read live after a write that lost a race or got no answer.
+  - apiGroups: [tributary.dev]
+    resources: [rollups]
+    verbs: [get]
   # For the finalizer of status.onDelete.
   - apiGroups: [tributary.dev]
     resources: [aggregations]
@@ -61,6 +65,34 @@ metadata:
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels: {tributary.dev/aggregate-to-operator: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tributary-rollups-edit
+  labels:
+    app.kubernetes.io/name: tributary
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [tributary.dev]
+    resources: [rollups]
+    verbs: [create, update, patch, delete, deletecollection, get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tributary-rollups-view
+  labels:
+    app.kubernetes.io/name: tributary
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [tributary.dev]
+    resources: [rollups]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -171,6 +203,7 @@ spec:
             - --listen=:8080
             - --leader-elect
             - --lease-duration=15s
+            - --access-review-interval=1m
             - --log-format=json
             - --max-write-rate=500
             - --max-in-flight=32
@@ -212,3 +245,6 @@ spec:
             matchLabels:
               app.kubernetes.io/component: operator
               app.kubernetes.io/name: tributary
+---
+# Whoever may view or edit a namespace may do the same with its Rollups. Only the operator may write
+# their statuses.

@@ -270,14 +270,52 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              report:
+                description: Metrics and Events about the owned conditions.
+                nullable: true
+                properties:
+                  events:
+                    description: Creates an Event on the parent whenever the status or the reason of one changes.
+                    type: boolean
+                  metrics:
+                    description: Exposes them as the metric `tributary_parent_condition`.
+                    type: boolean
+                type: object
               sources:
                 description: The objects that the status is computed from.
                 items:
-                  description: One kind of children.
+                  description: Children of one kind, of any kind, or of the kinds that a parent lists.
                   properties:
+                    anyKind:
+                      description: Children of every kind that can be listed and watched.
+                      nullable: true
+                      properties:
+                        exclude:
+                          description: Kinds to leave out.
+                          items:
+                            description: A kind in any API group, such as `Widget`, or in one, such as `Widget.example.com`.
+                            maxLength: 317
+                            pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*$
+                            type: string
+                          maxItems: 256
+                          type: array
+                        include:
+                          description: "The only kinds to cover. Default: all but Events and Endpoints."
+                          items:
+                            description: A kind in any API group, such as `Widget`, or in one, such as `Widget.example.com`.
+                            maxLength: 317
+                            pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*$
+                            type: string
+                          maxItems: 256
+                          type: array
+                        includeControlled:
+                          description: Keeps the matches that another match controls, such as a Deployment's ReplicaSets and Pods.
+                          type: boolean
+                      type: object
                     apiVersion:
                       description: The children's API version, such as `apps/v1`.
                       maxLength: 317
+                      nullable: true
                       pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$
                       type: string
                     clusters:
@@ -339,13 +377,42 @@ spec:
                       maxItems: 1024
                       nullable: true
                       type: array
+                    inventory:
+                      description: The children that each parent lists itself.
+                      nullable: true
+                      properties:
+                        at:
+                          description: |-
+                            Where a parent holds the list, or for `Helm` the release's name. Default: where the format's
+                            own project keeps it, and for `Helm` the parent's name.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^(/([^/~]|~[01])*)*$
+                          type: string
+                        format:
+                          description: The form of the list.
+                          enum:
+                          - Flux
+                          - ArgoCD
+                          - Crossplane
+                          - References
+                          - Helm
+                          type: string
+                      required:
+                      - format
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "format: References needs at"
+                        rule: has(self.at) || self.format != 'References'
                     kind:
                       description: The children's kind.
                       maxLength: 63
+                      nullable: true
                       pattern: ^[A-Za-z][-A-Za-z0-9]*$
                       type: string
                     match:
                       description: Which parent a child belongs to.
+                      nullable: true
                       properties:
                         by:
                           description: The rule.
@@ -364,6 +431,29 @@ spec:
                           nullable: true
                           pattern: ^(/([^/~]|~[01])*)*$
                           type: string
+                        keys:
+                          description: "For `Field`, in place of `child` and `parent`: several keys, all of which must agree."
+                          items:
+                            description: One part of a compound key.
+                            properties:
+                              child:
+                                description: Where a child holds it.
+                                maxLength: 1024
+                                pattern: ^(/([^/~]|~[01])*)*$
+                                type: string
+                              parent:
+                                description: Where a parent holds it.
+                                maxLength: 1024
+                                pattern: ^(/([^/~]|~[01])*)*$
+                                type: string
+                            required:
+                            - child
+                            - parent
+                            type: object
+                          maxItems: 8
+                          minItems: 1
+                          nullable: true
+                          type: array
                         label:
                           description: "For `Label`: the label whose value is the parent's name."
                           maxLength: 317
@@ -389,8 +479,10 @@ spec:
                       x-kubernetes-validations:
                       - message: "label goes with by: Label, which needs it"
                         rule: has(self.label) == (self.by == 'Label')
-                      - message: "child goes with by: Field, which needs it"
-                        rule: has(self.child) == (self.by == 'Field')
+                      - message: "child goes with by: Field, which needs it or keys"
+                        rule: (has(self.child) || has(self.keys)) == (self.by == 'Field')
+                      - message: keys takes the place of child and parent
+                        rule: "!has(self.keys) || !(has(self.child) || has(self.parent))"
                       - message: "parent goes with by: Field or Selector"
                         rule: "!has(self.parent) || self.by in ['Field', 'Selector']"
                       - message: "via does not go with by: Lookup"
@@ -504,11 +596,13 @@ spec:
                       maxItems: 16
                       type: array
                   required:
-                  - apiVersion
-                  - kind
-                  - match
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of apiVersion with kind, anyKind and inventory
+                    rule: has(self.apiVersion) == has(self.kind) && [has(self.kind), has(self.anyKind), has(self.inventory)].exists_one(given, given)
+                  - message: match is required, except with inventory, which takes none
+                    rule: has(self.match) != has(self.inventory)
                 maxItems: 32
                 type: array
                 x-kubernetes-list-map-keys:
@@ -516,7 +610,7 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-validations:
                 - message: match.via must name an earlier source
-                  rule: "[self.map(s, s.name)].all(names, self.all(s, !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))"
+                  rule: "[self.map(s, s.name)].all(names, self.all(s, !has(s.match) || !has(s.match.via) || (s.match.via in names && names.indexOf(s.match.via) < names.indexOf(s.name))))"
               status:
                 anyOf:
                 - properties:
@@ -693,6 +787,11 @@ spec:
                     description: The MemberCluster's name, for a source that reads members.
                     nullable: true
                     type: string
+                  kinds:
+                    description: For `anyKind` and `inventory`, how many kinds are watched.
+                    format: int64
+                    nullable: true
+                    type: integer
                   message:
                     description: Why the state is not `Current`.
                     nullable: true
@@ -705,6 +804,26 @@ spec:
                     description: How many objects are cached.
                     format: int64
                     type: integer
+                  skipped:
+                    description: For `anyKind` and `inventory`, the first 64 kinds and API groups that cannot be read.
+                    items:
+                      description: A kind or an API group whose objects cannot be seen.
+                      properties:
+                        message:
+                          description: The cause.
+                          type: string
+                        name:
+                          description: The kind, as `KIND.GROUP`, or the API group.
+                          type: string
+                        reason:
+                          description: "`Forbidden`, `NotWatchable`, `WatchFailed`, `DiscoveryFailed` or `KindNotInstalled`."
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - reason
+                      type: object
+                    type: array
                   state:
                     description: "`Current`, `Syncing`, `Absent` or `Failing`; for a member also `Stale` or `Unknown`."
                     type: string
@@ -759,6 +878,11 @@ spec:
                       description: The MemberCluster's name, for a source that reads members.
                       nullable: true
                       type: string
+                    kinds:
+                      description: For `anyKind` and `inventory`, how many kinds are watched.
+                      format: int64
+                      nullable: true
+                      type: integer
                     message:
                       description: Why the state is not `Current`.
                       nullable: true
@@ -771,6 +895,26 @@ spec:
                       description: How many objects are cached.
                       format: int64
                       type: integer
+                    skipped:
+                      description: For `anyKind` and `inventory`, the first 64 kinds and API groups that cannot be read.
+                      items:
+                        description: A kind or an API group whose objects cannot be seen.
+                        properties:
+                          message:
+                            description: The cause.
+                            type: string
+                          name:
+                            description: The kind, as `KIND.GROUP`, or the API group.
+                            type: string
+                          reason:
+                            description: "`Forbidden`, `NotWatchable`, `WatchFailed`, `DiscoveryFailed` or `KindNotInstalled`."
+                            type: string
+                        required:
+                        - message
+                        - name
+                        - reason
+                        type: object
+                      type: array
                     state:
                       description: "`Current`, `Syncing`, `Absent` or `Failing`; for a member also `Stale` or `Unknown`."
                       type: string
@@ -879,6 +1023,9 @@ spec:
                 nullable: true
                 pattern: ^(sha256:)?[0-9a-fA-F]{64}$
                 type: string
+              shared:
+                description: Lets the Rollups of every namespace use it.
+                type: boolean
               source:
                 description: Where the component comes from.
                 properties:
@@ -1169,3 +1316,436 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rollups.tributary.dev
+spec:
+  group: tributary.dev
+  names:
+    kind: Rollup
+    plural: rollups
+    singular: rollup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.health
+      name: Health
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One verdict on the objects of an application, whatever their kinds.
+        properties:
+          spec:
+            description: |-
+              Which objects of the Rollup's namespace make up the application. Exactly one of `selector`,
+              `inventoryOf` and `helmRelease` is set.
+            properties:
+              expect:
+                description: How many objects of some kinds there must be. Fewer are Missing.
+                items:
+                  description: The least number of objects of one kind.
+                  properties:
+                    kind:
+                      description: The kind.
+                      maxLength: 317
+                      pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*$
+                      type: string
+                    min:
+                      description: "The number. Default: 1."
+                      format: int32
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                  required:
+                  - kind
+                  type: object
+                maxItems: 64
+                type: array
+              helmRelease:
+                description: The name of the Helm release that has them in its manifest.
+                maxLength: 53
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              inventoryOf:
+                description: An object of Flux, Argo CD or Crossplane that lists them.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: Its API version, such as `kustomize.toolkit.fluxcd.io/v1`.
+                    maxLength: 317
+                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z0-9]+$
+                    type: string
+                  kind:
+                    description: Its kind.
+                    maxLength: 63
+                    pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                    type: string
+                  name:
+                    description: Its name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                type: object
+              kinds:
+                description: "The only kinds that count. Default: all."
+                items:
+                  description: A kind in any API group, such as `Widget`, or in one, such as `Widget.example.com`.
+                  maxLength: 317
+                  pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*$
+                  type: string
+                maxItems: 256
+                type: array
+              plugin:
+                description: "What computes the status. Default: the built-in `health`."
+                nullable: true
+                properties:
+                  builtin:
+                    description: "`health`, `cel` or `lua`."
+                    maxLength: 63
+                    nullable: true
+                    pattern: ^(health|cel|lua)$
+                    type: string
+                  config:
+                    description: Passed to the plugin as it is.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  name:
+                    description: The name of a Plugin that sets `shared`.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of builtin and name
+                  rule: has(self.builtin) != has(self.name)
+              selector:
+                description: The labels that the objects have. `{}` selects the whole namespace.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements.
+                    items:
+                      description: One requirement on a label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: At least one for `In` and `NotIn`; none for `Exists` and `DoesNotExist`.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must have exactly these values.
+                    type: object
+                type: object
+              serviceAccountName:
+                description: |-
+                  The Rollup sees only the kinds that this ServiceAccount may list. Default: those that the
+                  `view` role may.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              settleFor:
+                description: "A condition turns `True` only after the result has said so for this long. Default: `2s`."
+                maxLength: 32
+                nullable: true
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of selector, inventoryOf and helmRelease
+              rule: "[has(self.selector), has(self.inventoryOf), has(self.helmRelease)].exists_one(given, given)"
+          status:
+            description: The verdict on an application.
+            nullable: true
+            properties:
+              assumed:
+                description: How many of the Healthy objects are so without evidence.
+                format: int64
+                nullable: true
+                type: integer
+              conditions:
+                description: "`Ready`, or the conditions of another plugin."
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              health:
+                description: "The worst verdict on any object: Healthy, Suspended, Progressing, Missing, Degraded or Unknown."
+                nullable: true
+                type: string
+              healthy:
+                description: How many objects are Healthy.
+                format: int64
+                nullable: true
+                type: integer
+              skipped:
+                description: The first ten kinds and API groups that could not be searched.
+                items:
+                  description: A kind or an API group whose objects cannot be seen.
+                  properties:
+                    message:
+                      description: The cause.
+                      type: string
+                    name:
+                      description: The kind, as `KIND.GROUP`, or the API group.
+                      type: string
+                    reason:
+                      description: "`Forbidden`, `NotWatchable`, `WatchFailed`, `DiscoveryFailed` or `KindNotInstalled`."
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - reason
+                  type: object
+                type: array
+              total:
+                description: How many objects there are.
+                format: int64
+                nullable: true
+                type: integer
+              unhealthy:
+                description: The ten worst of the other objects.
+                items:
+                  description: An object that is not Healthy.
+                  properties:
+                    cluster:
+                      description: Always `local`.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The cause.
+                      type: string
+                    name:
+                      description: Its name. It is empty for an object that the Rollup may not read, and for an expectation.
+                      type: string
+                    status:
+                      description: The verdict.
+                      type: string
+                  required:
+                  - cluster
+                  - message
+                  - name
+                  - status
+                  type: object
+                nullable: true
+                type: array
+              values:
+                description: The result of a plugin other than `health`, without its conditions.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        required:
+        - spec
+        title: Rollup
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: healthrules.tributary.dev
+spec:
+  group: tributary.dev
+  names:
+    categories:
+    - tributary
+    kind: HealthRule
+    plural: healthrules
+    singular: healthrule
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.group
+      name: Group
+      type: string
+    - jsonPath: .spec.kind
+      name: Kind
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Gives a kind its verdicts wherever the built-in health plugin judges it.
+        properties:
+          spec:
+            description: |-
+              The kinds that a rule is for, and how it judges their objects. Exactly one of `cel`, `lua`,
+              `statusless` and `plugin` is set.
+            properties:
+              cel:
+                description: CEL expressions over the object's top-level fields, as in Flux's `healthCheckExprs`.
+                nullable: true
+                properties:
+                  current:
+                    description: Whether the object is Healthy.
+                    type: string
+                  failed:
+                    description: Whether it is Degraded.
+                    nullable: true
+                    type: string
+                  inProgress:
+                    description: Whether it is Progressing.
+                    nullable: true
+                    type: string
+                  message:
+                    description: Gives a string that explains any verdict but Healthy.
+                    nullable: true
+                    type: string
+                required:
+                - current
+                type: object
+              group:
+                description: |-
+                  The API group, which is empty for the core one. A `*` stands for any text, as in
+                  `*.example.com`.
+                maxLength: 253
+                pattern: ^[-a-z0-9.*]*$
+                type: string
+              kind:
+                description: The kind. A `*` stands for any text.
+                maxLength: 63
+                pattern: ^[-A-Za-z0-9*]+$
+                type: string
+              lua:
+                description: An Argo CD health script.
+                nullable: true
+                type: string
+              plugin:
+                description: "A transform whose result has `health: {status, message}`."
+                nullable: true
+                properties:
+                  builtin:
+                    description: The name of a built-in plugin.
+                    maxLength: 63
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  config:
+                    description: Passed to the plugin as it is.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  limits:
+                    description: What one call of a built-in plugin may spend, up to the operator's ceilings.
+                    nullable: true
+                    properties:
+                      memory:
+                        description: "All memories and tables together. Default: `128Mi`; at most `4Gi`."
+                        maxLength: 16
+                        nullable: true
+                        pattern: ^[0-9]+(k|M|G|Ki|Mi|Gi)?$
+                        type: string
+                      output:
+                        description: "The result's size. Default: `1Mi`; at most `64Mi`."
+                        maxLength: 16
+                        nullable: true
+                        pattern: ^[0-9]+(k|M|G|Ki|Mi|Gi)?$
+                        type: string
+                      timeout:
+                        description: "CPU time, with start-up and host calls. Default: `1s`; at most `1m`."
+                        maxLength: 32
+                        nullable: true
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                        type: string
+                    type: object
+                  name:
+                    description: The name of a Plugin resource.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of builtin and name
+                  rule: has(self.builtin) != has(self.name)
+                - message: limits goes with builtin; a Plugin has its own limits
+                  rule: has(self.builtin) || !has(self.limits)
+              statusless:
+                description: The kind gets no status, so an object is Healthy as soon as it exists.
+                type: boolean
+            required:
+            - group
+            - kind
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of cel, lua, statusless and plugin
+              rule: "[has(self.cel), has(self.lua), has(self.statusless) && self.statusless, has(self.plugin)].exists_one(given, given)"
+        required:
+        - spec
+        title: HealthRule
+        type: object
+    served: true
+    storage: true

@@ -43,7 +43,8 @@ impl Cluster {
         let plane = lease();
         // No test changes Tributary's CRDs, so a reused control plane still has them.
         let is_served = |kind: &&str| plane.client().resource(TRIBUTARY, kind, "").list().is_ok();
-        if !["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"].iter().all(is_served) {
+        if !["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"].iter().all(is_served)
+        {
             Operator::install_crds(BINARY, plane.client()).unwrap();
         }
         let make =

@@ -70,7 +70,8 @@ impl Make {
                 continue;
             }
             let base = json!({"name": "children", "apiVersion": self.api_version, "kind": "Child"});
-            let base = if source["anyKind"].is_object() { json!({"name": "children"}) } else { base };
+            let base =
+                if source["anyKind"].is_object() { json!({"name": "children"}) } else { base };
             *source = merged(base, source.take());
             if source["match"].is_null() {
                 source["match"] = json!({"by": "Label", "label": "parent"});

@@ -138,7 +138,7 @@ pub(super) fn unknown(Failure { reason, message }: &Failure) -> Value {
 struct NoImports;
 
 impl Imports for NoImports {
-    fn read(&self, _: &str, _: &Filter) -> Result<Vec<Group>, String> {
+    fn read(&self, _: &str, _: &Filter, _: &mut dyn FnMut(usize)) -> Result<Vec<Group>, String> {
         Err("a Rollup's plugin cannot read through the cache import".to_owned())
     }
 

@@ -26,6 +26,7 @@ mod registry;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod release;
 mod risks;
+mod rollups;
 mod sandbox;
 mod serve;
 mod shapes;

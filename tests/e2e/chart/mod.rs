@@ -5,6 +5,7 @@ mod lifecycle;
 mod monitoring;
 mod oldest;
 mod rights;
+mod tenants;
 mod values;
 
 use anyhow::Result;

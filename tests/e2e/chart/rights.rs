@@ -50,8 +50,14 @@ fn the_kustomize_base_grants_each_right_that_the_operator_uses_and_no_other() {
         Ok(())
     });
 
-    let base_requests = Requests::all().such_that("beyond the Aggregation's", |request| {
-        request.verb != Verb::Other && !["parents", "childs"].contains(&&*request.resource)
+    // A Rollup says which rights the operator lacks for it. It is read live if that write is lost.
+    let write = proxy.hold(Requests::patch("rollups"));
+    cluster.create(cluster.make.rollup("shop", json!({"selector": {}})));
+    write.first().cut();
+
+    let base_requests = Requests::all().such_that("beyond what is granted apart", |request| {
+        let apart = ["parents", "childs", "subjectaccessreviews"];
+        request.verb != Verb::Other && !apart.contains(&&*request.resource)
     });
     wait_for_value("every right to be used", granted, || {
         let used = proxy.requests(&base_requests).into_iter().map(|request| {

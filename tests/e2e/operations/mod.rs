@@ -4,5 +4,5 @@ mod containment;
 mod leadership;
 mod limits;
 mod metrics;
-mod replica;
+pub(crate) mod replica;
 mod shards;

@@ -9,15 +9,15 @@ use tributary_testkit::{Operator, OperatorCommand};
 
 use crate::support::{BINARY, Cluster, wait_for, wait_for_value};
 
-pub(super) struct Replica {
-    pub(super) operator: Operator,
-    pub(super) proxy: Proxy,
+pub(crate) struct Replica {
+    pub(crate) operator: Operator,
+    pub(crate) proxy: Proxy,
 }
 
 impl Replica {
     /// Starts a replica, and waits until it is ready.
     #[track_caller]
-    pub(super) fn start(cluster: &Cluster, flags: &[&str]) -> Self {
+    pub(crate) fn start(cluster: &Cluster, flags: &[&str]) -> Self {
         let proxy = Proxy::start(cluster.client()).unwrap();
         let replica = Self::behind(proxy, cluster, |command| command.args(flags));
         replica.await_ready();
@@ -25,7 +25,7 @@ impl Replica {
     }
 
     /// Starts a replica behind `proxy`, and does not wait.
-    pub(super) fn behind(
+    pub(crate) fn behind(
         proxy: Proxy,
         cluster: &Cluster,
         adjust: impl FnOnce(OperatorCommand) -> OperatorCommand,
@@ -36,31 +36,31 @@ impl Replica {
     }
 
     #[track_caller]
-    pub(super) fn await_ready(&self) {
+    pub(crate) fn await_ready(&self) {
         wait_for_value("readiness", (200, "ok\n".into()), || self.operator.get("/readyz"));
     }
 
     /// Every request so far that could change an object, Leases aside.
-    pub(super) fn writes(&self) -> Vec<Arc<Request>> {
+    pub(crate) fn writes(&self) -> Vec<Arc<Request>> {
         self.proxy.requests(&Requests::all().such_that("that write", |request| {
             matches!(request.verb, Verb::Create | Verb::Update | Verb::Patch | Verb::Delete)
                 && request.resource != "leases"
         }))
     }
 
-    pub(super) fn metrics(&self) -> String {
+    pub(crate) fn metrics(&self) -> String {
         self.operator.get("/metrics").unwrap().1
     }
 
     /// The value of a series, such as `leader{lease="tributary"}`, without its prefix.
-    pub(super) fn metric(&self, series: &str) -> Result<f64> {
+    pub(crate) fn metric(&self, series: &str) -> Result<f64> {
         let (page, start) = (self.metrics(), format!("tributary_{series} "));
         let value = page.lines().find_map(|line| line.strip_prefix(&start));
         Ok(value.with_context(|| format!("no {series} in:\n{page}"))?.parse()?)
     }
 
     #[track_caller]
-    pub(super) fn await_metric(&self, series: &str, test: impl Fn(f64) -> bool) {
+    pub(crate) fn await_metric(&self, series: &str, test: impl Fn(f64) -> bool) {
         wait_for(series, || {
             let value = self.metric(series)?;
             ensure!(test(value), "{value}");
@@ -68,12 +68,12 @@ impl Replica {
         });
     }
 
-    pub(super) fn leads(&self) -> bool {
+    pub(crate) fn leads(&self) -> bool {
         self.metric(LEADER).unwrap() == 1.0
     }
 
     #[track_caller]
-    pub(super) fn await_lead(&self) {
+    pub(crate) fn await_lead(&self) {
         self.await_metric(LEADER, |held| held == 1.0);
     }
 }
@@ -81,7 +81,7 @@ impl Replica {
 const LEADER: &str = r#"leader{lease="tributary"}"#;
 
 /// The Leases in the operator's namespace, by name.
-pub(super) fn leases(cluster: &Cluster) -> Vec<Value> {
+pub(crate) fn leases(cluster: &Cluster) -> Vec<Value> {
     cluster
         .client()
         .resource("coordination.k8s.io/v1", "Lease", cluster.namespace())
@@ -90,6 +90,6 @@ pub(super) fn leases(cluster: &Cluster) -> Vec<Value> {
 }
 
 /// Writes to the parent of this name.
-pub(super) fn writes_to(parent: &str) -> Requests {
+pub(crate) fn writes_to(parent: &str) -> Requests {
     Requests::patch("parents").named(parent)
 }

@@ -225,9 +225,14 @@ impl Cluster {
     /// Returns every state that any Parent has had since `object` was read, in order. This takes
     /// one second.
     pub(crate) fn parents_since(&self, object: &Value) -> Vec<Value> {
+        self.states_since(&format!("{}/parents", self.make.api_version), object)
+    }
+
+    /// The same for any resource, given as `GROUP/VERSION/PLURAL`.
+    pub(crate) fn states_since(&self, resource: &str, object: &Value) -> Vec<Value> {
         let version = text(&object["metadata"]["resourceVersion"]);
         let query = format!("watch=true&timeoutSeconds=1&resourceVersion={version}");
-        let path = format!("/apis/{}/parents?{query}", self.make.api_version);
+        let path = format!("/apis/{resource}?{query}");
         let events = match self.client().request("GET", &path, None).unwrap() {
             Value::String(lines) => lines.lines().map(|line| line.parse().unwrap()).collect(),
             only => vec![only],

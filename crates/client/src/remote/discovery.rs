@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use http::header;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
+use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscovery};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
@@ -18,10 +19,8 @@ use crate::error::{ApiError, WrongVersion};
 use crate::kind::Kind;
 use crate::verbs::Verbs;
 
-/// Asks for all groups and their resources in one document. Servers before 1.27 send only the groups.
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-/// Such a server takes one request for each API version, so its answer is used for this long.
+/// A server before 1.27 has no aggregated document and takes one request for each API version, so
+/// its answer is used for this long.
 const UNAGGREGATED_LIFETIME: Duration = Duration::from_secs(30);
 const MAX_CONCURRENT_READS: usize = 8;
 
@@ -39,51 +38,9 @@ pub(super) struct Discovered {
 enum Groups {
     APIGroupDiscoveryList {
         #[serde(default)]
-        items: Vec<AggregatedGroup>,
+        items: Vec<APIGroupDiscovery>,
     },
     APIGroupList {},
-}
-
-#[derive(Deserialize)]
-struct AggregatedGroup {
-    metadata: GroupName,
-    /// The preferred one comes first.
-    #[serde(default)]
-    versions: Vec<AggregatedVersion>,
-}
-
-#[derive(Deserialize)]
-struct GroupName {
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct AggregatedVersion {
-    version: String,
-    #[serde(default)]
-    resources: Vec<AggregatedResource>,
-    freshness: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct AggregatedResource {
-    resource: String,
-    response_kind: Option<ResponseKind>,
-    scope: String,
-    verbs: Option<Vec<String>>,
-    #[serde(default)]
-    subresources: Vec<Subresource>,
-}
-
-#[derive(Deserialize)]
-struct ResponseKind {
-    kind: String,
-}
-
-#[derive(Deserialize)]
-struct Subresource {
-    subresource: String,
 }
 
 impl Remote {
@@ -110,7 +67,8 @@ impl Remote {
     /// While nothing changes, this costs one request with an empty response.
     pub(super) async fn discover_everything(&self) -> Result<Arc<Discovery>, ApiError> {
         let known = self.discovered.lock().clone();
-        let mut request = http::Request::get("/apis").header(header::ACCEPT, AGGREGATED);
+        let mut request =
+            http::Request::get("/apis").header(header::ACCEPT, ACCEPT_AGGREGATED_DISCOVERY_V2);
         if let Some(etag) = known.as_ref().and_then(|known| known.etag.as_ref()) {
             request = request.header(header::IF_NONE_MATCH, etag);
         }
@@ -197,28 +155,28 @@ impl Remote {
     }
 }
 
-fn add_aggregated(discovery: &mut Discovery, group: AggregatedGroup) {
-    let name = group.metadata.name;
-    for AggregatedVersion { version, resources, freshness } in group.versions {
-        if freshness.as_deref() == Some("Stale") {
-            let cause = format!("the server of {name}/{version} does not answer");
+/// The group's preferred version comes first.
+fn add_aggregated(discovery: &mut Discovery, group: APIGroupDiscovery) {
+    let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+    for served in group.versions {
+        let api_version = format!("{name}/{}", served.version.unwrap_or_default());
+        if served.freshness.as_deref() == Some("Stale") {
+            let cause = format!("the server of {api_version} does not answer");
             discovery.failed_groups.insert(name.clone(), cause);
         }
-        for found in resources {
+        for found in served.resources {
             // A resource that has only subresources names no kind.
-            let Some(kind) = found.response_kind.filter(|kind| !kind.kind.is_empty()) else {
-                continue;
-            };
+            let kind =
+                found.response_kind.and_then(|kind| kind.kind).filter(|kind| !kind.is_empty());
+            let Some((kind, plural)) = kind.zip(found.resource) else { continue };
+            let mut subresources = found.subresources.iter().flat_map(|one| &one.subresource);
             discovery.add(Resource {
-                kind: Kind::new(format!("{name}/{version}"), kind.kind),
-                plural: found.resource,
-                namespaced: found.scope == "Namespaced",
-                status_subresource: found
-                    .subresources
-                    .iter()
-                    .any(|one| one.subresource == "status"),
+                kind: Kind::new(&api_version, kind),
+                plural,
+                namespaced: found.scope.as_deref() == Some("Namespaced"),
+                status_subresource: subresources.any(|name| name == "status"),
                 statusless: false,
-                verbs: Verbs::from_discovery(&found.verbs.unwrap_or_default()),
+                verbs: Verbs::from_discovery(&found.verbs),
             });
         }
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use wasmtime::{Config, Engine};
 
+use crate::resident::with_low_peak;
 use crate::semaphore::{Permit, Semaphore};
 
 /// Each thread holds the buffers for the largest function that it has compiled.
@@ -46,8 +47,7 @@ impl Compiler {
         // for one compile.
         let threads = rayon_core::ThreadPoolBuilder::new().num_threads(thread_count());
         let compile = || Engine::new(&self.config)?.precompile_component(component);
-        let code = threads.build()?.install(compile);
-        release_free_memory();
+        let code = with_low_peak(|| threads.build()?.install(compile));
         tracing::debug!(elapsed = ?started.elapsed(), "the compiler finished");
         code
     }
@@ -58,14 +58,4 @@ fn thread_count() -> usize {
     let given = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
     let cores = given.or_else(|| std::thread::available_parallelism().ok());
     cores.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
-}
-
-/// Returns freed memory to the system. Otherwise glibc keeps it for the process to use again.
-pub fn release_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    // SAFETY: `malloc_trim` is thread-safe, takes no pointer, and releases only freed memory.
-    unsafe {
-        libc::malloc_trim(0);
-    }
 }

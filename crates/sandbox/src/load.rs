@@ -13,17 +13,18 @@ use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAlloc
 use crate::bindings::exports::tributary::plugin::{aggregate, transform};
 use crate::call::{CallMemory, Component, Export};
 use crate::compile_cache::CompileCache;
-use crate::compiler::{Compiler, release_free_memory};
+use crate::compiler::Compiler;
 use crate::host::{self, Host};
 use crate::limits::Limits;
 use crate::log::one_line;
+use crate::resident::release_free_memory;
 use crate::ticker::Ticker;
 
 /// The size of the largest component that is loaded. A plugin written in Python is about 18 MB.
 pub const MAX_COMPONENT_SIZE: u64 = 64 << 20;
 
 /// Native code of at least this size is worth a file of its own.
-const MIN_MAPPED_SIZE: usize = 16 << 20;
+const MIN_MAPPED_SIZE: usize = 4 << 20;
 
 /// Why a component cannot be used, and what to do about it.
 #[derive(Debug, thiserror::Error)]

@@ -25,6 +25,10 @@ use super::error::ConnectError;
 
 pub(super) type HttpService = BoxCloneSyncService<Request<Body>, Response<Incoming>, BoxError>;
 
+/// A connection keeps its read buffer, which a large response would grow to 400 KiB by default. This
+/// is also the limit for a response's headers.
+const MAX_BUFFER_SIZE: usize = 64 << 10;
+
 pub(super) fn build(config: &Config) -> Result<HttpService, ConnectError> {
     let tls = tls_config(config)?;
     let mut tcp = HttpConnector::new();
@@ -61,8 +65,10 @@ where
     connector.set_connect_timeout(config.connect_timeout);
     connector.set_read_timeout(config.read_timeout);
     connector.set_write_timeout(config.write_timeout);
-    let client: Client<_, Body> =
-        Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
+    let client: Client<_, Body> = Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .http1_max_buf_size(MAX_BUFFER_SIZE)
+        .build(connector);
     let auth = config.auth_layer().map_err(|error| match error {
         kube::Error::Auth(AuthError::ReadTokenFile(cause, path)) => {
             ConnectError::Read { path, cause }

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 use tributary_testkit::tools::LANGUAGES;
+use tributary_testkit::tools::Servers;
 use tributary_testkit::{ControlPlane, Operator, Project, try_wait_for};
 
 use crate::workspace;
@@ -38,7 +39,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let component = fs::read(dir.join("plugin.wasm"))?;
 
-    let plane = ControlPlane::start()?;
+    let plane = ControlPlane::start_with(&Servers::find_or_install()?)?;
     Operator::install_crds(&binary, plane.client())?;
     let names: Vec<_> = (0..options.plugins).map(|number| format!("plugin-{number}")).collect();
     for (name, number) in names.iter().zip(0..) {

@@ -19,6 +19,15 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
     let project = Project::conformance(BINARY.as_ref(), &dir, language).unwrap().with_build_cache();
     build(&project, "transform and aggregate");
 
+    // An unexpected crash is reported with the name of the function that it happened in. This
+    // comes before the large cases exist, because each run parses every case.
+    let mut crash = echoed(json!(1));
+    crash["config"] = json!({"do": "crash", "text": "unexpected"});
+    fs::write(dir.join("tests/surprise.yaml"), crash.to_string()).unwrap();
+    let crashed = plugin(&project, &["test", ".", "--run", "surprise"]).exits(1, &[]);
+    assert_mentions(&crashed.stdout, &["trapped: ", "unexpected", "misbehave"]);
+    fs::remove_file(dir.join("tests/surprise.yaml")).unwrap();
+
     let mut cases = large_cases();
     // JavaScript cannot represent these integers.
     if !matches!(language, "js" | "ts") {
@@ -32,13 +41,6 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
         assert_mentions(&report, &[&format!("log {level}: {level} журнал")]);
     }
     assert_eq!(report.contains("printed журнал"), language != "rust", "{report}");
-
-    // An unexpected crash is reported with the name of the function that it happened in.
-    let mut crash = echoed(json!(1));
-    crash["config"] = json!({"do": "crash", "text": "unexpected"});
-    fs::write(dir.join("tests/surprise.yaml"), crash.to_string()).unwrap();
-    let crashed = plugin(&project, &["test", ".", "--run", "surprise"]).exits(1, &[]);
-    assert_mentions(&crashed.stdout, &["trapped: ", "unexpected", "misbehave"]);
 }
 
 /// Returns cases that pass 2 MB into a plugin by each route, and out again.

@@ -17,6 +17,12 @@ use crate::wait::try_wait_for;
 
 const PORT_ATTEMPTS: usize = 5;
 
+/// Go's settings for the servers of a test. Many of them share a few cores, where collecting garbage
+/// and waking idle threads would take about a fifth of their CPU time.
+const FRUGAL_GO: Environment = &[("GOGC", "400"), ("GOMEMLIMIT", "1GiB"), ("GOMAXPROCS", "1")];
+
+type Environment = &'static [(&'static str, &'static str)];
+
 /// A real API server with RBAC, and nothing behind it: no kubelet, controllers or garbage
 /// collector. It reads no kubeconfig of the user's, and writes none.
 pub struct ControlPlane {
@@ -27,6 +33,7 @@ pub struct ControlPlane {
     etcd_command: Command,
     etcd_url: String,
     api_server_command: Command,
+    environment: Environment,
     url: String,
     admin: Client,
     user: Client,
@@ -36,24 +43,27 @@ impl ControlPlane {
     /// The name of a user who has no rights until a test binds a role to it.
     pub const USER: &str = credentials::USER;
 
-    /// Starts a control plane, installing its programs if need be, and waits until it is ready.
+    /// Starts a control plane for a test, installing its programs if need be, and waits until it is
+    /// ready. Each server uses one core.
     pub fn start() -> Result<Self> {
-        Self::start_with(&Servers::find_or_install()?)
+        let servers = Servers::find_or_install()?;
+        with_free_ports(|| Self::attempt(&servers, FRUGAL_GO))
     }
 
-    /// Like [`start`](Self::start), with the given programs.
+    /// Like [`start`](Self::start), with the given programs and Go's default settings. Measurements
+    /// use this.
     pub fn start_with(servers: &Servers) -> Result<Self> {
-        with_free_ports(|| Self::attempt(servers))
+        with_free_ports(|| Self::attempt(servers, &[]))
     }
 
-    fn attempt(servers: &Servers) -> Result<Self> {
+    fn attempt(servers: &Servers, environment: Environment) -> Result<Self> {
         let dir = Scratch::new("control-plane")?;
-        let (mut etcd_command, etcd_url) = etcd_command(servers, &dir)?;
+        let (mut etcd_command, etcd_url) = etcd_command(servers, environment, &dir)?;
         let etcd = start_etcd(&mut etcd_command, &dir)?;
 
         let credentials = Credentials::generate(&dir)?;
         let (api_server_command, url) =
-            api_server_command(&servers.api_server, &etcd_url, &credentials, &dir)?;
+            api_server_command(&servers.api_server, environment, &etcd_url, &credentials, &dir)?;
 
         let mut plane = Self {
             api_server: None,
@@ -62,6 +72,7 @@ impl ControlPlane {
             etcd_command,
             etcd_url,
             api_server_command,
+            environment,
             admin: credentials.client(&url, ADMIN)?,
             user: credentials.client(&url, Self::USER)?,
             url,
@@ -121,7 +132,13 @@ impl ControlPlane {
         credentials: &Credentials,
         dir: &Scratch,
     ) -> Result<(Command, String)> {
-        api_server_command(self.api_server_program(), &self.etcd_url, credentials, dir)
+        api_server_command(
+            self.api_server_program(),
+            self.environment,
+            &self.etcd_url,
+            credentials,
+            dir,
+        )
     }
 
     pub(crate) fn api_server_program(&self) -> &Path {
@@ -155,6 +172,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
 
 fn api_server_command(
     program: &Path,
+    environment: Environment,
     etcd_url: &str,
     credentials: &Credentials,
     dir: &Scratch,
@@ -162,7 +180,7 @@ fn api_server_command(
     let port = free_port()?;
     let url = format!("https://127.0.0.1:{port}");
     let mut command = Command::new(program);
-    command.env_clear().args(&credentials.flags).args([
+    command.env_clear().envs(environment.iter().copied()).args(&credentials.flags).args([
         &format!("--etcd-servers={etcd_url}"),
         &format!("--secure-port={port}"),
         &format!("--cert-dir={}", dir.join("certificates").display()),
@@ -195,11 +213,15 @@ pub(crate) fn start_api_server(
     Ok(server)
 }
 
-fn etcd_command(servers: &Servers, dir: &Scratch) -> Result<(Command, String)> {
+fn etcd_command(
+    servers: &Servers,
+    environment: Environment,
+    dir: &Scratch,
+) -> Result<(Command, String)> {
     let url = format!("http://127.0.0.1:{}", free_port()?);
     let peer = format!("http://127.0.0.1:{}", free_port()?);
     let mut command = Command::new(&servers.etcd);
-    command.env_clear().args([
+    command.env_clear().envs(environment.iter().copied()).args([
         &format!("--data-dir={}", dir.join("etcd").display()),
         &format!("--listen-client-urls={url}"),
         &format!("--advertise-client-urls={url}"),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::client::{Client, items, text};
 use crate::control_plane::ControlPlane;
 
-/// Each control plane takes about 300 MiB.
+/// Each control plane takes about 400 MiB.
 const MAX_CONTROL_PLANES: usize = 6;
 
 struct Pool {

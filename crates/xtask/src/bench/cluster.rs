@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use tributary_testkit::tools::Servers;
 use tributary_testkit::{Client, ControlPlane, Etcd, Operator, parse_yaml, try_wait_for};
 
 pub(super) const PODS_PER_OWNER: usize = 100;
@@ -26,7 +27,7 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub(super) fn new(tributary: &Path, owners: usize) -> Result<Self> {
-        let plane = ControlPlane::start()?;
+        let plane = ControlPlane::start_with(&Servers::find_or_install()?)?;
         Operator::install_crds(tributary, plane.client())?;
         let template = parse_yaml(include_str!("pod.yaml"))?.remove(0);
         let mut cluster =

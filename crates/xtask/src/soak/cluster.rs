@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tributary_testkit::proxy::Proxy;
+use tributary_testkit::tools::Servers;
 use tributary_testkit::{
     Client, ControlPlane, Operator, OperatorCommand, Resource, try_component, try_wait_for,
 };
@@ -39,7 +40,7 @@ impl Cluster {
     pub(super) fn with_flags(binary: Option<&Path>, flags: &[&str]) -> Result<Self> {
         let binary = binary.map_or_else(workspace::release_tributary, |path| Ok(path.into()))?;
         let probe = try_component("tributary-test-probe")?;
-        let plane = ControlPlane::start()?;
+        let plane = ControlPlane::start_with(&Servers::find_or_install()?)?;
         let client = plane.client();
         Operator::install_crds(&binary, client)?;
         client.install_crd(&crd("Parent", PARENTS))?;

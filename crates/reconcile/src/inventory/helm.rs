@@ -19,6 +19,7 @@ use crate::rules::Scope;
 use crate::watch_template::WatchTemplate;
 
 /// Helm stores a new revision before it marks the last as superseded, so the latest is among these.
+/// Only `install --replace` does it the other way round, and only to a revision that is uninstalled.
 const SELECTOR: &str = "owner=helm,status!=superseded";
 /// The labels that hold a Secret's release and revision.
 const NAME: &str = "name";

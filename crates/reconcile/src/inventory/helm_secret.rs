@@ -18,8 +18,9 @@ use super::MAX_REFERENCES;
 
 /// A Secret holds at most 1 MiB, and the text of a chart shrinks to about a tenth.
 const MAX_UNPACKED: u64 = 32 << 20;
-/// Each text is cut to this, which leaves a name that is too long still too long.
-const MAX_TEXT: usize = 520;
+/// A revision's status and description are cut to this.
+const MAX_TEXT: usize = 512;
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 
 /// What is cached of a revision.
 #[derive(Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub(super) enum Revision {
 enum Damage {
     #[error("it has no key `release` with base64 in it")]
     Base64,
-    #[error("it is not compressed with gzip, or is cut short")]
+    #[error("its gzip stream is corrupt or cut short")]
     Gzip,
     #[error("it unpacks to more than the limit of 32 MiB")]
     TooLarge,
@@ -86,11 +87,7 @@ impl Transform for Unpack {
 fn unpack(secret: &Value) -> Result<Revision, Damage> {
     let text = secret["data"]["release"].as_str().ok_or(Damage::Base64)?;
     let packed = STANDARD.decode(text).and_then(|inner| STANDARD.decode(inner));
-    let (packed, mut json) = (packed.map_err(|_| Damage::Base64)?, Vec::new());
-    let mut unpacked = GzDecoder::new(&*packed).take(MAX_UNPACKED + 1);
-    if unpacked.read_to_end(&mut json).map_err(|_| Damage::Gzip)? as u64 > MAX_UNPACKED {
-        return Err(Damage::TooLarge);
-    }
+    let json = decompress(packed.map_err(|_| Damage::Base64)?)?;
     let Release { info, manifest } = serde_json::from_slice(&json).map_err(|_| Damage::Json)?;
     drop(json);
     let objects = identities(&manifest)?;
@@ -98,12 +95,24 @@ fn unpack(secret: &Value) -> Result<Revision, Damage> {
         return Err(Damage::TooMany);
     }
     let cut = |text: String| text[..text.floor_char_boundary(MAX_TEXT)].to_owned();
-    let names = |Identity { api_version, kind, namespace, name }| {
-        [api_version, kind, namespace, name].map(cut)
-    };
+    let names =
+        |Identity { api_version, kind, namespace, name }| [api_version, kind, namespace, name];
     Ok(Revision::Read {
         status: cut(info.status),
         description: cut(info.description),
         objects: objects.into_iter().map(names).collect(),
     })
+}
+
+/// Helm also reads a release that is not compressed.
+fn decompress(packed: Vec<u8>) -> Result<Vec<u8>, Damage> {
+    if !packed.starts_with(&GZIP_MAGIC) {
+        return Ok(packed);
+    }
+    let mut json = Vec::new();
+    let mut unpacked = GzDecoder::new(&*packed).take(MAX_UNPACKED + 1);
+    if unpacked.read_to_end(&mut json).map_err(|_| Damage::Gzip)? as u64 > MAX_UNPACKED {
+        return Err(Damage::TooLarge);
+    }
+    Ok(json)
 }

@@ -50,6 +50,8 @@ pub struct Projection {
     extractor: Extractor,
     transforms: Vec<Arc<dyn Transform>>,
     asks_statusless: bool,
+    /// The captures of `apiVersion` and `kind`, which the items of most lists lack.
+    type_captures: Vec<(usize, Box<str>)>,
     metadata_only: bool,
     flow: OnceLock<Arc<dyn BlockingPool>>,
     list_timeouts: ListTimeouts,
@@ -121,7 +123,16 @@ impl Projection {
             .collect();
 
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
+        let type_capture = |(slot, capture): (usize, &Capture)| {
+            let Capture::Value(at) = capture else { return None };
+            match at.keys().as_deref()? {
+                ["apiVersion"] => Some((slot, quoted(&kind.api_version).into())),
+                ["kind"] => Some((slot, quoted(&kind.kind).into())),
+                _ => None,
+            }
+        };
         Ok(Self {
+            type_captures: captures.iter().enumerate().filter_map(type_capture).collect(),
             opening: format!(
                 r#"{{"apiVersion":{},"kind":{},"#,
                 quoted(&kind.api_version),
@@ -147,7 +158,7 @@ impl Projection {
         let Identity { fields, captures, .. } = &self.identity;
         let captures = captures.iter().map(|(Capture::Value(at) | Capture::Presence(at))| at);
         let metadata_only = fields.iter().chain(captures).all(|pointer| {
-            matches!(pointer.segments(), [Segment::Key(key), ..] if key == "metadata" || key == STATUSLESS)
+            matches!(pointer.segments(), [Segment::Key(key), ..] if ["apiVersion", "kind", "metadata", STATUSLESS].contains(&&**key))
         });
         Self { metadata_only, ..self }
     }
@@ -225,8 +236,11 @@ impl Projection {
             Some(other) => (other.metadata.clone(), other.version.clone()),
             None => read_metadata(&extracted)?,
         };
-        let captured = extracted.captured.iter().filter(|(slot, _)| *slot >= OWN);
+        let is_type = |slot| self.type_captures.iter().any(|(known, _)| *known == slot);
+        let captured =
+            extracted.captured.iter().filter(|(slot, _)| *slot >= OWN && !is_type(slot - OWN));
         let captured = captured.map(|(slot, text)| Ok((slot - OWN, validated(text)?.into())));
+        let captured = captured.chain(self.type_captures.iter().cloned().map(Ok));
         // It has a name, so what is shown is an object with at least `metadata`.
         let members = validated(&extracted.shown)?.get(1..).unwrap_or_default();
         Ok(ProjectedObject {

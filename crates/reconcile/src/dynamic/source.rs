@@ -18,7 +18,7 @@ use super::viewer::{Reach, Viewer};
 use crate::captures::Captures;
 use crate::clusters::{LOCAL, Member};
 use crate::failure::{Failure, Reason};
-use crate::inventory::{Inventory, Releases};
+use crate::inventory::{Inventory, InventorySlots, Releases};
 use crate::matching::Join;
 use crate::plan::Plan;
 use crate::rules::{DynamicSourceRules, Membership};
@@ -35,7 +35,7 @@ pub(crate) struct DynamicSourcePlan {
 /// A [`Membership`] whose pointers have been resolved to capture slots.
 enum Lookup {
     Search { kinds: Arc<KindFilter>, join: Join, controller_slot: Option<usize>, required: bool },
-    Inventory { format: InventoryFormat, slots: Vec<usize> },
+    Inventory(InventorySlots),
 }
 
 /// One dynamic source in one cluster.
@@ -71,10 +71,9 @@ impl DynamicSourcePlan {
                     required: *required,
                 }
             }
-            Membership::Inventory { format, at } => Lookup::Inventory {
-                format: *format,
-                slots: at.iter().map(|at| parents.add(Capture::Value(at.clone()))).collect(),
-            },
+            Membership::Inventory { format, at } => {
+                Lookup::Inventory(InventorySlots::new(*format, at.as_ref(), parents))
+            }
         };
         let clusters_from = rules.placement.from.clone().map(|at| parents.add(Capture::Value(at)));
         Self { template: WatchTemplate { captures: captures.0, ..template }, lookup, clusters_from }
@@ -85,7 +84,9 @@ impl DynamicSourcePlan {
         let captured = |slot: &usize| parent.captured(*slot).map(str::to_owned);
         let mut keys = match &self.lookup {
             Lookup::Search { join, .. } => join.upper_keys(parent),
-            Lookup::Inventory { slots, .. } => slots.iter().flat_map(captured).collect(),
+            Lookup::Inventory(slots) => {
+                slots.texts(parent).into_iter().map(str::to_owned).collect()
+            }
         };
         keys.extend(self.clusters_from.iter().flat_map(captured));
         keys
@@ -98,11 +99,11 @@ impl DynamicSource {
         let view = DynamicView::new(template.clone(), plan.rules.source_names(), false);
         let (need, releases) = match lookup {
             Lookup::Search { kinds, .. } => (Some(view.need_kinds(kinds, None)), None),
-            Lookup::Inventory { format: InventoryFormat::Helm, .. } => (
+            Lookup::Inventory(slots) if slots.format == InventoryFormat::Helm => (
                 None,
                 Some(Releases::new(Releases::view(plan.rules.parent.namespaces.clone(), false))),
             ),
-            Lookup::Inventory { .. } => (None, None),
+            Lookup::Inventory(_) => (None, None),
         };
         Self {
             name: plan.rules.dynamic_sources[index].name.clone(),
@@ -221,8 +222,8 @@ impl DynamicSource {
                 controller_slot.inspect(|slot| children.drop_controlled(*slot));
                 children
             }
-            Lookup::Inventory { format, slots } => {
-                self.inventory(*format, slots, parent, &viewer)?.look_up(&self.children, &viewer)?
+            Lookup::Inventory(slots) => {
+                self.inventory(slots, parent, &viewer)?.look_up(&self.children, &viewer)?
             }
         };
         // Flux's own Kustomization lists itself.
@@ -232,21 +233,18 @@ impl DynamicSource {
 
     fn inventory(
         &self,
-        format: InventoryFormat,
-        slots: &[usize],
+        slots: &InventorySlots,
         parent: &Entry,
         viewer: &Viewer,
     ) -> Result<Inventory, Failure> {
-        let mut texts = slots.iter().flat_map(|slot| parent.captured(*slot));
         let Some(releases) = &self.releases else {
-            return Ok(Inventory::parse(
-                format,
-                texts,
-                self.plan.rules.parent_kind(),
-                parent.key(),
-            ));
+            let kind = self.plan.rules.parent_kind();
+            return Ok(match self.member {
+                Some(_) => slots.read(kind, parent),
+                None => slots.read_local(kind, parent),
+            });
         };
-        let name = texts.next().and_then(|text| text.parse::<Value>().ok());
+        let name = slots.texts(parent).first().and_then(|text| text.parse::<Value>().ok());
         match (name.as_ref().and_then(Value::as_str), parent.key().namespace()) {
             (Some(name), Some(_)) => releases.inventory(viewer, name),
             _ => {
@@ -260,7 +258,7 @@ impl DynamicSource {
     pub(super) fn concerned_by(&self, event: &DynamicEvent, parents: &View) -> Vec<Key> {
         match (event, self.lookup()) {
             (DynamicEvent::Kinds, _) => self.children.parents(),
-            (DynamicEvent::Object(kind, child), Lookup::Inventory { .. }) => {
+            (DynamicEvent::Object(kind, child), Lookup::Inventory(_)) => {
                 self.children.readers(kind, child.key())
             }
             (DynamicEvent::Object(_, child), Lookup::Search { join, .. }) => {

@@ -3,7 +3,6 @@
 use serde_json::Value;
 use tributary_api::InventoryFormat;
 use tributary_client::{Key, Kind};
-use tributary_json::Pointer;
 
 use super::{Inventory, MAX_REFERENCES, Reference};
 use crate::dynamic::PlaceholderState;
@@ -13,23 +12,6 @@ use crate::rules::{check_namespace, is_api_version, is_kind};
 const MAX_PROBLEMS: usize = 10;
 /// Kubernetes' longest names have 253 bytes. Those of roles have no limit, but are seldom longer.
 const MAX_NAME: usize = 512;
-
-/// Where a format's own project keeps its list. For Helm, it is where the release is named.
-pub(crate) fn default_pointers(format: InventoryFormat) -> Vec<Pointer> {
-    let paths: &[&[&str]] = match format {
-        InventoryFormat::Flux => &[&["status", "inventory", "entries"]],
-        InventoryFormat::ArgoCD => &[&["status", "resources"]],
-        // Those of a composite resource in v2 and in v1, and that of a claim.
-        InventoryFormat::Crossplane => &[
-            &["spec", "crossplane", "resourceRefs"],
-            &["spec", "resourceRefs"],
-            &["spec", "resourceRef"],
-        ],
-        InventoryFormat::References => &[],
-        InventoryFormat::Helm => &[&["metadata", "name"]],
-    };
-    paths.iter().map(|keys| Pointer::to(keys.iter().copied())).collect()
-}
 
 /// Why an entry of an inventory names no object.
 #[derive(Debug, thiserror::Error)]
@@ -54,8 +36,8 @@ pub enum InvalidReference {
 /// What one entry says.
 enum Entry {
     Object(Reference),
-    /// An object that is not meant to last.
-    Hook,
+    /// An object that is not meant to exist, or not for long.
+    Unwanted,
     /// An object that has no name yet.
     Unnamed,
 }
@@ -63,7 +45,7 @@ enum Entry {
 impl Inventory {
     /// Reads the JSON `texts` that an owner holds at the format's pointers. Each is a list of entries,
     /// or one entry.
-    pub(crate) fn parse<'a>(
+    pub(super) fn parse<'a>(
         format: InventoryFormat,
         texts: impl Iterator<Item = &'a str>,
         kind: &Kind,
@@ -84,8 +66,9 @@ impl Inventory {
         let entries = values
             .iter()
             .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let is_compared = entries.clone().any(|entry| entry["status"].is_string());
         for (position, entry) in entries.enumerate() {
-            let (state, message) = match read_entry(format, entry, owner.namespace()) {
+            let (state, message) = match read_entry(format, entry, owner.namespace(), is_compared) {
                 _ if position == MAX_REFERENCES => {
                     let (mut refused, message) = (
                         Self::new(Vec::new()),
@@ -98,7 +81,7 @@ impl Inventory {
                     inventory.references.push(reference);
                     continue;
                 }
-                Ok(Entry::Hook) => continue,
+                Ok(Entry::Unwanted) => continue,
                 Ok(Entry::Unnamed) => {
                     (PlaceholderState::Progressing, "has not been created yet".to_owned())
                 }
@@ -117,10 +100,12 @@ impl Inventory {
     }
 }
 
+/// `is_compared` tells whether any entry of the list has Argo CD's sync status.
 fn read_entry(
     format: InventoryFormat,
     entry: &Value,
     own_namespace: Option<&str>,
+    is_compared: bool,
 ) -> Result<Entry, InvalidReference> {
     if !entry.is_object() {
         return Err(InvalidReference::NotAnObject);
@@ -131,7 +116,14 @@ fn read_entry(
     };
     let reference = match format {
         InventoryFormat::Flux => read_flux_id(text("id")?, text("v")?)?,
-        InventoryFormat::ArgoCD if entry["hook"] == true => return Ok(Entry::Hook),
+        // Argo CD gives no sync status to an object that it skips, or that is not its own.
+        InventoryFormat::ArgoCD
+            if entry["hook"] == true
+                || entry["requiresPruning"] == true
+                || (is_compared && entry["status"].is_null()) =>
+        {
+            return Ok(Entry::Unwanted);
+        }
         InventoryFormat::ArgoCD => {
             let api_version = api_version(text("group")?, text("version")?);
             Reference::parse(&api_version, text("kind")?, text("namespace")?, text("name")?)?

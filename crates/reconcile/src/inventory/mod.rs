@@ -3,13 +3,14 @@
 mod formats;
 mod helm;
 mod helm_secret;
+mod slots;
 
 use tributary_client::{Key, Kind};
 use tributary_sandbox::Freshness;
 
 pub use self::formats::InvalidReference;
-pub(crate) use self::formats::default_pointers;
 pub(crate) use self::helm::Releases;
+pub(crate) use self::slots::InventorySlots;
 use crate::dynamic::{Children, DynamicReader, Placeholder, PlaceholderState, Viewer};
 use crate::failure::Failure;
 

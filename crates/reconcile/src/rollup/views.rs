@@ -1,6 +1,6 @@
 //! The caches that all Rollups share.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use tributary_api::InventoryFormat;
 use tributary_cache::Entry;
@@ -8,8 +8,9 @@ use tributary_client::{Kind, Selector};
 use tributary_json::{Capture, Pointer};
 
 use super::rules;
+use crate::captures::Captures;
 use crate::dynamic::{DynamicView, controller_capture};
-use crate::inventory::{Inventory, Releases, default_pointers};
+use crate::inventory::{Inventory, InventorySlots, Releases};
 use crate::plugin::{ConfiguredPlugin, Resolve, ResolveError};
 use crate::rules::Scope;
 use crate::watch_template::WatchTemplate;
@@ -19,9 +20,12 @@ pub(super) const SOURCE: &str = "children";
 /// The slot of [`controller_capture`] in the view of the children.
 pub(super) const CONTROLLER_SLOT: usize = 0;
 
-/// The formats that an object is searched for, in this order.
-const FORMATS: [InventoryFormat; 3] =
-    [InventoryFormat::Flux, InventoryFormat::ArgoCD, InventoryFormat::Crossplane];
+/// The formats that an object is searched for, in this order, and the captures that they need.
+static FORMATS: LazyLock<([InventorySlots; 3], Vec<Capture>)> = LazyLock::new(|| {
+    let mut captures = Captures::default();
+    let formats = [InventoryFormat::Flux, InventoryFormat::ArgoCD, InventoryFormat::Crossplane];
+    (formats.map(|format| InventorySlots::new(format, None, &mut captures)), captures.0)
+});
 
 /// The views that Rollups read. Each watches nothing until a Rollup needs it.
 pub struct RollupViews {
@@ -65,8 +69,7 @@ impl RollupViews {
             ..WatchTemplate::new(Scope { selector, ..Scope::default() }, vec![controller_capture()])
         };
         let whole = Scope { fields: Some(vec![Pointer::default()]), ..Scope::default() };
-        let inventories = FORMATS.into_iter().flat_map(default_pointers).map(Capture::Value);
-        let owners = WatchTemplate::new(Scope::default(), inventories.collect());
+        let owners = WatchTemplate::new(Scope::default(), FORMATS.1.clone());
         Ok(Self {
             children: DynamicView::new(children, vec![SOURCE.to_owned()], is_per_namespace),
             whole: DynamicView::new(WatchTemplate::new(whole, Vec::new()), Vec::new(), true),
@@ -78,15 +81,10 @@ impl RollupViews {
 
 /// Reads the inventory of an entry of the owners' view, if it has one in any known format.
 pub(super) fn inventory_of(kind: &Kind, owner: &Entry) -> Option<Inventory> {
-    let mut slots = 0..0;
-    FORMATS.into_iter().find_map(|format| {
-        slots = slots.end..slots.end + default_pointers(format).len();
-        let texts = || slots.clone().flat_map(|slot| owner.captured(slot));
+    let slots = FORMATS.0.iter().find(|slots| match slots.format {
         // Other kinds have a `status.resources` that means something else.
-        let is_its_format = match format {
-            InventoryFormat::ArgoCD => kind.group() == "argoproj.io" && kind.kind == "Application",
-            _ => texts().next().is_some(),
-        };
-        is_its_format.then(|| Inventory::parse(format, texts(), kind, owner.key()))
-    })
+        InventoryFormat::ArgoCD => kind.group() == "argoproj.io" && kind.kind == "Application",
+        _ => !slots.texts(owner).is_empty(),
+    });
+    slots.map(|slots| slots.read_local(kind, owner))
 }

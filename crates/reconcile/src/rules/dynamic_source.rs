@@ -10,7 +10,6 @@ use super::scope::Scope;
 use super::source::required_match;
 use crate::dynamic::KindFilter;
 use crate::failure::{At, Invalid};
-use crate::inventory::default_pointers;
 use crate::matching::Matching;
 
 #[derive(Clone, Debug)]
@@ -33,10 +32,10 @@ pub(crate) enum Membership {
         include_controlled: bool,
         required: bool,
     },
-    /// The parent lists it, at any of these pointers.
+    /// The parent lists it, at this pointer or else where the format has it.
     Inventory {
         format: InventoryFormat,
-        at: Vec<Pointer>,
+        at: Option<Pointer>,
     },
 }
 
@@ -92,11 +91,8 @@ impl Membership {
         ];
         refuse(&unfit, "inventory", path)?;
         let (format, path) = (given.format, format!("{path}.inventory"));
-        let at = match &given.at {
-            Some(pointer) => vec![pointer.0.parse().at(format!("{path}.at"))?],
-            None => default_pointers(format),
-        };
-        if at.is_empty() {
+        let at = given.at.as_ref().map(|at| at.0.parse()).transpose().at(format!("{path}.at"))?;
+        if at.is_none() && format == InventoryFormat::References {
             return Err(Invalid::new(path, format!("`format: {format:?}` needs `at`")));
         }
         Ok(Self::Inventory { format, at })

@@ -1,9 +1,13 @@
 //! Runs the real Helm.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use crate::cargo;
 use crate::process::Scratch;
@@ -29,6 +33,21 @@ impl Helm {
     /// A Helm for the cluster of `kubeconfig`.
     pub fn with_cluster(kubeconfig: &Path) -> Result<Self> {
         Ok(Self { kubeconfig: kubeconfig.to_owned(), ..Self::new()? })
+    }
+
+    /// The same with Helm 3, in place of Helm 4.
+    pub fn version_3(self) -> Result<Self> {
+        let helm = Self { program: Program::HELM_3.find_or_install()?, ..self };
+        let version = helm.run(&["version", "--short"])?;
+        ensure!(version.starts_with("v3."), "found Helm {version}, and not Helm 3");
+        Ok(helm)
+    }
+
+    /// Encodes bytes as Helm does a release, for the `stringData` of a Secret.
+    pub fn encode_release(release: &[u8]) -> Result<String> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(release)?;
+        Ok(BASE64_STANDARD.encode(encoder.finish()?))
     }
 
     /// Runs Helm and returns its standard output. If it fails, the error includes its standard

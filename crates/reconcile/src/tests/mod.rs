@@ -2,8 +2,12 @@
 
 mod checks;
 mod cleanup;
+mod compound_keys;
 mod conditions;
+mod dynamic_fixture;
 mod fixture;
+mod helm;
+mod inventories;
 mod joins;
 mod matching;
 mod members;

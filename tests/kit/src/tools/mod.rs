@@ -6,6 +6,7 @@
 mod cache;
 mod conda;
 mod envtest;
+mod flux;
 mod host;
 mod kubectl;
 mod languages;
@@ -15,6 +16,7 @@ mod registry;
 mod servers;
 mod wasm;
 
+pub use flux::flux_crds;
 pub use kubectl::kubectl;
 pub use languages::{LANGUAGES, Toolchain};
 pub use program::{Program, controller_manager};

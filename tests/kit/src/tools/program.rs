@@ -22,8 +22,12 @@ impl Program {
     pub const ACTIONLINT: Self = Self::new("actionlint", "actionlint", "1.7.12");
     /// Checks the dependencies' licences and versions.
     pub const CARGO_DENY: Self = Self::new("cargo-deny", "cargo-deny", "0.19.0");
+    /// Prints Flux's CRDs.
+    pub const FLUX: Self = Self::new("flux", "flux", "2.8.8");
     /// Renders and installs the chart.
     pub const HELM: Self = Self::new("helm", "kubernetes-helm", "4.2.0");
+    /// The earlier major version of Helm.
+    pub const HELM_3: Self = Self::new("helm", "kubernetes-helm", "3.19.0");
     /// Pushes and pulls OCI artifacts.
     pub const ORAS: Self = Self::new("oras", "oras", "1.2.3");
     /// Checks shell scripts.

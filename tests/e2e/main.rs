@@ -10,6 +10,7 @@ mod docs;
 mod eval;
 mod explain;
 mod hazards;
+mod inventories;
 mod languages;
 mod leaving;
 mod live;

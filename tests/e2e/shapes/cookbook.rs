@@ -17,6 +17,8 @@ const PAGES: &[&str] = &[
     "reference/plugins/progress.md",
     "reference/plugins/risks.md",
 ];
+/// The examples that need another tool's objects. The tests in `inventories` run them.
+const ON_A_CLUSTER: [&str; 3] = ["crossplane", "flux", "helm-release"];
 const PROMPT: &str = "$ tributary ";
 
 /// Each `console` block is a command, and some of the lines that it prints, in their order.
@@ -25,7 +27,7 @@ fn every_example_prints_what_the_cookbook_shows() {
     let docs = cargo::workspace().join("docs");
     let cookbook: String =
         PAGES.iter().map(|page| fs::read_to_string(docs.join(page)).unwrap()).collect();
-    let mut shown = BTreeSet::new();
+    let mut shown = BTreeSet::from(ON_A_CLUSTER.map(str::to_owned));
     for block in cookbook.split("```").filter_map(|block| block.strip_prefix("console")) {
         let mut lines = block.trim().lines();
         let command = lines.next().and_then(|line| line.strip_prefix(PROMPT)).unwrap();

@@ -26,11 +26,11 @@ use crate::aggregation::PluginRef;
 }]))]
 pub struct HealthRuleSpec {
     /// The API group, which is empty for the core one. A `*` stands for any text, as in
-    /// `*.example.com`.
-    #[schemars(length(max = 253), pattern(r"^[-a-z0-9.*]*$"))]
+    /// `*.example.com`, and a `?` for any one character.
+    #[schemars(length(max = 253), pattern(r"^[-a-z0-9.*?]*$"))]
     pub group: String,
-    /// The kind. A `*` stands for any text.
-    #[schemars(length(max = 63), pattern(r"^[-A-Za-z0-9*]+$"))]
+    /// The kind. A `*` stands for any text, and a `?` for any one character.
+    #[schemars(length(max = 63), pattern(r"^[-A-Za-z0-9*?]+$"))]
     pub kind: String,
     /// CEL expressions over the object's top-level fields, as in Flux's `healthCheckExprs`.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -25,6 +25,7 @@ pub(crate) async fn publish(
 ) {
     let (changed, mut plugins_changed) = (Arc::new(Notify::new()), plugins.subscribe());
     let _subscription = resources.subscribe(changed.clone());
+    let mut logged = Vec::new();
     loop {
         let objects = resources.optional_objects();
         let rules = objects.zip(plugins.snapshot()).and_then(|(objects, plugins)| {
@@ -40,6 +41,11 @@ pub(crate) async fn publish(
             Some(HealthRules::new(objects.iter().map(rule).collect()))
         });
         if rules.is_some() && *published.borrow() != rules {
+            let problems: Vec<_> = rules.iter().flat_map(HealthRules::problems).collect();
+            for problem in problems.iter().filter(|problem| !logged.contains(*problem)) {
+                tracing::warn!("{problem}");
+            }
+            logged = problems;
             published.send_replace(rules);
             tokio::time::sleep(DEBOUNCE).await;
         }

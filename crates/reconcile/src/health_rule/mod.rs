@@ -1,13 +1,15 @@
 //! HealthRules, which judge a kind in the place of what `health` knows of it.
 
+mod expressions;
 mod transform;
+mod verdict;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use tributary_api::{HealthExpressions, HealthRuleSpec, PluginRef};
+use serde_json::{Value, json};
+use tributary_api::{HealthRuleSpec, PluginRef};
 use tributary_client::Kind;
 use wildmatch::WildMatch;
 
@@ -15,6 +17,8 @@ use crate::builtin::{CEL, LUA};
 use crate::failure::{At, Invalid};
 use crate::plugin::Resolver;
 use crate::rules::{PluginName, PluginUse};
+
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 /// All the rules of a cluster. A clone shares them.
 #[derive(Clone, Default)]
@@ -26,16 +30,24 @@ pub struct HealthRule {
     name: String,
     group: Pattern,
     kind: Pattern,
-    /// The transform that judges, or `None` for a kind without a status.
-    judge: Result<Option<PluginUse>, Invalid>,
+    judge: Result<Judge, Invalid>,
     identity: blake3::Hash,
     resolve: Resolver,
 }
 
+/// What gives a rule's verdicts.
 #[derive(Clone)]
+enum Judge {
+    Cel(PluginUse),
+    Lua(PluginUse),
+    Statusless,
+    Plugin(PluginUse),
+}
+
+#[derive(Clone, PartialEq)]
 struct Pattern {
     matcher: WildMatch,
-    /// Whether it has no `*`, and then how many other characters it has.
+    /// Whether it has no wildcard, and then how many other characters it has.
     specificity: (bool, usize),
 }
 
@@ -54,6 +66,22 @@ impl HealthRules {
             rule.group.matcher.matches(kind.group()) && rule.kind.matcher.matches(&kind.kind)
         })
     }
+
+    /// Describes each rule that is invalid, or that never judges because another has its kinds.
+    pub fn problems(&self) -> Vec<String> {
+        let problem = |(at, rule): (usize, &HealthRule)| {
+            let name = &rule.name;
+            let mut earlier = self.0[..at].iter();
+            match earlier.find(|other| other.group == rule.group && other.kind == rule.kind) {
+                Some(used) => Some(format!(
+                    "HealthRule {name} is not used, because HealthRule {} has the same group and kind",
+                    used.name
+                )),
+                None => rule.error().map(|invalid| format!("HealthRule {name}: {invalid}")),
+            }
+        };
+        self.0.iter().enumerate().filter_map(problem).collect()
+    }
 }
 
 impl PartialEq for HealthRules {
@@ -66,9 +94,9 @@ impl HealthRule {
     /// Reads a spec. An invalid one still makes a rule, which gives its kind the verdict Unknown.
     /// If the rule names a Plugin, `resolve` is asked for it at once and must not block.
     pub fn new(name: &str, spec: &Value, resolve: Resolver) -> Self {
-        let judge = HealthRuleSpec::deserialize(spec).at("spec").and_then(judge);
-        let resource =
-            judge.iter().flatten().find(|used| matches!(used.name, PluginName::Resource(_)));
+        let judge = HealthRuleSpec::deserialize(spec).at("spec").and_then(Judge::new);
+        let used = judge.as_ref().ok().and_then(Judge::plugin);
+        let resource = used.filter(|used| matches!(used.name, PluginName::Resource(_)));
         let plugin = resource.map(|used| resolve(used).map(|plugin| plugin.identity()));
         let plugin = plugin.map(|found| found.unwrap_or_else(|error| error.to_string()));
         Self {
@@ -100,57 +128,45 @@ impl HealthRule {
 impl Pattern {
     fn new(text: &Value) -> Self {
         let text = text.as_str().unwrap_or_default();
-        let literal = text.chars().filter(|c| *c != '*').count();
-        Self { matcher: WildMatch::new(text), specificity: (!text.contains('*'), literal) }
+        let literal = text.chars().filter(|c| !WILDCARDS.contains(c)).count();
+        Self { matcher: WildMatch::new(text), specificity: (!text.contains(WILDCARDS), literal) }
     }
 }
 
-fn judge(spec: HealthRuleSpec) -> Result<Option<PluginUse>, Invalid> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.*".contains(c);
-    if !spec.group.chars().all(is_allowed) {
-        let cause = "it is not an API group such as example.com or *.example.com";
-        return Err(Invalid::new("spec.group", cause));
-    }
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-*".contains(c);
-    if spec.kind.is_empty() || !spec.kind.chars().all(is_allowed) {
-        return Err(Invalid::new("spec.kind", "it is neither a kind such as Widget, nor *"));
-    }
-    let builtin = |name: &str, config: Value| PluginRef {
-        builtin: Some(name.to_owned()),
-        name: None,
-        config: config.as_object().cloned().unwrap_or_default(),
-        limits: None,
-    };
-    let (plugin, path) = match (spec.cel, spec.lua, spec.statusless, spec.plugin) {
-        (Some(expressions), None, false, None) => (builtin(CEL, cel_config(expressions)), "cel"),
-        (None, Some(script), false, None) => {
-            (builtin(LUA, json!({"dialect": "argocd", "script": script})), "lua")
+impl Judge {
+    fn new(spec: HealthRuleSpec) -> Result<Self, Invalid> {
+        let is_allowed = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.' | '*' | '?');
+        if !spec.group.chars().all(is_allowed) {
+            let cause = "it is not an API group such as example.com or *.example.com";
+            return Err(Invalid::new("spec.group", cause));
         }
-        (None, None, true, None) => return Ok(None),
-        (None, None, false, Some(plugin)) => (plugin, "plugin"),
-        _ => {
-            return Err(Invalid::new("spec", "set exactly one of cel, lua, statusless and plugin"));
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '*' | '?');
+        if spec.kind.is_empty() || !spec.kind.chars().all(is_allowed) {
+            return Err(Invalid::new("spec.kind", "it is neither a kind such as Widget, nor *"));
         }
-    };
-    PluginUse::new(&plugin, format!("spec.{path}")).map(Some)
-}
+        let builtin = |name: &str, config: Value| {
+            let config = config.as_object().cloned().unwrap_or_default();
+            let plugin =
+                PluginRef { builtin: Some(name.to_owned()), name: None, config, limits: None };
+            PluginUse::new(&plugin, format!("spec.{name}"))
+        };
+        match (spec.cel, spec.lua, spec.statusless, spec.plugin) {
+            (Some(cel), None, false, None) => builtin(CEL, expressions::config(cel)).map(Self::Cel),
+            (None, Some(script), false, None) => {
+                builtin(LUA, json!({"dialect": "argocd", "script": script})).map(Self::Lua)
+            }
+            (None, None, true, None) => Ok(Self::Statusless),
+            (None, None, false, Some(plugin)) => {
+                PluginUse::new(&plugin, "spec.plugin".to_owned()).map(Self::Plugin)
+            }
+            _ => Err(Invalid::new("spec", "set exactly one of cel, lua, statusless and plugin")),
+        }
+    }
 
-/// Each expression is a variable of its own. So no user's text is joined to any other, and an
-/// expression that fails does harm only if its value is needed.
-fn cel_config(expressions: HealthExpressions) -> Value {
-    const HEALTH: &str = "cel.bind(verdict, \
-        variables.inProgress ? 'Progressing' : variables.failed ? 'Degraded' : \
-        variables.current ? 'Healthy' : 'Progressing', \
-        {'status': verdict, 'message': verdict == 'Healthy' ? '' : variables.message})";
-    let HealthExpressions { current, failed, in_progress, message } = expressions;
-    let optional = [
-        ("failed", failed, "false"),
-        ("inProgress", in_progress, "false"),
-        ("message", message, "''"),
-    ];
-    let mut variables: Map<_, _> = (optional.into_iter())
-        .map(|(name, given, default)| (name.to_owned(), given.unwrap_or(default.to_owned()).into()))
-        .collect();
-    variables.insert("current".to_owned(), current.into());
-    json!({"topLevelNames": true, "variables": variables, "fields": {"health": HEALTH}})
+    fn plugin(&self) -> Option<&PluginUse> {
+        match self {
+            Self::Cel(used) | Self::Lua(used) | Self::Plugin(used) => Some(used),
+            Self::Statusless => None,
+        }
+    }
 }

@@ -3,21 +3,18 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tributary_cache::{STATUSLESS, TimedOut, Transform, TransformError};
 use tributary_client::Key;
 use tributary_json::Pointer;
 use tributary_sandbox::{Export, Subject};
 
-use super::HealthRule;
+use super::verdict::{Level, Verdict};
+use super::{HealthRule, Judge, expressions};
 use crate::check::{Checks, PlanError};
 use crate::failure::Reason;
 use crate::plugin::ConfiguredPlugin;
 use crate::rules::PluginUse;
-
-const VERDICTS: [&str; 6] =
-    ["Healthy", "Suspended", "Progressing", "Missing", "Degraded", "Unknown"];
 
 struct RuleTransform {
     rule: HealthRule,
@@ -28,13 +25,6 @@ struct RuleTransform {
     follows_others: bool,
     /// The rule's plugin once it has passed its `check`, or why it cannot be used.
     plugin: OnceLock<Result<ConfiguredPlugin, String>>,
-}
-
-#[derive(Deserialize)]
-struct Verdict {
-    status: String,
-    #[serde(default)]
-    message: String,
 }
 
 impl HealthRule {
@@ -48,8 +38,8 @@ impl HealthRule {
         follows_others: bool,
     ) -> (Arc<dyn Transform>, Vec<Pointer>) {
         let field = match &self.judge {
-            Ok(Some(_)) => Pointer::default(),
-            Ok(None) | Err(_) => Pointer::to(["metadata", "deletionTimestamp"]),
+            Ok(Judge::Statusless) | Err(_) => Pointer::to(["metadata", "deletionTimestamp"]),
+            Ok(_) => Pointer::default(),
         };
         let transform = RuleTransform {
             rule: self.clone(),
@@ -76,7 +66,7 @@ impl Transform for RuleTransform {
         if self.follows_others && is_reduced(&object) {
             return Ok(Some(text.to_owned()));
         }
-        let Verdict { status, message } = self.verdict(key, &object, text)?;
+        let verdict = self.verdict(key, &object, text)?;
         let mut metadata = json!({"name": key.name()});
         if let Some(namespace) = key.namespace() {
             metadata["namespace"] = namespace.into();
@@ -85,45 +75,63 @@ impl Transform for RuleTransform {
             "apiVersion": self.subject.api_version,
             "kind": self.subject.kind,
             "metadata": metadata,
-            "health": {"status": status, "message": message},
+            "health": verdict,
         });
         Ok(Some(reduced.to_string()))
     }
 }
 
 impl RuleTransform {
-    /// Fails only if the plugin runs out of time, so that the cache tries again.
+    /// Fails only where another try may succeed, so that the cache tries again.
     fn verdict(&self, key: &Key, object: &Value, text: &str) -> Result<Verdict, TransformError> {
         if !object["metadata"]["deletionTimestamp"].is_null() {
-            return Ok(Verdict::new("Progressing", "being deleted"));
+            return Ok(Verdict::new(Level::Progressing, "being deleted"));
         }
-        let unknown = |cause: &str| Verdict::new("Unknown", format!("{}: {cause}", self.label));
-        let plugin = match &self.rule.judge {
-            Ok(None) => return Ok(Verdict::new("Healthy", "")),
+        let plugin = match self.rule.judge.as_ref().map(Judge::plugin) {
+            Ok(None) => return Ok(Verdict::new(Level::Healthy, "")),
             Ok(Some(used)) => self.plugin(used)?,
-            Err(invalid) => return Ok(unknown(&invalid.to_string())),
+            Err(invalid) => return Ok(self.unknown(&invalid.to_string())),
         };
         let plugin = match plugin {
             Ok(plugin) => plugin,
-            Err(cause) => return Ok(unknown(cause)),
+            Err(cause) => return Ok(self.unknown(cause)),
         };
         let verdict = match plugin.apply(key, text) {
-            Err(error) if error.is::<TimedOut>() => return Err(error),
-            Err(_) if object["status"].as_object().is_none_or(|status| status.is_empty()) => {
-                Verdict::new("Progressing", "no status yet")
-            }
-            Err(error) => unknown(&without_variables(&error.to_string())),
-            Ok(result) => match result.and_then(|result| Verdict::find(&result)) {
-                Some(verdict) if verdict.status == "Healthy" => Verdict::new("Healthy", ""),
-                Some(verdict) if verdict.message.is_empty() => {
-                    Verdict { message: format!("by {}", self.label), ..verdict }
+            Ok(result) => self.read(result.as_deref()),
+            Err(error) => {
+                let cause =
+                    error.to_string().replace(&format!("{} {key}: ", self.subject.kind), "");
+                let is_cel = matches!(self.rule.judge, Ok(Judge::Cel(_)));
+                if error.is::<TimedOut>() {
+                    return Err(TimedOut(self.reword(&cause).into()).into());
+                } else if is_cel && expressions::lacks_status(&cause) && !has_status(object) {
+                    Verdict::new(Level::Progressing, "no status yet")
+                } else {
+                    self.unknown(&self.reword(&cause))
                 }
-                Some(verdict) if verdict.status == "Unknown" => unknown(&verdict.message),
-                Some(verdict) => verdict,
-                None => unknown("its result has no `health` with a verdict as its `status`"),
-            },
+            }
         };
-        Ok(lag(object, &verdict).unwrap_or(verdict))
+        Ok(verdict.unless_behind(object))
+    }
+
+    /// Reads the plugin's result. The rule is named wherever its reader could be at a loss.
+    fn read(&self, result: Option<&str>) -> Verdict {
+        let Some(verdict) = result.and_then(Verdict::from_result) else {
+            return self.unknown("its result has no `health` with a verdict as its `status`");
+        };
+        match verdict.status {
+            // Without a message, a healthy object's reduced form never changes.
+            Level::Healthy => Verdict { message: String::new(), ..verdict },
+            _ if verdict.message.is_empty() => {
+                Verdict::new(verdict.status, format!("according to {}", self.label))
+            }
+            Level::Unknown => self.unknown(&verdict.message),
+            _ => Verdict::new(verdict.status, verdict.message),
+        }
+    }
+
+    fn unknown(&self, cause: &str) -> Verdict {
+        Verdict::new(Level::Unknown, format!("{}: {cause}", self.label))
     }
 
     fn plugin(
@@ -133,42 +141,42 @@ impl RuleTransform {
         if let Some(known) = self.plugin.get() {
             return Ok(known);
         }
+        let mut checks = Checks::new(Vec::new());
         let checked = ConfiguredPlugin::resolve(used, &*self.rule.resolve).and_then(|plugin| {
-            Checks::new(Vec::new()).run(&plugin, Export::Transform, &self.subject)?;
+            checks.run(&plugin, Export::Transform, &self.subject)?;
             Ok(plugin)
         });
-        match checked {
+        let checked = match checked {
             // A `check` can miss its deadline on a busy machine.
-            Err(error @ PlanError { reason: Reason::PluginFailed, .. }) => Err(error.into()),
-            checked => Ok(self
-                .plugin
-                .get_or_init(|| checked.map_err(|error| without_variables(&error.invalid.cause)))),
+            Err(PlanError { reason: Reason::PluginFailed, invalid }) => {
+                return Err(self.reword(&invalid.cause).into());
+            }
+            checked => checked.map_err(|error| self.reword(&error.invalid.cause)),
+        };
+        Ok(self.plugin.get_or_init(|| {
+            for warning in &checks.warnings {
+                tracing::warn!("{}: {}", self.label, self.reword(warning));
+            }
+            checked
+        }))
+    }
+
+    /// The author of a `cel` or `lua` rule has named no plugin, and has no config or limits to edit.
+    fn reword(&self, message: &str) -> String {
+        let Ok(judge @ (Judge::Cel(used) | Judge::Lua(used))) = &self.rule.judge else {
+            return message.to_owned();
+        };
+        let (name, kind) = (&used.name, &self.subject.kind);
+        let openings =
+            [format!("plugin {name} rejects it, for {kind}: "), format!("{}.config: ", used.path)];
+        let message =
+            openings.iter().find_map(|opening| message.strip_prefix(opening)).unwrap_or(message);
+        let message = message.split(" (a Plugin's limits.").next().unwrap_or(message);
+        match judge {
+            Judge::Cel(_) => expressions::reword(message),
+            _ => message.to_owned(),
         }
     }
-}
-
-impl Verdict {
-    fn new(status: &str, message: impl Into<String>) -> Self {
-        Self { status: status.to_owned(), message: message.into() }
-    }
-
-    fn find(result: &str) -> Option<Self> {
-        let verdict = Self::deserialize(&result.parse::<Value>().ok()?["health"]).ok()?;
-        VERDICTS.contains(&&*verdict.status).then_some(verdict)
-    }
-}
-
-/// Progressing, if the status describes an earlier generation. As in `health`, a failure or a pause
-/// stands if a condition is of the present one, since some controllers record a generation only once
-/// they have carried it out.
-fn lag(object: &Value, verdict: &Verdict) -> Option<Verdict> {
-    let (generation, status) = (object["metadata"]["generation"].as_i64()?, &object["status"]);
-    let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    let has_stopped = matches!(&*verdict.status, "Degraded" | "Suspended")
-        && conditions.any(|condition| condition["observedGeneration"] == generation);
-    (status["observedGeneration"].as_i64()? < generation && !has_stopped).then(|| {
-        Verdict::new("Progressing", format!("generation {generation} has not been observed yet"))
-    })
 }
 
 fn is_reduced(object: &Value) -> bool {
@@ -178,7 +186,8 @@ fn is_reduced(object: &Value) -> bool {
             .all(|key| ["apiVersion", "kind", "metadata", "health", STATUSLESS].contains(&&**key))
 }
 
-/// A rule's author wrote `current`, and knows nothing of the variable that holds it.
-fn without_variables(message: &str) -> String {
-    message.replace("variables.", "")
+/// As in `health`, a status that holds only `observedGeneration` is an empty one.
+fn has_status(object: &Value) -> bool {
+    let mut fields = object["status"].as_object().into_iter().flat_map(|status| status.keys());
+    fields.any(|field| field != "observedGeneration")
 }

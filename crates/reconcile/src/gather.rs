@@ -1,11 +1,12 @@
 //! Gathers a parent's children into the groups that a plugin sees. A group that could be incomplete
 //! either says so in its freshness, or fails the reconcile.
 
-use tributary_cache::{Entry, Query};
+use tributary_cache::{Content, Entry, Query};
 use tributary_client::Key;
 use tributary_sandbox::{Freshness, Group};
 
 use crate::clusters::{LOCAL, Member, SourceCluster, cluster_labels};
+use crate::dynamic::{Placeholder, PlaceholderState};
 use crate::failure::{Failure, Reason};
 use crate::matching::ChildQuery;
 use crate::rules::SourceRules;
@@ -56,12 +57,17 @@ impl Sources {
         &self,
         by_source: Vec<Vec<Matches>>,
     ) -> Result<Vec<(usize, Group)>, Failure> {
-        let groups =
-            self.plan.rules.sources.iter().zip(by_source).flat_map(|(source, by_cluster)| {
-                by_cluster
-                    .into_iter()
-                    .map(|matches| Ok((source.position, matches.into_group(source)?)))
-            });
+        let sources = self.plan.rules.sources.iter().zip(&self.plan.sources);
+        let groups = sources.zip(by_source).flat_map(|((source, plan), by_cluster)| {
+            by_cluster.into_iter().map(move |matches| {
+                let group = if plan.has_health_rule && self.plan.rules.judges_health() {
+                    matches.into_group_for_health(source)
+                } else {
+                    matches.into_group(source)
+                };
+                Ok((source.position, group?))
+            })
+        });
         groups.collect()
     }
 
@@ -151,6 +157,25 @@ impl Matches {
     /// The most bytes that the entries take as text.
     pub(crate) fn text_bytes(&self) -> usize {
         self.entries.iter().filter_map(Entry::json).map(|text| text.max_len() + 1).sum()
+    }
+
+    /// Shows each entry on which a transform failed as Unknown, so that a HealthRule that runs out of
+    /// time hides no other child.
+    fn into_group_for_health(mut self, source: &SourceRules) -> Result<Group, Failure> {
+        let mut failed = Vec::new();
+        self.entries.retain(|entry| {
+            let Content::Failed(error) = entry.content() else { return true };
+            let (kind, key) = (source.scope.kind.clone(), entry.key().clone());
+            let (state, message) = (PlaceholderState::Unknown, error.to_owned());
+            failed.push(Placeholder { kind, key, state, message }.for_health());
+            false
+        });
+        let separator = if self.entries.is_empty() { "" } else { "," };
+        let mut group = self.into_group(source)?;
+        if !failed.is_empty() {
+            group.objects.insert_str(1, &(failed.join(",") + separator));
+        }
+        Ok(group)
     }
 
     /// The entries must have been sorted. It fails if a transform failed on any of them.

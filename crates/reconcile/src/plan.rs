@@ -39,6 +39,7 @@ pub(crate) struct SourcePlan {
     pub(crate) join: Join,
     /// The capture slot in which a parent holds the value at the source's `clustersFrom`.
     pub(crate) clusters_from: Option<usize>,
+    pub(crate) has_health_rule: bool,
 }
 
 impl Plan {
@@ -94,8 +95,10 @@ impl Plan {
         for (source, (captures, (join, clusters_from))) in rules.sources.iter().zip(planned) {
             let template = template(source.scope.without_kind(), Some(&source.name), captures)?;
             let kind = &source.scope.kind;
-            let watch_spec = template.for_kind(kind, health_rules.find(kind), &mut checks)?;
-            sources.push(SourcePlan { watch_spec, join, clusters_from });
+            let rule = health_rules.find(kind);
+            let watch_spec = template.for_kind(kind, rule, &mut checks)?;
+            let has_health_rule = rule.is_some();
+            sources.push(SourcePlan { watch_spec, join, clusters_from, has_health_rule });
         }
         Ok(Self {
             aggregator: Ok(aggregator),

@@ -46,5 +46,5 @@ pub mod yaml;
 pub use document::Document;
 pub use error::Error;
 pub use identities::{Identity, InvalidManifest, identities};
-pub use read::{read, read_bytes, read_list, read_project};
+pub use read::{read, read_bytes, read_list, read_project, read_text, read_values};
 pub use rewrite::{Original, read_originals};

@@ -22,6 +22,19 @@ pub fn read_bytes(name: &str, bytes: &[u8]) -> Result<Vec<Document>, Error> {
     objects_in(&File::named(Path::new(name)), bytes)
 }
 
+/// Reads the values in YAML text that holds no Kubernetes objects, such as an entry of a ConfigMap.
+/// Errors refer to it as the file `name`.
+pub fn read_values(name: &str, text: &str) -> Result<Vec<Document>, Error> {
+    Document::parse_all(&File::named(Path::new(name)), text.as_bytes())
+}
+
+/// Reads a file of any text, in the encodings and line endings that manifests may have.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let file = File::named(path);
+    let bytes = file.read()?;
+    Ok(text::decode(&bytes).map_err(|error| error.in_file(&file.name()))?.into_owned())
+}
+
 /// Reads the manifests at the top level of a project's folder. Other tools keep JSON files there,
 /// some with comments, so a JSON file that does not contain `apiVersion` is not parsed.
 pub fn read_project(folder: &Path) -> Result<Vec<Document>, Error> {

@@ -33,7 +33,7 @@ impl Fixture {
         object
     }
 
-    fn print(&self, label: &str, verdict: &Verdict) {
+    pub(super) fn print(&self, label: &str, verdict: &Verdict) {
         let Verdict { level, message, .. } = verdict;
         let colon = if message.is_empty() { "" } else { ": " };
         println!("{label} {}: {} there, {level} here{colon}{message}", self.name, self.expected);
@@ -146,5 +146,5 @@ fn evaluate<'a>(
     object: impl Fn(&Fixture) -> Value,
 ) -> Result<impl Iterator<Item = (&'a Fixture, Verdict)>> {
     let objects: Vec<_> = fixtures.iter().map(object).collect();
-    Ok(fixtures.iter().zip(verdicts::of(binary, &objects)?))
+    Ok(fixtures.iter().zip(verdicts::of(binary, &objects, &[])?))
 }

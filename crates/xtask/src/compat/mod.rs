@@ -3,7 +3,7 @@
 //! [`argocd`], [`karmada`] and [`kstatus`] read a checkout's cases as that project's tests do. For
 //! `lua`, an [`Evaluator`] runs each case through `tributary eval`, and so in the real sandbox, and
 //! [`compare`] checks the answer. For `health`, [`verdicts`] runs the cases and [`health`] counts
-//! how many agree.
+//! how many agree. [`imported`] counts the same with Argo CD's scripts as HealthRules.
 
 mod argocd;
 mod case;
@@ -11,6 +11,7 @@ mod checkout;
 mod compare;
 mod evaluator;
 mod health;
+mod imported;
 mod karmada;
 mod kstatus;
 mod verdicts;
@@ -42,9 +43,12 @@ pub(crate) struct Options {
     #[arg(long, value_name = "DIR", group = "checkouts")]
     #[arg(value_parser = |checkout: &str| folder(checkout, kstatus::FOLDER))]
     kstatus: Option<PathBuf>,
-    /// Run only this built-in. Default: both.
+    /// Run only this built-in. Default: both, and the imported rules.
     #[arg(long)]
     builtin: Option<Builtin>,
+    /// Run only Argo CD's cases, with its scripts imported as HealthRules.
+    #[arg(long, requires = "argocd", conflicts_with = "builtin")]
+    imported: bool,
     /// Run only the cases with this in their names.
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
@@ -71,13 +75,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ensure!(binary.is_file(), "{} is not a file", binary.display());
 
     let mut outcomes = Vec::new();
-    if options.builtin != Some(Builtin::Health) && !cases.is_empty() {
+    let runs = |builtin| !options.imported && options.builtin.is_none_or(|only| only == builtin);
+    let argocd: Vec<_> = cases.iter().filter_map(health::Fixture::of_argocd).collect();
+    if runs(Builtin::Lua) && !cases.is_empty() {
         outcomes.push(run_lua(&Evaluator::new(&binary)?, &cases));
     }
-    if options.builtin != Some(Builtin::Lua) {
-        let argocd: Vec<_> = cases.iter().filter_map(health::Fixture::of_argocd).collect();
+    if runs(Builtin::Health) {
         outcomes.push(health::report_argocd(&binary, &argocd, options.only.is_none()));
         outcomes.push(health::report_kstatus(&binary, &kstatus));
+    }
+    if let (Some(folder), None, false) = (&options.argocd, options.builtin, argocd.is_empty()) {
+        outcomes.push(imported::report(&binary, folder, &argocd, options.only.is_none()));
     }
     outcomes.into_iter().collect()
 }

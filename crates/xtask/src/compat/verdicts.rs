@@ -16,9 +16,10 @@ pub(super) struct Verdict {
     pub(super) is_assumed: bool,
 }
 
-/// Each object becomes the only child of a parent, and each kind gets an Aggregation.
-pub(super) fn of(binary: &Path, objects: &[Value]) -> Result<Vec<Verdict>> {
-    let (mut input, mut parent_kinds) = (Vec::new(), BTreeMap::new());
+/// Each object becomes the only child of a parent, and each kind gets an Aggregation. The
+/// HealthRules in `rules` stand beside those, which do not mention them.
+pub(super) fn of(binary: &Path, objects: &[Value], rules: &[Value]) -> Result<Vec<Verdict>> {
+    let (mut input, mut parent_kinds) = (rules.to_vec(), BTreeMap::new());
     let name = |at: usize| format!("case-{at}");
     for (at, object) in objects.iter().enumerate() {
         let kind = (text(&object["apiVersion"]), text(&object["kind"]));

@@ -5,6 +5,7 @@ mod language;
 mod mistakes;
 mod needs;
 mod review;
+mod top_level_names;
 
 use serde_json::{Value, json};
 use tributary_sdk::testing::{self, Case, Checked, Outcome, configure};

@@ -3,6 +3,7 @@ mod kinds;
 mod options;
 mod summary;
 mod table;
+mod unreadable;
 
 use serde_json::{Value, json};
 use tributary_sdk::testing::{self, Case};

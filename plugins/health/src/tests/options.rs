@@ -26,7 +26,7 @@ fn an_unrecognized_child_is_counted_and_named_as_assumed() {
 fn unrecognized_unknown_works_on_the_transform_or_on_the_aggregator_alone() {
     let (strict, lenient) = (plugin(r#"{"unrecognized": "Unknown"}"#), plugin("{}"));
     let message = verdict(&strict, &opaque())["message"].clone();
-    assert!(message.as_str().unwrap().contains("give Widget a rule"), "{message}");
+    assert!(message.as_str().unwrap().contains("give Widget a HealthRule"), "{message}");
     for (transform, aggregator) in [(&strict, &lenient), (&lenient, &strict)] {
         let status = summarise(aggregator, [group("s", [reduce(transform, &opaque())])]);
         assert_eq!(status["conditions"][0]["status"], "Unknown");

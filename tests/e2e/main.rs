@@ -11,6 +11,7 @@ mod eval;
 mod explain;
 mod hazards;
 mod inventories;
+mod health_rules;
 mod languages;
 mod leaving;
 mod live;

@@ -23,6 +23,7 @@ mod error;
 mod eval;
 mod explain;
 mod hooks;
+mod import;
 mod loader;
 mod offline;
 mod plugin;
@@ -52,6 +53,9 @@ enum Command {
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Print HealthRules for another tool's health checks
+    #[command(subcommand)]
+    Import(import::Command),
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
     Crds,
@@ -73,6 +77,7 @@ fn main() -> ExitCode {
         Command::Eval(args) => eval::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Plugin(command) => plugin::run(command),
+        Command::Import(command) => import::run(command),
         Command::Crds => crds(),
         Command::Rbac(args) => rbac::run(args),
         Command::Uninstall(args) => uninstall::run(args),

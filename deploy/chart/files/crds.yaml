@@ -1671,14 +1671,14 @@ spec:
               group:
                 description: |-
                   The API group, which is empty for the core one. A `*` stands for any text, as in
-                  `*.example.com`.
+                  `*.example.com`, and a `?` for any one character.
                 maxLength: 253
-                pattern: ^[-a-z0-9.*]*$
+                pattern: ^[-a-z0-9.*?]*$
                 type: string
               kind:
-                description: The kind. A `*` stands for any text.
+                description: The kind. A `*` stands for any text, and a `?` for any one character.
                 maxLength: 63
-                pattern: ^[-A-Za-z0-9*]+$
+                pattern: ^[-A-Za-z0-9*?]+$
                 type: string
               lua:
                 description: An Argo CD health script.

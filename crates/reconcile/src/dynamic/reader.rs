@@ -100,6 +100,14 @@ impl DynamicReader {
             if entries.is_empty() && matches!(trust, Trust::Usable(Freshness::Current)) {
                 continue;
             }
+            // One kind to wait for is enough. At a start all are being listed, and every namespace
+            // would have each of them reviewed.
+            let is_wait = |failure: &Failure| failure.reason == Reason::Syncing;
+            if matches!(&trust, Trust::Failed(failure) if is_wait(failure))
+                && failures.iter().any(is_wait)
+            {
+                continue;
+            }
             // Access is asked for last, so that it is reviewed only for kinds that could matter.
             match viewer.denial(resource) {
                 Ok(None) => {}

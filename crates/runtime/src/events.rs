@@ -4,6 +4,9 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tributary_client::{Key, Kind};
 
+/// An Event's note holds no more than this, and a condition's message can be 32 times as long.
+const MAX_MESSAGE_BYTES: usize = 1024;
+
 /// A failure, a warning or a changed condition that the parent's owner should hear of.
 pub struct ParentEvent {
     /// The Aggregation's name, or `None` for a Rollup.
@@ -33,7 +36,21 @@ pub struct EventSender {
 
 impl EventSender {
     /// Tells whether it was queued.
-    pub(crate) fn send(&self, event: ParentEvent) -> bool {
+    pub(crate) fn send(&self, mut event: ParentEvent) -> bool {
+        event.message.truncate(event.message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        event.message.shrink_to_fit();
         self.queue.try_send(event).inspect_err(|_| _ = self.dropped.inc()).is_ok()
+    }
+}
+
+/// Whether a condition that has just changed deserves a Warning. Every rollout passes through
+/// `Progressing`, and nothing is suspended by accident.
+pub(crate) fn is_bad_news(type_: &str, status: &str, reason: &str) -> bool {
+    let is_routine = |word| matches!(word, "Progressing" | "Reconciling" | "Suspended");
+    let is_negative = matches!(type_, "Degraded" | "Failed" | "Stalled");
+    match status {
+        "True" => is_negative,
+        "False" => !is_negative && !is_routine(type_) && !is_routine(reason),
+        _ => true,
     }
 }

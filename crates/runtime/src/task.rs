@@ -10,7 +10,7 @@ use tributary_client::{Key, Resource};
 use tributary_reconcile::{Claim, Failure, Parent, Reconcile, SETTLING, Write};
 
 use crate::context::Context;
-use crate::events::ParentEvent;
+use crate::events::{ParentEvent, is_bad_news};
 use crate::state::ReconcileState;
 
 /// One parent's turn. Three modules add its methods, each on top of the next: `worker` decides
@@ -121,11 +121,8 @@ impl<'a> Task<'a> {
             let [type_, status] = ["type", "status"].map(|key| text(key).unwrap_or_default());
             let cause = text("message").map(|message| format!(": {message}")).unwrap_or_default();
             let reason = text("reason").unwrap_or("ConditionChanged").to_owned();
-            events.send(self.event(
-                status != "True",
-                reason,
-                format!("{type_} is {status}{cause}"),
-            ));
+            let is_warning = is_bad_news(type_, status, &reason);
+            events.send(self.event(is_warning, reason, format!("{type_} is {status}{cause}")));
         }
     }
 

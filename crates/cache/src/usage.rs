@@ -12,6 +12,8 @@ pub struct Usage {
     pub bytes: usize,
     /// How many of them cannot list or watch.
     pub failing: usize,
+    /// How many of those are forbidden to, and have never been listed.
+    pub never_allowed: usize,
     /// What their watches have done.
     pub activity: Arc<Activity>,
 }

@@ -176,6 +176,7 @@ impl Store {
         usage.objects += state.contents.slots.len();
         usage.bytes += state.contents.bytes;
         usage.failing += usize::from(matches!(state.phase, Phase::Failing(_)));
+        usage.never_allowed += usize::from(state.phase.is_forbidden() && state.resource.is_none());
     }
 
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> (T, Option<Event>)) -> T {

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{BlockingPool, Cluster};
 use tributary_client::Selector;
-use tributary_runtime::{Context, EventSender, LeaderState, Throttle};
+use tributary_runtime::{Context, LeaderState, Throttle};
 
 use super::claims::Claims;
+use crate::events::EventQueues;
 use crate::health_rules::PublishedHealthRules;
 use crate::member::PublishedMember;
 use crate::memory::CacheLimit;
@@ -46,7 +47,7 @@ pub(crate) struct AggregationContext {
     pub(crate) endpoints: Endpoints,
     pub(crate) throttle: Throttle,
     pub(crate) leader: LeaderState,
-    pub(crate) events: EventSender,
+    pub(crate) events: EventQueues,
     pub(crate) metrics: Arc<Metrics>,
     /// An Aggregation publishes here once its plugins and stores have loaded or failed.
     pub(crate) synced: Published<()>,
@@ -76,7 +77,7 @@ impl AggregationContext {
             pool: self.pool.flow(),
             clock: Arc::new(Timestamp::now),
             aggregation: Some(name.to_owned()),
-            events: Some(self.events.clone()),
+            events: Some(self.events.open()),
             flow: Arc::new(self.throttle.flow(self.leader.clone())),
             metrics: self.metrics.aggregations.get(name),
             shutdown,

@@ -6,8 +6,9 @@ use std::time::Duration;
 use tributary_cache::{BlockingPool, Cluster};
 use tributary_client::Selector;
 use tributary_reconcile::{Failure, PluginName, PluginUse, Reason, Resolver};
-use tributary_runtime::{EventSender, LeaderState, Throttle};
+use tributary_runtime::{LeaderState, Throttle};
 
+use crate::events::EventQueues;
 use crate::health_rules::PublishedHealthRules;
 use crate::memory::CacheLimit;
 use crate::plugin::{PluginContext, PluginResolver};
@@ -35,7 +36,7 @@ pub(crate) struct RollupContext {
     pub(crate) health_rules: PublishedHealthRules,
     pub(crate) throttle: Throttle,
     pub(crate) leader: LeaderState,
-    pub(crate) events: EventSender,
+    pub(crate) events: EventQueues,
 }
 
 impl RollupContext {

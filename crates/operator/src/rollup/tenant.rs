@@ -61,7 +61,7 @@ impl Tenant {
             server: context.cluster.server().clone(),
             pool: context.pool.clone(),
             clock: Arc::new(Timestamp::now),
-            events: Some(context.events.clone()),
+            events: Some(context.events.open()),
             flow: Arc::new(context.throttle.flow(context.leader.clone())),
             metrics: context.resolver.metrics.rollups.get(namespace),
             shutdown: CancellationToken::clone(shutdown),

@@ -1,9 +1,18 @@
 //! Publishes the Events on parents: of failures, of warnings and of changed conditions.
+//!
+//! Each Aggregation, and each namespace with Rollups, has a queue of its own, and the queues take
+//! turns. So one whose parents keep changing loses only its own Events.
 
+use std::task::Poll;
 use std::time::Duration;
 
+use futures::{Stream, StreamExt, stream};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::runtime::events::{Event, EventType, Recorder, Reporter};
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use kube::Api;
+use kube::api::PostParams;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -12,60 +21,80 @@ use tributary_runtime::{EventSender, Flow, ParentEvent};
 
 use crate::conditions::truncate;
 
+const CONTROLLER: &str = "tributary.dev/operator";
 /// When thousands of parents fail at once, some go without an Event until their next failure.
 const QUEUE_CAPACITY: usize = 256;
-/// The longest reason that the API server accepts.
+/// The longest reason and the longest name that the API server accepts.
 const MAX_REASON: usize = 128;
+const MAX_NAME: usize = 253;
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 /// The least and the most that Events wait after a 429.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 
-/// Returns the sender for Events, and the future that publishes them.
+/// Opens queues that one publisher reads.
+#[derive(Clone)]
+pub(crate) struct EventQueues {
+    opened: mpsc::UnboundedSender<mpsc::Receiver<ParentEvent>>,
+    dropped: Counter,
+}
+
+impl EventQueues {
+    /// The stream has an Event from each queue in turn.
+    fn new(dropped: Counter) -> (Self, impl Stream<Item = ParentEvent> + Unpin) {
+        let (opened, mut new) = mpsc::unbounded_channel::<mpsc::Receiver<ParentEvent>>();
+        let mut queues = stream::SelectAll::new();
+        let events = stream::poll_fn(move |context| {
+            while let Poll::Ready(Some(queue)) = new.poll_recv(context) {
+                queues.push(Box::pin(until_closed(queue)));
+            }
+            match queues.poll_next_unpin(context) {
+                Poll::Ready(None) => Poll::Pending,
+                next => next,
+            }
+        });
+        (Self { opened, dropped }, events)
+    }
+
+    /// Opens a queue, which lasts until its sender is dropped.
+    pub(crate) fn open(&self) -> EventSender {
+        let (queue, receiver) = mpsc::channel(QUEUE_CAPACITY);
+        // This fails only while the operator stops.
+        let _ = self.opened.send(receiver);
+        EventSender { queue, dropped: self.dropped.clone() }
+    }
+}
+
+/// What is left in a closed queue is discarded. Otherwise a namespace could get ever more turns by
+/// deleting its Rollups and creating them again.
+fn until_closed(queue: mpsc::Receiver<ParentEvent>) -> impl Stream<Item = ParentEvent> {
+    stream::unfold(queue, |mut queue| async {
+        let event = queue.recv().await?;
+        (!queue.is_closed()).then_some((event, queue))
+    })
+}
+
+/// Returns the queues for Events, and the future that publishes them.
 pub(crate) fn publisher(
     client: kube::Client,
     instance: Option<String>,
     flow: Flow,
     request_timeout: Duration,
     dropped: Counter,
-) -> (EventSender, impl Future<Output = ()>) {
-    let (queue, mut events) = mpsc::channel::<ParentEvent>(QUEUE_CAPACITY);
-    let sender = EventSender { queue, dropped: dropped.clone() };
-    let reporter = Reporter { controller: "tributary.dev/operator".to_owned(), instance };
+) -> (EventQueues, impl Future<Output = ()>) {
+    let (queues, mut events) = EventQueues::new(dropped.clone());
+    let instance = instance.unwrap_or_else(|| CONTROLLER.to_owned());
     let publish = async move {
-        while let Some(event) = events.recv().await {
-            let ParentEvent { aggregation, kind, key, uid, is_warning, mut reason, message } =
-                event;
-            let source = aggregation.as_ref().map(|name| format!("Aggregation {name}: "));
-            reason.truncate(reason.floor_char_boundary(MAX_REASON));
-            let event = Event {
-                type_: if is_warning { EventType::Warning } else { EventType::Normal },
-                reason,
-                note: Some(truncate(&(source.unwrap_or_default() + &message))),
-                action: "Aggregate".to_owned(),
-                secondary: aggregation.map(|name| ObjectReference {
-                    api_version: Some(format!("{}/v1alpha1", tributary_api::GROUP)),
-                    kind: Some("Aggregation".to_owned()),
-                    name: Some(name),
-                    ..Default::default()
-                }),
-            };
-            let parent = ObjectReference {
-                api_version: Some(kind.api_version),
-                kind: Some(kind.kind),
-                namespace: key.namespace().map(str::to_owned),
-                name: Some(key.name().to_owned()),
-                uid: Some(uid),
-                ..Default::default()
-            };
-            // A recorder that is reused would repeat its first note, even if the cause has changed.
-            let recorder = Recorder::new(client.clone(), reporter.clone());
+        while let Some(event) = events.next().await {
             // A standby drops the Event. The next leader reports each parent that still fails.
             let Some(permit) = flow.write().await else { continue };
-            let published = timeout(request_timeout, recorder.publish(&event, &parent)).await;
+            let key = event.key.clone();
+            let api = Api::namespaced(client.clone(), key.namespace().unwrap_or("default"));
+            let (params, event) = (PostParams::default(), to_object(event, &instance));
+            let published = timeout(request_timeout, api.create(&params, &event)).await;
             drop(permit);
             let (cause, pause) = match published {
-                Ok(Ok(())) => (None, PUBLISH_INTERVAL),
+                Ok(Ok(_)) => (None, PUBLISH_INTERVAL),
                 Ok(Err(error)) => (Some(error_chain(&error)), pause_after(&error)),
                 Err(_) => (Some("timed out".to_owned()), PUBLISH_INTERVAL),
             };
@@ -76,7 +105,55 @@ pub(crate) fn publisher(
             sleep(pause).await;
         }
     };
-    (sender, publish)
+    (queues, publish)
+}
+
+/// kube's `Recorder` is not used, because it always names an Event after its object, and the API
+/// server refuses that for a name such as `system:node`.
+fn to_object(event: ParentEvent, instance: &str) -> Event {
+    let ParentEvent { aggregation, kind, key, uid, is_warning, mut reason, message } = event;
+    let now = Timestamp::now();
+    let named_after = |prefix: &str| format!("{prefix}.{:x}", now.as_nanosecond());
+    let name = Some(named_after(key.name())).filter(|name| is_valid_name(name));
+    let source = aggregation.as_ref().map(|name| format!("Aggregation {name}: "));
+    reason.truncate(reason.floor_char_boundary(MAX_REASON));
+    Event {
+        metadata: ObjectMeta {
+            name: Some(name.unwrap_or_else(|| named_after("tributary"))),
+            ..Default::default()
+        },
+        event_time: Some(MicroTime(now)),
+        type_: Some(if is_warning { "Warning" } else { "Normal" }.to_owned()),
+        reason: Some(reason),
+        note: Some(truncate(&(source.unwrap_or_default() + &message))),
+        action: Some("Aggregate".to_owned()),
+        regarding: Some(ObjectReference {
+            api_version: Some(kind.api_version),
+            kind: Some(kind.kind),
+            namespace: key.namespace().map(str::to_owned),
+            name: Some(key.name().to_owned()),
+            uid: Some(uid),
+            ..Default::default()
+        }),
+        related: aggregation.map(|name| ObjectReference {
+            api_version: Some(format!("{}/v1alpha1", tributary_api::GROUP)),
+            kind: Some("Aggregation".to_owned()),
+            name: Some(name),
+            ..Default::default()
+        }),
+        reporting_controller: Some(CONTROLLER.to_owned()),
+        reporting_instance: Some(instance.to_owned()),
+        ..Default::default()
+    }
+}
+
+/// Whether it is a DNS subdomain.
+fn is_valid_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    let is_label = |part: &str| {
+        !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part
+    };
+    name.len() <= MAX_NAME && name.split('.').all(is_label)
 }
 
 /// A 429 for an Event slows only Events, because a cluster may limit the rate of those alone.
@@ -87,5 +164,39 @@ fn pause_after(error: &kube::Error) -> Duration {
             Duration::from_secs(seconds.into()).clamp(MIN_PAUSE, MAX_PAUSE)
         }
         _ => PUBLISH_INTERVAL,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tributary_client::{Key, Kind};
+
+    use super::*;
+
+    fn send(sender: &EventSender, name: &str) -> bool {
+        let event = ParentEvent {
+            aggregation: None,
+            kind: Kind::new("v1", "Service"),
+            key: Key::new("default", name),
+            uid: String::new(),
+            is_warning: false,
+            reason: String::new(),
+            message: String::new(),
+        };
+        sender.queue.try_send(event).is_ok()
+    }
+
+    #[tokio::test]
+    async fn a_full_queue_delays_another_by_one_event_and_a_closed_one_by_none() {
+        let (queues, mut events) = EventQueues::new(Counter::default());
+        let mut next = async || events.next().await.unwrap().key.name().to_owned();
+        let (busy, closed) = (queues.open(), queues.open());
+        while send(&busy, "busy") && send(&closed, "closed") {}
+        drop(closed);
+        assert_eq!([next().await, next().await], ["busy", "busy"]);
+
+        let quiet = queues.open();
+        assert!(send(&quiet, "quiet"));
+        assert_eq!([next().await, next().await, next().await], ["busy", "quiet", "busy"]);
     }
 }

@@ -11,7 +11,9 @@ use prometheus_client::metrics::TypedMetric;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use serde_json::Value;
+use tributary_api::GROUP;
 use tributary_cache::Usage;
+use tributary_client::Kind;
 use tributary_reconcile::LOCAL;
 use tributary_runtime::LeaderState;
 
@@ -64,7 +66,10 @@ impl OperatorCollector {
         let members = members.filter_map(|(name, member)| Some((name, member?.cluster?)));
         let mut kinds = Vec::new();
         for (name, cluster) in members.chain([(LOCAL.into(), self.aggregations.cluster.clone())]) {
-            for (kind, usage) in cluster.usage() {
+            for (kind, mut usage) in cluster.usage() {
+                if is_optional(&kind) {
+                    usage.failing -= usage.never_allowed;
+                }
                 kinds.push((name.clone(), format!("{}/{}", kind.api_version, kind.kind), usage));
             }
         }
@@ -181,6 +186,12 @@ impl OperatorCollector {
         let waits = rows().map(|(labels, metrics, _)| (labels, metrics.request_wait.clone()));
         page.add("request_wait_seconds", "How long the limits held requests back", waits)
     }
+}
+
+/// Whether the operator runs as it should without the right to list this kind. Roles from before
+/// these kinds existed do not grant it.
+fn is_optional(kind: &Kind) -> bool {
+    kind.group() == GROUP && matches!(&*kind.kind, "HealthRule" | "Rollup")
 }
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;

@@ -32,5 +32,6 @@ mod rollups;
 mod sandbox;
 mod serve;
 mod shapes;
+mod signals;
 mod support;
 mod verdicts;

@@ -10,6 +10,7 @@ use crate::support::Eval;
 
 /// The cookbook, and the pages that have examples of their own.
 const PAGES: &[&str] = &[
+    "guides/alerting.md",
     "guides/cookbook.md",
     "guides/multi-cluster.md",
     "reference/plugins/cel.md",

@@ -30,6 +30,11 @@ impl Certificate {
         Self::sign(&params)
     }
 
+    /// A request for a certificate, in PEM, as a CertificateSigningRequest holds it.
+    pub fn request() -> Result<String> {
+        Ok(CertificateParams::default().serialize_request(&KeyPair::generate()?)?.pem()?)
+    }
+
     fn sign(params: &CertificateParams) -> Result<Self> {
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512)?;
         Ok(Self { pem: params.self_signed(&key)?.pem(), key: key.serialize_pem() })

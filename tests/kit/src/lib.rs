@@ -70,7 +70,7 @@ pub use kubectl::Kubectl;
 pub use member::Member;
 pub use memory::Memory;
 pub use metrics::Metrics;
-pub use monitor::Monitor;
+pub use monitor::{Monitor, Scrape};
 pub use operator::{Operator, OperatorCommand};
 pub use pod::Pod;
 pub use pool::{Lease, lease};

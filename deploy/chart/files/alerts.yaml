@@ -70,8 +70,8 @@ groups:
         annotations:
           summary: A kind cannot be watched.
           description: >-
-            The watch on {{ $labels.kind }} in the cluster {{ $labels.cluster }} fails. The status of
-            each Aggregation that reads it has the server's answer.
+            The watch on {{ $labels.kind }} in the cluster {{ $labels.cluster }} fails. The
+            operator's log has the server's answer, and so has each Aggregation that reads it.
 
       - alert: TributaryPluginNotReady
         expr: min by (plugin) (tributary_plugin_ready) == 0
@@ -90,3 +90,45 @@ groups:
         annotations:
           summary: A member cluster cannot be reached.
           description: "`kubectl describe membercluster {{ $labels.cluster }}` has the cause."
+
+      # The next two look only at status="True", so that a change between False and Unknown does not
+      # restart them. The range bridges a change of leader, during which no replica has the series.
+      # `exported_namespace` holds the object's namespace if the scrape does not honor labels.
+      - alert: TributaryRollupUnhealthy
+        expr: >-
+          max by (namespace, exported_namespace, name)
+          (max_over_time(tributary_rollup_condition{type="Ready", status="True"}[5m])) == 0
+          unless on (namespace, exported_namespace, name)
+          max_over_time(tributary_rollup_health{health="Suspended"}[5m])
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: An application stays unhealthy.
+          description: >-
+            `kubectl -n {{ or $labels.exported_namespace $labels.namespace }} describe rollup
+            {{ $labels.name }}` has the cause.
+
+      - alert: TributaryParentUnhealthy
+        expr: >-
+          max by (aggregation, namespace, exported_namespace, name)
+          (max_over_time(tributary_parent_condition{type="Ready", status="True"}[5m])) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A parent stays unhealthy.
+          description: >-
+            The Aggregation {{ $labels.aggregation }} does not find
+            {{ with or $labels.exported_namespace $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}
+            ready. Its Ready condition has the cause.
+
+      - alert: TributaryConditionsUnreported
+        expr: >-
+          max by (aggregation) (tributary_unreported_parents) > 0
+          or max by (namespace, exported_namespace) (tributary_unreported_rollups) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some parents or Rollups have no metrics, so no alert covers them.
+          description: >-
+            {{ $value }} in {{ or $labels.aggregation $labels.exported_namespace $labels.namespace }}
+            are past the cap on series.

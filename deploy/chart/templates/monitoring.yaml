@@ -8,7 +8,11 @@ spec:
   selector:
     matchLabels: {app.kubernetes.io/name: tributary}
   endpoints:
-    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      # Keeps a Rollup's or a parent's `namespace` from being replaced with the operator's.
+      honorLabels: true
 {{- end }}
 
 {{- if .Values.prometheusRule.enabled }}

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
-use tributary_testkit::{Helm, Monitor};
+use tributary_testkit::{Helm, Monitor, Scrape};
 
 use super::cluster::ChartCluster;
 use super::{NAMESPACE, find, items, render};
-use crate::support::{includes, plugin, probe, text, wait_for, wait_for_value};
+use crate::support::{includes, plugin, probe, text, wait_for_value};
 
 #[test]
 fn each_alert_follows_its_cause_and_each_panel_has_data() {
@@ -24,12 +24,20 @@ fn each_alert_follows_its_cause_and_each_panel_has_data() {
     cluster.install(Helm::CHART, json!({"leaseDuration": "9s", "pluginVolume": {"emptyDir": {}}}));
     cluster.grant();
     let mut pod = cluster.start(&cluster.pods("tributary", 1)[0]);
-    let monitor = Monitor::start(job(&objects), pod.address(), rules).unwrap();
+    let endpoint = &find(&objects, "ServiceMonitor", "tributary")["spec"]["endpoints"][0];
+    let scrape = Scrape {
+        job: job(&objects),
+        targets: &[pod.address().to_owned()],
+        namespace: NAMESPACE,
+        honor_labels: endpoint["honorLabels"] == true,
+    };
+    let monitor = Monitor::start(&scrape, rules).unwrap();
 
     fs::write(pod.volume("plugins").join("probe.wasm"), probe()).unwrap();
     cluster.create(plugin("probe", json!({})));
     cluster.create(cluster.make.parent("shop", json!({})));
-    cluster.create(cluster.make.aggregation("sums", json!({})));
+    cluster.create(cluster.make.child("first", "shop", 1));
+    cluster.create(cluster.make.aggregation("sums", json!({"report": {"metrics": true}})));
     wait_for_value("all to be well", (1, BTreeSet::new()), || {
         Ok((monitor.query("tributary_aggregation_ready == 1")?.len(), alerts(&monitor)?))
     });
@@ -39,12 +47,17 @@ fn each_alert_follows_its_cause_and_each_panel_has_data() {
     let delayed = rules.iter().find(|rule| rule["alert"] == "TributaryStatusDelayed").unwrap();
     let delay = text(&delayed["expr"]).rsplit_once('>').unwrap().0;
     cluster.create(cluster.make.child("a", "shop", 1));
-    await_data(&monitor, &format!("{delay} > 0"));
+    monitor.await_data(&format!("{delay} > 0"));
+
+    // This one needs thousands of series, so its threshold is lowered.
+    let capped = rules.iter().find(|rule| rule["alert"] == "TributaryConditionsUnreported");
+    let unreported = text(&capped.unwrap()["expr"]).replace("> 0", ">= 0");
 
     let mut raised = break_things(&cluster, &monitor);
+    wait_for_value("an Aggregation and a namespace", 2, || Ok(monitor.query(&unreported)?.len()));
     for panel in items(&dashboard["panels"]) {
         for target in items(&panel["targets"]) {
-            await_data(&monitor, &as_grafana_sends(text(&target["expr"])));
+            monitor.await_data(&as_grafana_sends(text(&target["expr"])));
         }
     }
     for variable in
@@ -62,7 +75,7 @@ fn each_alert_follows_its_cause_and_each_panel_has_data() {
     pod.terminate().unwrap();
     raised.insert(await_alert(&monitor, "TributaryDown", json!({})));
 
-    raised.insert("TributaryStatusDelayed");
+    raised.extend(["TributaryConditionsUnreported", "TributaryStatusDelayed"]);
     assert_eq!(raised, rules.iter().map(|rule| text(&rule["alert"])).collect());
 }
 
@@ -86,12 +99,20 @@ fn break_things(cluster: &ChartCluster, monitor: &Monitor) -> BTreeSet<&'static 
     cluster.create(cluster.make.aggregation("forbidden", json!({"parent": pods})));
     cluster.create(plugin("absent", json!({})));
     cluster.add_lost_member("lost");
+    cluster.create(cluster.make.parent("childless", json!({})));
+    // It is Unknown, because the chart's default values lack the rights for Rollups.
+    cluster.create(cluster.make.rollup("blog", json!({"selector": {}})));
 
     let expected = [
         ("TributaryAggregationNotReady", json!({"aggregation": "forbidden"})),
         ("TributaryMemberUnreachable", json!({"cluster": "lost"})),
+        (
+            "TributaryParentUnhealthy",
+            json!({"aggregation": "sums", "namespace": "default", "name": "childless"}),
+        ),
         ("TributaryParentsFailing", json!({"aggregation": "sums"})),
         ("TributaryPluginNotReady", json!({"plugin": "absent"})),
+        ("TributaryRollupUnhealthy", json!({"namespace": "default", "name": "blog"})),
         ("TributaryWatchFailing", json!({"cluster": "local", "kind": "v1/Pod"})),
         ("TributaryWritesFailing", json!({"aggregation": "sums"})),
     ];
@@ -100,14 +121,6 @@ fn break_things(cluster: &ChartCluster, monitor: &Monitor) -> BTreeSet<&'static 
 
 fn as_grafana_sends(query: &str) -> String {
     query.replace("$__rate_interval", "5m").replace("$job", ".+").replace("$aggregation", ".+")
-}
-
-#[track_caller]
-fn await_data(monitor: &Monitor, query: &str) {
-    wait_for(query, || {
-        ensure!(!monitor.query(query)?.is_empty(), "there is no series");
-        Ok(())
-    });
 }
 
 fn alerts(monitor: &Monitor) -> Result<BTreeSet<String>> {
@@ -121,12 +134,7 @@ fn alerts(monitor: &Monitor) -> Result<BTreeSet<String>> {
 /// Waits until an alert is pending with these labels, each of which its description must name.
 #[track_caller]
 fn await_alert(monitor: &Monitor, name: &'static str, labels: Value) -> &'static str {
-    let alert = wait_for(&format!("{name} for {labels}"), || {
-        let all = monitor.alerts()?;
-        let has_name = |alert: &&Value| alert["labels"]["alertname"] == name;
-        let found = all.iter().filter(has_name).find(|alert| includes(&alert["labels"], &labels));
-        found.cloned().ok_or_else(|| anyhow::anyhow!("{all:#?}"))
-    });
+    let alert = monitor.await_alert(name, &labels);
     let description = text(&alert["annotations"]["description"]);
     for value in labels.as_object().unwrap().values() {
         assert!(description.contains(text(value)), "{description}");

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tributary_testkit::tools::Servers;
 use tributary_testkit::{Client, ControlPlane, Etcd, Operator, parse_yaml, try_wait_for};
+
+use super::stored::StoredObject;
 
 pub(super) const PODS_PER_OWNER: usize = 100;
 pub(super) const PODS_PER_NODE: usize = 10;
@@ -142,7 +144,6 @@ impl Cluster {
     fn copy_first_pod(&self, numbers: Range<usize>) -> Result<()> {
         let key = |number| format!("/registry/pods/default/{}", pod_name(number));
         let etcd = self.plane.etcd();
-        let stored = etcd.get(&key(0))?;
         let first_uid = uid(&serde_json::from_str(&self.pod()?)?)?;
         let texts = |number: usize| {
             let owner = number / PODS_PER_OWNER;
@@ -153,23 +154,8 @@ impl Cluster {
             let node = node_name(number / PODS_PER_NODE);
             [pod_name(number), uid, owner_name(owner), self.owners[owner].clone(), node]
         };
-        let places = texts(0).map(|text| {
-            let is_there = |at: &usize| stored[*at..].starts_with(text.as_bytes());
-            (0..stored.len()).filter(is_there).collect::<Vec<_>>()
-        });
-        ensure!(
-            places.iter().all(|offsets| !offsets.is_empty()),
-            "etcd holds Pods in an unknown form"
-        );
-        let copy = |&number: &usize| {
-            let mut bytes = stored.clone();
-            for (text, places) in texts(number).iter().zip(&places) {
-                for &at in places {
-                    bytes[at..at + text.len()].copy_from_slice(text.as_bytes());
-                }
-            }
-            (key(number), bytes)
-        };
+        let stored = StoredObject::new(etcd.get(&key(0))?, &texts(0))?;
+        let copy = |&number: &usize| (key(number), stored.copy(&texts(number)));
         let numbers: Vec<_> = numbers.filter(|&number| number > 0).collect();
         numbers.chunks(Etcd::BATCH).try_for_each(|batch| etcd.put(batch.iter().map(copy)))
     }

@@ -3,7 +3,7 @@
 //! A [`cluster`] holds the Pods on one real control plane. In a [`trial`], one [`contender`] counts
 //! them into the parents of a [`job`] while Pods change, and its CPU time and memory are read from
 //! outside. Each of the [`parts`] runs some trials, and prints a [`report`] that compares their
-//! figures with the targets.
+//! figures with the targets. The part [`rollups`] has a control plane of its own.
 
 mod chart;
 mod cluster;
@@ -14,6 +14,8 @@ mod options;
 mod parts;
 mod projections;
 mod report;
+mod rollups;
+mod stored;
 mod trial;
 
 use anyhow::Result;
@@ -26,16 +28,36 @@ use self::options::Part;
 use self::parts::Bench;
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let programs = Programs::build()?;
-    let cluster = Cluster::new(&programs.tributary, options.owners.into())?;
-    let mut bench = Bench::new(options, programs, cluster);
+    // Only the parts that need the Pods and the other contenders wait for them to be made.
+    let mut pods = None;
     let wanted = |part: &&Part| options.parts.is_empty() || options.parts.contains(part);
-    Part::value_variants().iter().filter(wanted).try_for_each(|part| match part {
-        Part::Micro => bench.micro(),
-        Part::Peers => bench.peers(),
-        Part::Joins => bench.joins(),
-        Part::Sharing => bench.sharing(),
-        Part::Projections => bench.projections(),
-        Part::Scale => bench.scale(),
-    })
+    for part in Part::value_variants().iter().filter(wanted) {
+        let measure = match part {
+            Part::Micro => |bench: &mut Bench| bench.micro(),
+            Part::Peers => |bench: &mut Bench| bench.peers(),
+            Part::Joins => |bench: &mut Bench| bench.joins(),
+            Part::Sharing => |bench: &mut Bench| bench.sharing(),
+            Part::Projections => |bench: &mut Bench| bench.projections(),
+            Part::Scale => |bench: &mut Bench| bench.scale(),
+            Part::Rollups => {
+                // The Pods' control plane would compete for the machine.
+                pods = None;
+                rollups::measure(&options.tributary()?, &options.size)?;
+                continue;
+            }
+        };
+        let mut bench = pods.take().map_or_else(|| with_pods(options), Ok)?;
+        measure(&mut bench)?;
+        pods = Some(bench);
+    }
+    Ok(())
+}
+
+fn with_pods(options: &Options) -> Result<Bench<'_>> {
+    let mut programs = Programs::build()?;
+    if let Some(binary) = &options.binary {
+        programs.tributary.clone_from(binary);
+    }
+    let cluster = Cluster::new(&programs.tributary, options.owners.into())?;
+    Ok(Bench::new(options, programs, cluster))
 }

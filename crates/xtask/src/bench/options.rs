@@ -3,9 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::contender::Contender;
+use super::rollups::Size;
+use crate::workspace;
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -26,6 +29,18 @@ pub(crate) struct Options {
     /// Where `peers` draws its chart, as SVG.
     #[arg(long, value_name = "FILE")]
     pub(super) chart: Option<PathBuf>,
+    /// The `tributary` binary to measure. Default: a release build of this checkout.
+    #[arg(long, value_name = "PATH")]
+    pub(super) binary: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) size: Size,
+}
+
+impl Options {
+    /// The binary to measure, which is built if none is given.
+    pub(super) fn tributary(&self) -> Result<PathBuf> {
+        self.binary.clone().map_or_else(workspace::release_tributary, Ok)
+    }
 }
 
 /// The parts of the benchmark, in the order in which they run.
@@ -43,4 +58,6 @@ pub(super) enum Part {
     Projections,
     /// Ten times as many Pods, and a relist.
     Scale,
+    /// 1,000 Rollups over objects of many kinds, from the start to a minute at rest.
+    Rollups,
 }

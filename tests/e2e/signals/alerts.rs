@@ -46,7 +46,7 @@ fn an_alert_lasts_through_a_failover_and_an_unknown_until_the_application_recove
     // The rules are evaluated at least once while no replica has the series.
     let failover = standby.while_paused(|| {
         leader.terminate()?;
-        let time = &monitor.await_data("time() * (count(up == 0) == 2)")[0]["value"][1];
+        let time = &monitor.await_data("time() * group(count(up == 0) == 2)")[0]["value"][1];
         let alerts = format!(r#"timestamp(ALERTS{{alertname="{PARENT}"}}) > {}"#, text(time));
         Ok(monitor.await_data(&alerts))
     });

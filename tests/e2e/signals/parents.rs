@@ -80,11 +80,13 @@ fn any_name_and_any_type_of_condition_reach_prometheus_as_they_are() {
     });
     cluster.create(merged(kind.clone(), request));
     let (odd, too_long) = ("a\"b\\\n\0} 世界", &*"x".repeat(317));
-    let conditions = [odd, too_long].map(|type_| json!({"type": type_, "status": "false"}));
+    // JSON is a CEL expression too.
+    let conditions = [odd, too_long].map(|type_| json!({"type": type_, "status": "False"}));
+    let status = json!({"conditions": json!(conditions).to_string()});
     let spec = json!({
         "parent": merged(kind, json!({"selector": {"matchLabels": labels}})),
         "sources": [],
-        "plugin": {"builtin": "cel", "config": {"conditions": conditions}},
+        "plugin": {"builtin": "cel", "config": {"status": status}},
         "status": {"fields": ["conditions"], "conditions": null},
         "report": {"metrics": true, "events": true},
     });

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tributary_testkit::{Memory, Metrics};
+use tributary_testkit::{Client, Memory, Metrics};
 
 use super::cluster::Cluster;
 use super::contender::{Contender, Programs, Running};
@@ -55,7 +55,8 @@ impl<'a> Trial<'a> {
         job: Job,
     ) -> Result<Self> {
         job.prepare(cluster)?;
-        let (events, metrics) = (watch(cluster, job)?, Metrics::of_server(cluster.client())?);
+        let (events, metrics) =
+            (watch(cluster.client(), &job.path())?, Metrics::of_server(cluster.client())?);
         let (running, expected_counts) =
             (programs.start(contender, &cluster.plane)?, job.expected_counts(cluster));
         let trial = Self { cluster, running, job, events, metrics, changes: expected_counts.len() };
@@ -110,7 +111,7 @@ impl<'a> Trial<'a> {
     /// relist.
     pub(super) fn force_relist(&mut self) -> Result<()> {
         self.cluster.plane.restart_api_server()?;
-        self.events = watch(self.cluster, self.job)?;
+        self.events = watch(self.cluster.client(), &self.job.path())?;
         self.change_status()?;
         self.check_statuses()
     }
@@ -155,12 +156,12 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// Watches the parents on a thread, which ends at the first event after the receiver is dropped.
-fn watch(cluster: &Cluster, job: Job) -> Result<Receiver<(Instant, String)>> {
-    let list = cluster.client().request("GET", &format!("{}?limit=1", job.path()), None)?;
+/// Watches a collection on a thread, which ends at the first event after the receiver is dropped.
+pub(super) fn watch(client: &Client, path: &str) -> Result<Receiver<(Instant, String)>> {
+    let list = client.request("GET", &format!("{path}?limit=1"), None)?;
     let version = list["metadata"]["resourceVersion"].as_str().context("a list has no version")?;
-    let path = format!("{}?watch=true&resourceVersion={version}", job.path());
-    let mut lines = cluster.client().lines("GET", &path, "")?.map_while(Result::ok);
+    let path = format!("{path}?watch=true&resourceVersion={version}");
+    let mut lines = client.lines("GET", &path, "")?.map_while(Result::ok);
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || lines.try_for_each(|line| sender.send((Instant::now(), line))));
     Ok(receiver)

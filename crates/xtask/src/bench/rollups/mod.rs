@@ -6,7 +6,7 @@ mod size;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::Receiver;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ use self::cluster::{Cluster, NAMESPACE};
 pub(super) use self::size::Size;
 use super::cpu::cpu_time;
 use super::report::{MIB, against_target};
+use super::trial::watch;
 
 const ROLLUPS: &str = "/apis/tributary.dev/v1alpha1/rollups";
 /// The longest wait for any Rollup to change.
@@ -32,7 +33,7 @@ pub(super) fn measure(tributary: &Path, size: &Size) -> Result<()> {
     let cluster = Cluster::new(size)?;
     let client = cluster.plane.client();
     // The benchmark's own watch is among those that are subtracted.
-    let changes = watch(client)?;
+    let changes = watch(client, ROLLUPS)?;
     let before = Metrics::of_server(client)?;
 
     eprintln!("bench: starting the operator");
@@ -75,24 +76,14 @@ pub(super) fn measure(tributary: &Path, size: &Size) -> Result<()> {
     Ok(())
 }
 
-/// Watches the Rollups on a thread, and passes on each event with the time when it came.
-fn watch(client: &Client) -> Result<Receiver<(Instant, String)>> {
-    let lines = client.lines("GET", &format!("{ROLLUPS}?watch=true"), "")?;
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        lines.map_while(Result::ok).try_for_each(|line| sender.send((Instant::now(), line)))
-    });
-    Ok(receiver)
-}
-
 /// Waits until every status is right, and returns the time at which the last one was.
 fn await_statuses(cluster: &Cluster, changes: &Receiver<(Instant, String)>) -> Result<Instant> {
     let mut outcomes = BTreeMap::new();
     loop {
-        let Ok((seen, line)) = changes.recv_timeout(STATUS_TIMEOUT) else {
-            check_statuses(cluster)?;
-            anyhow::bail!("the watch on the Rollups has ended");
-        };
+        let (seen, line) = changes.recv_timeout(STATUS_TIMEOUT).or_else(|error| {
+            check_statuses(cluster).context(error)?;
+            Err(error).context("cannot watch the Rollups")
+        })?;
         let rollup = &serde_json::from_str::<Value>(&line)?["object"];
         outcomes.insert(rollup["metadata"]["name"].to_string(), cluster.check(rollup).is_ok());
         if outcomes.len() == cluster.size.rollups && outcomes.values().all(|is_right| *is_right) {

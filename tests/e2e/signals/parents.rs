@@ -6,7 +6,7 @@ use serde_json::json;
 use tributary_testkit::{Certificate, ControlPlane, Monitor, Scrape};
 
 use super::{RBAC, await_events, await_series, listening, ready, replica, series};
-use crate::support::{Cluster, assert_includes, merged, wait_for_value};
+use crate::support::{Cluster, assert_includes, includes, merged, wait_for_value};
 
 const METRIC: &str = "parent_condition";
 const NONE: &[&str] = &[];
@@ -102,7 +102,8 @@ fn any_name_and_any_type_of_condition_reach_prometheus_as_they_are() {
 
     let events = cluster.client().resource("events.k8s.io/v1", "Event", "default");
     wait_for_value("an Event for each condition", 2, || {
-        Ok(events.list()?.iter().filter(|event| event["regarding"]["name"] == name).count())
+        let changed = json!({"regarding": {"name": name}, "reason": "ConditionChanged"});
+        Ok(events.list()?.iter().filter(|event| includes(event, &changed)).count())
     });
 }
 

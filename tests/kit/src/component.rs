@@ -51,8 +51,9 @@ fn build_file(package: &str) -> Result<PathBuf> {
 
 /// Builds a package into a validated component. One toolchain gives the same bytes in any checkout.
 pub fn build_component(package: &str, toolchain: &WasmToolchain) -> Result<Vec<u8>> {
-    let mut build = toolchain.cargo("build");
-    build.args(["--profile", "plugin", "--package", package]);
+    let mut build = toolchain.cargo("rustc");
+    // `health` is an ordinary library in its manifest, because the `tributary` binary links it too.
+    build.args(["--profile", "plugin", "--package", package, "--lib", "--crate-type", "cdylib"]);
     build.env("CARGO_ENCODED_RUSTFLAGS", remap_flags(toolchain.sysroot()).join("\x1f"));
     let artifacts = cargo::artifacts(&mut build)?;
     let module = artifacts
@@ -60,7 +61,7 @@ pub fn build_component(package: &str, toolchain: &WasmToolchain) -> Result<Vec<u
         .flat_map(|artifact| artifact["filenames"].as_array().into_iter().flatten())
         .filter_map(|file| file.as_str())
         .rfind(|file| file.ends_with(".wasm"))
-        .context("cargo made no module: the package needs `crate-type = [\"cdylib\"]`")?;
+        .context("cargo made no module")?;
     ComponentEncoder::default().validate(true).module(&fs::read(module)?)?.encode()
 }
 

@@ -34,7 +34,8 @@ const MAX_CONCURRENT_READS: usize = 8;
 pub(crate) struct Reader {
     /// The context's namespace.
     pub(crate) namespace: String,
-    remote: Remote,
+    /// The client, for a command that goes on to watch.
+    pub(crate) remote: Remote,
     discovered: RefCell<BTreeMap<Kind, Option<Resource>>>,
 }
 

@@ -9,7 +9,7 @@ mod analysis;
 mod health;
 mod leases;
 mod managed_fields;
-mod paint;
+pub(crate) mod paint;
 mod placeholder;
 mod reasons;
 mod section;

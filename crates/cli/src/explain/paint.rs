@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use crate::console::escape;
 
 #[derive(Clone, Copy)]
-pub(super) enum Tone {
+pub(crate) enum Tone {
     Plain,
     Strong,
     Faint,
@@ -18,21 +18,24 @@ pub(super) enum Tone {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Painter {
+pub(crate) struct Painter {
     in_colour: bool,
 }
 
 impl Painter {
-    pub(super) fn for_stdout() -> Self {
+    pub(crate) fn for_stdout() -> Self {
+        Self::for_stream(&std::io::stdout())
+    }
+
+    pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let is_capable =
-            std::io::stdout().is_terminal() && variable("TERM").is_none_or(|term| term != "dumb");
+        let is_capable = stream.is_terminal() && variable("TERM").is_none_or(|term| term != "dumb");
         let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
         Self { in_colour: variable("NO_COLOR").is_none() && (is_capable || is_forced) }
     }
 
     /// Returns `text` in a tone. The result is always a single line.
-    pub(super) fn paint(self, tone: Tone, text: impl Display) -> String {
+    pub(crate) fn paint(self, tone: Tone, text: impl Display) -> String {
         let style = match tone {
             _ if !self.in_colour => Style::new(),
             Tone::Plain => Style::new(),

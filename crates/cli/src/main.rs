@@ -1,7 +1,8 @@
 //! The `tributary` command, which parses flags, calls the runtime and prints.
 //!
-//! [`serve`] hands a cluster to the operator. `eval`, `explain` and `plugin test` run the operator's
-//! own reconcile without writing anything, and their data moves through the same four steps:
+//! [`serve`] hands a cluster to the operator, and [`status`] computes a Rollup without one. `eval`,
+//! `explain` and `plugin test` run the operator's own reconcile without writing anything, and their
+//! data moves through the same four steps:
 //!
 //! 1. Objects are read as documents, from files or from a [`cluster`].
 //! 2. The [`definitions`] among them are validated, and the [`loader`] compiles their plugins, which
@@ -32,18 +33,22 @@ mod rbac;
 mod registry;
 mod sandbox;
 mod serve;
+mod status;
 mod time;
 mod uninstall;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tributary_manifests::yaml;
 
 /// Keeps a parent's status true to its children, through WebAssembly plugins.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_CODES)]
 enum Command {
+    /// Show whether an application is healthy and why not, or wait until it is
+    Status(status::Args),
     /// Run the operator
     Serve(serve::Args),
     /// Compute statuses from files, or preview them on a cluster
@@ -72,7 +77,8 @@ const EXIT_CODES: &str =
     "Exit codes: 0 on success, 1 when a plugin or a request failed, 2 for bad usage or input.";
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match parse() {
+        Command::Status(args) => return status::run(&args),
         Command::Serve(args) => serve::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Explain(args) => explain::run(args),
@@ -86,6 +92,24 @@ fn main() -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     console::say!("error: {error:#}");
     error::exit_code(&error)
+}
+
+/// kubectl runs the program `kubectl-tributary` for `kubectl tributary`. Under that name, the help
+/// shows the commands as they are then typed.
+fn parse() -> Command {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let mut command = Command::command();
+    if Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-tributary") {
+        command = with_kubectl_examples(command).bin_name("kubectl tributary");
+    }
+    Command::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+fn with_kubectl_examples(mut command: clap::Command) -> clap::Command {
+    if let Some(examples) = command.get_after_help().map(ToString::to_string) {
+        command = command.after_help(examples.replace(" tributary ", " kubectl tributary "));
+    }
+    command.mut_subcommands(with_kubectl_examples)
 }
 
 fn crds() -> anyhow::Result<()> {

@@ -7,6 +7,8 @@
 //! As a transform, the plugin caches the identity and the verdict in place of the object. As an
 //! aggregator, it judges the children that are still raw, takes the others at their word, and folds
 //! them all into a `summary`.
+//!
+//! `tributary status` links this crate to run it without the sandbox. It is not offered as an API.
 
 mod child;
 mod conventions;
@@ -31,9 +33,10 @@ use crate::statusless::Statusless;
 use crate::summary::Summary;
 use crate::verdict::Unrecognized;
 
+/// The plugin, which is made from its config.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Health {
+pub struct Health {
     #[serde(default)]
     statusless: Statusless,
     unrecognized: Option<Unrecognized>,

@@ -1,11 +1,12 @@
-//! `cargo xtask demo`: starts a control plane and an operator, runs the [`scenario`], and cleans
-//! up.
+//! `cargo xtask demo`: starts a control plane, shows [`status`] on it, starts an operator, runs the
+//! [`scenario`], and cleans up.
 //!
 //! There is no signal handler. However this process ends, even by Ctrl-C, the kit's watchdogs stop
 //! the servers and remove their folders. For that reason `--keep` runs the demo in a background
 //! process that stays alive, and killing that process cleans up.
 
 mod scenario;
+mod status;
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
@@ -42,8 +43,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let (operator, plane) = start_and_run(&servers, binary, out)?;
         writeln!(out, "Everything is still running. Try:\n")?;
         writeln!(out, "  export KUBECONFIG={}", plane.kubeconfig().display())?;
-        writeln!(out, "  kubectl get apps,deployments,aggregations")?;
+        writeln!(out, "  kubectl get rollups,apps,deployments")?;
         writeln!(out, "  kubectl scale deployment checkout --replicas 5")?;
+        writeln!(out, "  {} status rollup/shop", binary.display())?;
         writeln!(out, "  tail {}\n", operator.log_path().display())?;
         writeln!(out, "{STOP_HINT} kill {}", process::id())?;
         loop {
@@ -67,6 +69,8 @@ fn start_and_run(
 ) -> Result<(Operator, ControlPlane)> {
     writeln!(out, "Starting a throwaway etcd and kube-apiserver on loopback.")?;
     let plane = ControlPlane::start_with(servers)?;
+    scenario::deploy(plane.client(), out)?;
+    status::run(binary, &plane, out)?;
     writeln!(out, "Installing the CRDs and starting `tributary serve`.")?;
     Operator::install_crds(binary, plane.client())?;
     let operator = Operator::command(binary, &plane.kubeconfig(), "default").start()?;

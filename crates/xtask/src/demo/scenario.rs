@@ -1,7 +1,7 @@
-//! What the demo does to the example's Deployments, and what it expects of their App.
+//! What the demo does to the example's Deployments, and what it expects of their Rollup and their App.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -12,15 +12,56 @@ use crate::workspace::items;
 const EXAMPLE: &str = "deploy/examples/app-health";
 const APP: &str = "shop";
 
+const ROLLUP: &str = "\
+apiVersion: tributary.dev/v1alpha1
+kind: Rollup
+metadata: {name: shop}
+spec:
+  selector: {matchLabels: {app.kubernetes.io/part-of: shop}}
+";
+
+/// The chart would let this ServiceAccount view every namespace. It decides what a Rollup sees.
+const VIEWER: &str = "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tributary-viewer}
+subjects: [{kind: ServiceAccount, name: tributary-viewer}]
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: 'system:aggregate-to-view'}
+";
+
+/// Creates the example's App and Deployments.
+pub(super) fn deploy(client: &Client, out: &mut impl Write) -> Result<()> {
+    writeln!(
+        out,
+        "Deploying the shop of {EXAMPLE}. No Pods run here, so the demo plays their part."
+    )?;
+    client.apply_yaml(&read("crd.yaml")?)?;
+    for object in tributary_testkit::parse_yaml(&read("shop.yaml")?)? {
+        client.create(&object)?;
+        // The server drops the status of a new object.
+        if let (Some(name), Some(status)) =
+            (object["metadata"]["name"].as_str(), object.get("status"))
+        {
+            client.resource_of(&object).patch_status(name, status)?;
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn run(client: &Client, out: &mut impl Write) -> Result<()> {
-    writeln!(out, "Applying {EXAMPLE}. No Pods run here, so the demo plays their part.\n")?;
-    apply_example(client)?;
+    writeln!(out, "This Rollup keeps that verdict in the cluster:\n\n{ROLLUP}")?;
+    writeln!(out, "The example's Aggregation also writes it to the shop's own App.\n")?;
+    for manifest in [VIEWER, ROLLUP, &read("aggregation.yaml")?] {
+        client.apply_yaml(manifest)?;
+    }
     let deployments = client.resource("apps/v1", "Deployment", "default");
+    let rollups = client.resource("tributary.dev/v1alpha1", "Rollup", "default");
     let apps = client.resource("demo.tributary.dev/v1", "App", "default");
     let mut step = |event: &str, health: &str, healthy: u32, total: u32| -> Result<()> {
         writeln!(out, "{event}")?;
-        let message = await_app(&apps, health, healthy, total)?;
-        Ok(writeln!(out, "  -> App {APP}: {health}, {healthy}/{total} healthy. {message}\n")?)
+        let message = await_status(&rollups, health, healthy, total)?;
+        await_status(&apps, health, healthy, total)?;
+        Ok(writeln!(out, "  -> Rollup and App {APP}: {health}, {message}\n")?)
     };
 
     step(
@@ -52,20 +93,8 @@ pub(super) fn run(client: &Client, out: &mut impl Write) -> Result<()> {
     step("The search Deployment is deleted.", "Healthy", 2, 2)
 }
 
-fn apply_example(client: &Client) -> Result<()> {
-    let read = |file| fs::read_to_string(cargo::workspace().join(EXAMPLE).join(file));
-    client.apply_yaml(&read("crd.yaml")?)?;
-    for object in tributary_testkit::parse_yaml(&read("shop.yaml")?)? {
-        client.create(&object)?;
-        // The server drops the status of a new object.
-        if let (Some(name), Some(status)) =
-            (object["metadata"]["name"].as_str(), object.get("status"))
-        {
-            client.resource_of(&object).patch_status(name, status)?;
-        }
-    }
-    client.apply_yaml(&read("aggregation.yaml")?)?;
-    Ok(())
+fn read(file: &str) -> io::Result<String> {
+    fs::read_to_string(cargo::workspace().join(EXAMPLE).join(file))
 }
 
 /// Returns the Deployment's new generation.
@@ -90,11 +119,11 @@ fn finish_rollout(deployments: &Resource, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Waits until the App has this status, and returns the message of its `Ready` condition.
-fn await_app(apps: &Resource, health: &str, healthy: u32, total: u32) -> Result<String> {
+/// Waits until the shop has this status, and returns the message of its `Ready` condition.
+fn await_status(kind: &Resource, health: &str, healthy: u32, total: u32) -> Result<String> {
     let is_ready = if health == "Healthy" { "True" } else { "False" };
-    try_wait_for(&format!("the App to be {health}, {healthy}/{total} healthy"), || {
-        let status = apps.get(APP)?["status"].take();
+    try_wait_for(&format!("the shop to be {health}, {healthy}/{total} healthy"), || {
+        let status = kind.get(APP)?["status"].take();
         let ready = items(&status["conditions"]).find(|condition| condition["type"] == "Ready");
         let ready = ready.unwrap_or(&Value::Null);
         let counted = status["healthy"] == healthy && status["total"] == total;

@@ -33,5 +33,6 @@ mod sandbox;
 mod serve;
 mod shapes;
 mod signals;
+mod status;
 mod support;
 mod verdicts;

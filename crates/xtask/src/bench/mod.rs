@@ -15,6 +15,7 @@ mod parts;
 mod projections;
 mod report;
 mod rollups;
+mod status;
 mod stored;
 mod trial;
 
@@ -43,6 +44,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 // The Pods' control plane would compete for the machine.
                 pods = None;
                 rollups::measure(&options.tributary()?, &options.size)?;
+                continue;
+            }
+            Part::Status => {
+                pods = None;
+                status::run(&options.tributary()?, options.runs)?;
                 continue;
             }
         };

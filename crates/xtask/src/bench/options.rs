@@ -60,4 +60,6 @@ pub(super) enum Part {
     Scale,
     /// 1,000 Rollups over objects of many kinds, from the start to a minute at rest.
     Rollups,
+    /// `tributary status` on a release of 50 objects, beside `kubectl get`.
+    Status,
 }

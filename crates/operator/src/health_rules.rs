@@ -13,7 +13,7 @@ use crate::resources::{Object, Resources};
 /// A catalogue of hundreds of rules is applied one rule at a time.
 const DEBOUNCE: Duration = Duration::from_millis(200);
 
-/// The present rules, or `None` until they have been listed and their Plugins have been loaded.
+/// The present rules, or `None` until they have been listed.
 pub(crate) type PublishedHealthRules = watch::Receiver<Option<HealthRules>>;
 
 /// Runs for ever.
@@ -28,17 +28,13 @@ pub(crate) async fn publish(
     let mut logged = Vec::new();
     loop {
         let objects = resources.optional_objects();
-        let rules = objects.zip(plugins.snapshot()).and_then(|(objects, plugins)| {
-            let is_first = published.borrow().is_none();
-            // No status may be computed without a rule whose Plugin is still being loaded.
-            if is_first && objects.iter().any(|rule| is_loading(rule, &plugins)) {
-                return None;
-            }
-            let resolve = resolver.with(plugins);
+        let rules = objects.zip(plugins.snapshot()).map(|(objects, plugins)| {
+            let resolve = resolver.with(plugins.clone());
             let rule = |rule: &Object| {
                 HealthRule::new(rule.key.name(), &rule.json()["spec"], resolve.clone())
+                    .loading(is_loading(rule, &plugins))
             };
-            Some(HealthRules::new(objects.iter().map(rule).collect()))
+            HealthRules::new(objects.iter().map(rule).collect())
         });
         if rules.is_some() && *published.borrow() != rules {
             let problems: Vec<_> = rules.iter().flat_map(HealthRules::problems).collect();

@@ -13,12 +13,14 @@ use crate::status::json::{Path, has_no_scalars};
 use crate::status::{CONDITIONS, conditions};
 
 /// Why an Aggregation's values are no longer kept up to date.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CleanupCause {
     /// The Aggregation is being deleted.
     AggregationDeleted,
     /// The operator has been removed from the cluster.
     OperatorUninstalled,
+    /// The Rollups themselves do not fit the operator's memory.
+    TooManyRollups,
 }
 
 impl CleanupCause {
@@ -27,6 +29,7 @@ impl CleanupCause {
         match self {
             Self::AggregationDeleted => "AggregationDeleted",
             Self::OperatorUninstalled => "OperatorUninstalled",
+            Self::TooManyRollups => "CacheLimitExceeded",
         }
     }
 
@@ -34,6 +37,7 @@ impl CleanupCause {
         let event = match self {
             Self::AggregationDeleted => "it was deleted",
             Self::OperatorUninstalled => "Tributary was uninstalled",
+            Self::TooManyRollups => return "the Rollups outgrew the operator's memory".to_owned(),
         };
         format!("Aggregation {aggregation} no longer updates this condition, because {event}")
     }
@@ -69,13 +73,14 @@ impl Cleanup {
         }
         let status_endpoint =
             if resource.status_subresource { Endpoint::Status } else { Endpoint::Object };
+        // A Rollup that cannot be computed keeps nothing of its last verdict.
+        let removes_fields =
+            self.policy == OnDelete::Remove || self.cause == CleanupCause::TooManyRollups;
         let removed: Vec<_> = (self.claim.ownership.fields.iter())
             .filter(|field| {
                 let written_at =
                     if field.is_annotation() { Endpoint::Object } else { status_endpoint };
-                self.policy == OnDelete::Remove
-                    && written_at == endpoint
-                    && has_value(parent, &field.to)
+                removes_fields && written_at == endpoint && has_value(parent, &field.to)
             })
             .collect();
         let mut operations: Vec<_> = removed.iter().map(|field| remove(&field.to)).collect();

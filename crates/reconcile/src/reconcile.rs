@@ -12,6 +12,7 @@ use crate::failure::Failure;
 use crate::parent::Parent;
 use crate::plan::Plan;
 use crate::rules::Claim;
+use crate::status::OwnedValues;
 
 /// Why a parent is queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +52,11 @@ pub trait Reconcile: Send + Sync {
         rivals: &[Claim],
         now: Timestamp,
     ) -> Result<Vec<Action>, Failure>;
+
+    /// The values to write to a parent that cannot be computed, or `None` if there are none.
+    fn unknown(&self, parent: &Parent, why: &Failure) -> Option<OwnedValues> {
+        parent.unknown(why)
+    }
 
     /// Drops all that is tracked for a parent that is gone.
     fn forget(&self, parent: &Key);

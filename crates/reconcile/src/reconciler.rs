@@ -115,12 +115,15 @@ impl Reconciler {
 
     /// Returns the input that the aggregator would get for a parent now.
     pub fn input(&self, parent: &Parent, now: Timestamp) -> Result<Input, Failure> {
-        self.input_from(parent.to_json()?, self.gather(parent.entry())?, now)
+        self.input_from(parent.to_json()?, self.gather(parent)?, now)
     }
 
-    fn gather(&self, parent: &Entry) -> Result<Gathered, Failure> {
-        let dynamic = self.dynamic.gather(parent)?;
-        Ok(Gathered { by_source: self.sources.gather(parent)?, dynamic })
+    fn gather(&self, parent: &Parent) -> Result<Gathered, Failure> {
+        let mut dynamic = self.dynamic.gather(parent.entry())?;
+        for group in &mut dynamic {
+            group.children.keep_unhealthy(parent, &group.cluster);
+        }
+        Ok(Gathered { by_source: self.sources.gather(parent.entry())?, dynamic })
     }
 
     fn input_from(
@@ -216,7 +219,7 @@ impl Reconcile for Reconciler {
         // No change is lost here: the call either sees it, or has tracked a new read before it.
         self.reads.lock().forget(key);
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let (json, found) = (parent.to_json()?, self.gather(parent.entry())?);
+        let (json, found) = (parent.to_json()?, self.gather(parent)?);
         let dynamic = found.dynamic.iter().map(|group| group.children.text_bytes());
         let bytes = found.by_source.iter().flatten().map(Matches::text_bytes).chain(dynamic).sum();
         let reservation = aggregator.log_call(Some(key), aggregator.plugin.reserve_input(bytes));

@@ -136,12 +136,12 @@ impl Task<'_> {
         let cause = timer.cause.clone();
         // A source error has no retry of its own that would bring the true status back.
         self.state.inputs_changed |= cause.reason.is_shared();
-        if self.parent.unknown(&cause).is_none() {
+        if self.reconciler.unknown(&self.parent, &cause).is_none() {
             return;
         }
         let written = async {
             self.read_live_if_needed().await?;
-            self.write(&self.parent.unknown(&cause).unwrap_or_default()).await
+            self.write(&self.reconciler.unknown(&self.parent, &cause).unwrap_or_default()).await
         };
         if let (Err(error), Some(timer)) = (written.await, &mut self.state.unknown_timer) {
             let at_least = match error {

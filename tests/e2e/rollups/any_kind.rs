@@ -59,3 +59,30 @@ fn kinds_that_are_forbidden_or_cannot_be_watched_are_named_and_the_others_go_on(
     cluster.await_status("shop", json!({"size": "large", "total": 3}));
     wait_for_value("one watch", 1, || Ok(proxy.watches("configmaps").open()));
 }
+
+#[test]
+fn a_refusal_in_one_namespace_hides_nothing_in_another_and_a_broken_edit_is_not_applied() {
+    let mut cluster = Cluster::new();
+    let proxy = serve(&mut cluster);
+    let elsewhere = Requests::all().such_that("elsewhere", |one| one.target.contains("/closed/"));
+    let _denial = proxy.answer(elsewhere, Answer::refusal(403, "childs is forbidden"));
+    add_settings(&cluster);
+    cluster.add_child("web", "shop", 1);
+    cluster.add_parent("shop", json!({}));
+    let spec = |transforms| {
+        let source = json!({
+            "anyKind": {"include": ["ConfigMap", own(&cluster, "Child")]},
+            "namespaces": ["closed", cluster.namespace()],
+            "transforms": transforms,
+        });
+        let status = json!({"fields": ["health", "total"]});
+        json!({"sources": [source], "plugin": {"builtin": "health"}, "status": status})
+    };
+    cluster.aggregate("main", spec(json!([])));
+    cluster.await_status("shop", json!({"health": "Progressing", "total": 2}));
+
+    cluster.aggregate("main", spec(json!([{"builtin": "lua", "config": {"script": "retur {"}}])));
+    cluster.await_not_ready("main", "PluginFailed");
+    set_ready(&cluster.children(), "web", "True");
+    cluster.await_status("shop", json!({"health": "Healthy", "total": 2}));
+}

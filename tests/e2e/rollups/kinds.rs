@@ -1,7 +1,7 @@
 //! Kinds that come, change and go while a Rollup runs, and kinds that stop answering.
 
 use serde_json::json;
-use tributary_testkit::proxy::{Answer, Requests};
+use tributary_testkit::proxy::{Answer, Proxy, Requests};
 
 use super::{
     add_settings, label, let_rollups_see, message, of_shop, own, ready, rollups, serve, set_ready,
@@ -88,9 +88,60 @@ fn a_kind_that_held_children_and_stops_answering_is_not_an_empty_one() {
     cluster.await_status_in(&rollups, "other", json!({"health": "Healthy", "skipped": skipped}));
     assert!(proxy.count(&requests) < 20, "{:#?}", proxy.requests(&requests));
 
+    // A new operator has never seen the Child, and learns of it from the status.
+    cluster.operator_mut().kill();
+    cluster.create(cluster.make.object(
+        "v1",
+        "ConfigMap",
+        "second",
+        json!({"metadata": {"labels": {"parent": "other"}}}),
+    ));
+    cluster.serve_with(&proxy.kubeconfig(), |command| command);
+    cluster.await_status_in(&rollups, "other", json!({"total": 2, "skipped": skipped}));
+
     drop(outage);
     cluster.await_status_in(&rollups, "shop", json!({"health": "Progressing", "skipped": null}));
     let states = cluster.states_since("tributary.dev/v1alpha1/rollups", &before);
     let mut shops = states.iter().filter(|rollup| rollup["metadata"]["name"] == "shop");
     assert!(shops.all(|shop| shop["status"]["total"] == 2), "{states:?}");
+}
+
+#[test]
+fn a_kind_that_discovery_leaves_out_keeps_its_children() {
+    let mut cluster = Cluster::new();
+    let_rollups_see(&cluster, &[""]);
+    let proxy = serve(&mut cluster);
+    let rollups = rollups(&cluster);
+    cluster.add_child("web", "shop", 1);
+    cluster.create(cluster.make.rollup("shop", of_shop(&cluster, json!({}))));
+    cluster.await_status_in(&rollups, "shop", json!({"health": "Progressing", "total": 1}));
+
+    // A server that is starting answers before it has registered its groups.
+    let discovery = Requests::all().such_that("for discovery", |request| request.target == "/apis");
+    let none = json!({"kind": "APIGroupDiscoveryList", "items": []});
+    let _starting = proxy.answer(discovery.clone(), Answer::json(&none));
+    proxy.take_requests();
+    proxy.wait_for(2, &discovery);
+    add_settings(&cluster);
+    cluster.await_status_in(&rollups, "shop", json!({"health": "Progressing", "total": 2}));
+}
+
+#[test]
+fn rollups_that_outgrow_the_memory_lose_their_verdicts() {
+    let mut cluster = Cluster::new();
+    let_rollups_see(&cluster, &[""]);
+    let proxy = Proxy::start(cluster.client()).unwrap();
+    cluster.serve_with(&proxy.kubeconfig(), |command| command.args(["--max-cache-memory", "1Mi"]));
+    let rollups = rollups(&cluster);
+    add_settings(&cluster);
+    cluster.create(cluster.make.rollup("shop", of_shop(&cluster, json!({"settleFor": "0s"}))));
+    cluster.await_condition(&rollups, "shop", ready("True"));
+
+    for name in ["a", "b", "c"] {
+        let plugin = json!({"builtin": "health", "config": {"padding": name.repeat(500_000)}});
+        cluster.create(cluster.make.rollup(name, of_shop(&cluster, json!({"plugin": plugin}))));
+    }
+    let unknown = json!({"type": "Ready", "status": "Unknown", "reason": "CacheLimitExceeded"});
+    let shop = cluster.await_condition(&rollups, "shop", unknown);
+    assert_eq!(shop["status"]["health"], json!(null));
 }

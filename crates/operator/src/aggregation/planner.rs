@@ -66,10 +66,9 @@ pub(super) fn health_rule_states(
         return Some(Vec::new());
     }
     let health_rules = health_rules?;
-    Some(
-        rules
-            .source_kinds()
-            .map(|kind| health_rules.find(kind).map(HealthRule::identity))
-            .collect(),
-    )
+    let state = |kind| match health_rules.find(kind) {
+        Some(rule) if rule.is_loading() => None,
+        rule => Some(rule.map(HealthRule::identity)),
+    };
+    rules.source_kinds().map(state).collect()
 }

@@ -116,7 +116,7 @@ impl CacheLimit {
         let (user, account) = choose(measured.collect(), self.budget.limit())?;
 
         // A new spec goes before the one that runs, as far as its accounts are its own.
-        let [.., _, candidate] = &by_user[user][..] else {
+        let (Some(_), [.., _, candidate]) = (user.aggregation(), &by_user[user][..]) else {
             return Some((user.clone(), account));
         };
         let mut others = self.all();

@@ -32,6 +32,10 @@ impl Access for NamespaceAccess {
         Ok((!is_allowed).then(|| denial(&account, namespace, resource)))
     }
 
+    fn was_revoked(&self, rollup: &Key) -> bool {
+        self.cluster_wide.was_revoked(rollup) || self.in_namespace.was_revoked(rollup)
+    }
+
     fn forget(&self, rollup: &Key) {
         self.cluster_wide.forget(rollup);
         self.in_namespace.forget(rollup);

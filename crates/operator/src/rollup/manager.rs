@@ -7,14 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{join, join_all};
+use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tributary_api::OnDelete;
 use tributary_cache::{Event, View};
-use tributary_reconcile::{Plan, ResolveError, RollupReconciler, RollupViews};
-use tributary_runtime::DynamicWatcher;
+use tributary_reconcile::{
+    Cleanup, CleanupCause, Plan, ResolveError, RollupReconciler, RollupViews,
+};
+use tributary_runtime::{Cleaner, DynamicWatcher};
 
 use super::context::RollupContext;
 use super::reviews::Reviews;
@@ -44,8 +48,25 @@ pub(crate) async fn run(context: &RollupContext, stop: &CancellationToken) {
             (Manager { context, plan: &plan, rollups, changed: Arc::default(), stop }).run().await
         {
             tracing::error!("no Rollup is computed for five minutes: {error}");
-            stop.run_until_cancelled(sleep(MEMORY_RETRY_DELAY)).await;
+            let wait = join(mark_unknown(context, &plan), sleep(MEMORY_RETRY_DELAY));
+            stop.run_until_cancelled(wait).await;
         }
+    }
+}
+
+/// Takes back every verdict, a page of Rollups at a time and so without their cache.
+async fn mark_unknown(context: &RollupContext, plan: &Plan) {
+    let cleanup = Cleanup {
+        claim: plan.rules().claim(""),
+        older: Vec::new(),
+        policy: OnDelete::MarkUnknown,
+        cause: CleanupCause::TooManyRollups,
+    };
+    let (server, flow) =
+        (&**context.cluster.server(), context.throttle.flow(context.leader.clone()));
+    let cleaner = Cleaner { server, flow: &flow, cleanup: &cleanup, now: Timestamp::now() };
+    if let Err(error) = cleaner.run().await {
+        tracing::warn!("cannot mark the Rollups Unknown: {error}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Asks the API server whether accounts may list resources, and asks again at an interval.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,11 +48,12 @@ pub(super) struct Reviews {
 struct Answer {
     /// `None` until the first review has ended.
     outcome: Option<Result<bool, Failure>>,
-    /// After this, a review that fails ends the last outcome.
+    /// After this, the last outcome no longer holds.
     expires: Instant,
     due: Instant,
-    /// The Rollups that depend on it. It is dropped when it is due and has none.
-    askers: BTreeSet<Key>,
+    /// The Rollups that depend on it, each with whether the right has been revoked since it asked.
+    /// The answer is dropped when it is due and has none.
+    askers: BTreeMap<Key, bool>,
 }
 
 impl Reviews {
@@ -75,11 +76,16 @@ impl Reviews {
         let answer = answers.entry(question).or_insert_with(|| {
             self.asked.notify_one();
             let due = Instant::now();
-            Answer { outcome: None, expires: due + self.interval, due, askers: BTreeSet::new() }
+            Answer { outcome: None, expires: due + self.interval, due, askers: BTreeMap::new() }
         });
-        answer.askers.insert(rollup.clone());
+        answer.askers.insert(rollup.clone(), false);
+        answer.outcome.take_if(|outcome| outcome.is_ok() && answer.expires < Instant::now());
         let pending = || Err(Failure::new(Reason::Syncing, "its access is being reviewed"));
         answer.outcome.clone().unwrap_or_else(pending)
+    }
+
+    pub(super) fn was_revoked(&self, rollup: &Key) -> bool {
+        self.answers.lock().values().any(|answer| answer.askers.get(rollup) == Some(&true))
     }
 
     pub(super) fn forget(&self, rollup: &Key) {
@@ -88,7 +94,7 @@ impl Reviews {
 
     pub(super) fn forget_namespace(&self, namespace: &str) {
         for answer in self.answers.lock().values_mut() {
-            answer.askers.retain(|rollup| rollup.namespace() != Some(namespace));
+            answer.askers.retain(|rollup, _| rollup.namespace() != Some(namespace));
         }
     }
 
@@ -99,14 +105,14 @@ impl Reviews {
             if due.is_empty() {
                 let _ = timeout_at(next, self.asked.notified()).await;
             }
-            let reviews = stream::iter(due).map(|question| async {
+            let review = |question| async {
                 let outcome = self.review(&question).await;
-                self.record(question, outcome)
-            });
-            let changed = reviews.buffer_unordered(MAX_CONCURRENT_REVIEWS).concat().await;
-            if !changed.is_empty() {
-                self.listeners.notify(&changed);
-            }
+                let changed = self.record(question, outcome);
+                if !changed.is_empty() {
+                    self.listeners.notify(&changed);
+                }
+            };
+            stream::iter(due).for_each_concurrent(MAX_CONCURRENT_REVIEWS, review).await;
         }
     }
 
@@ -134,8 +140,12 @@ impl Reviews {
                 }
             }
         }
-        let has_changed = answer.outcome.replace(outcome.clone()) != Some(outcome);
-        answer.askers.iter().filter(|_| has_changed).cloned().collect()
+        let last = answer.outcome.replace(outcome.clone());
+        if last == Some(outcome) {
+            return Vec::new();
+        }
+        answer.askers.values_mut().for_each(|is_revoked| *is_revoked |= last == Some(Ok(true)));
+        answer.askers.keys().cloned().collect()
     }
 
     /// No failure names the resource, because the question itself can give away that objects exist.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tributary_api::Skipped;
 use tributary_cache::{Content, Entry};
 use tributary_client::{Key, Kind, Resource};
@@ -11,6 +11,7 @@ use tributary_sandbox::{Freshness, Group};
 use crate::clusters::LOCAL;
 use crate::failure::Failure;
 use crate::gather::least_fresh;
+use crate::parent::Parent;
 use crate::store_errors::entry_json;
 
 /// What one parent has in one cluster.
@@ -106,6 +107,30 @@ impl Children {
         };
         group.objects = format!("[{}]", objects.join(","));
         Ok(group)
+    }
+
+    /// Keeps the children that the parent's status lists as `unhealthy`, if their kind is failing.
+    /// After a restart, nothing else remembers that the kind has any.
+    pub(crate) fn keep_unhealthy(&mut self, parent: &Parent, cluster: &str) {
+        let unhealthy = parent.status_field("unhealthy").and_then(Value::as_array);
+        for child in unhealthy.into_iter().flatten().filter(|child| child["cluster"] == cluster) {
+            let [kind, name] = ["kind", "name"].map(|key| child[key].as_str().unwrap_or_default());
+            let failing = self.skipped.iter().find(|skipped| {
+                skipped.reason == "WatchFailed" && skipped.name.split('.').next() == Some(kind)
+            });
+            let objects = self.objects.iter().map(|one| (&one.resource.kind, one.entry.key()));
+            let is_known = (objects
+                .chain(self.placeholders.iter().map(|one| (&one.kind, &one.key))))
+            .any(|(its_kind, key)| its_kind.kind == kind && key.name() == name);
+            if let Some(Skipped { message, .. }) = failing.filter(|_| !is_known).cloned() {
+                self.add(
+                    Kind::new("", kind),
+                    Key::new("", name),
+                    PlaceholderState::Unknown,
+                    message,
+                );
+            }
+        }
     }
 
     /// The most bytes that the objects take as text.

@@ -84,6 +84,9 @@ impl DynamicReader {
         };
 
         let (mut failures, mut uids) = (Vec::new(), HashSet::new());
+        if let Some(failure) = undiscovered_built_in(discovery, kinds) {
+            failures.extend(children.give_up(viewer, failure).err());
+        }
         for (kind, resource) in discovery.resources.iter().filter(|(_, one)| kinds.covers(one)) {
             let Read { mut entries, trust } =
                 self.read(&state, viewer, (kind, resource), namespace, |store| {
@@ -313,6 +316,16 @@ fn obstacle(
     })
 }
 
+/// Returns the failure of one of Kubernetes' own API groups, if none of its kinds is known.
+pub(super) fn undiscovered_built_in(discovery: &Discovery, kinds: &KindFilter) -> Option<Failure> {
+    let group = discovery.failed_groups.keys().find(|group| {
+        Kind::new(format!("{group}/"), "").is_built_in()
+            && kinds.may_cover_group(group)
+            && discovery.resources.keys().all(|kind| kind.group() != *group)
+    })?;
+    Some(Failure::new(Reason::WatchFailed, format!("the API group {group} does not answer")))
+}
+
 pub(super) fn skipped_groups(
     discovery: &Discovery,
     kinds: &KindFilter,
@@ -351,6 +364,12 @@ impl Unreadable {
 }
 
 impl Children {
+    /// Ends a search that is worth nothing. A member does not hold up the parent's other clusters.
+    fn give_up(&mut self, viewer: &Viewer, failure: Failure) -> Result<(), Failure> {
+        self.limit_freshness(Freshness::Unknown);
+        if viewer.is_member { Ok(()) } else { Err(failure) }
+    }
+
     /// Notes a kind that cannot be searched. `last_seen` has the matches that it held.
     fn add_unsearched(
         &mut self,
@@ -361,7 +380,7 @@ impl Children {
     ) -> Result<(), Failure> {
         let message = viewer.describe(resource, why);
         if why.is_fatal(resource) {
-            return Err(Failure::new(Reason::WatchFailed, message));
+            return self.give_up(viewer, Failure::new(Reason::WatchFailed, message));
         }
         let mut keys: Vec<_> = last_seen.iter().map(|entry| entry.key().clone()).collect();
         // The tenant expects the verdict to cover all that it may see itself.

@@ -12,7 +12,7 @@ use tributary_sandbox::Freshness;
 use super::children::{Children, PlaceholderState, skip};
 use super::controlled::controller_capture;
 use super::filter::KindFilter;
-use super::reader::{DynamicReader, skipped_groups};
+use super::reader::{DynamicReader, skipped_groups, undiscovered_built_in};
 use super::view::{DynamicEvent, DynamicView, Need};
 use super::viewer::{Reach, Viewer};
 use crate::captures::Captures;
@@ -134,6 +134,8 @@ impl DynamicSource {
             }
             _ => Vec::new(),
         };
+        let discovery_error = self.children.view.state().discovery_error.clone();
+        skipped.extend(discovery_error.map(|cause| skip("*", "DiscoveryFailed", cause)));
         let nobody = Key::new("", "");
         for (key, kind) in self.views().flat_map(|view| view.kinds()) {
             skipped.extend(kind.unreadable.as_ref().map(|why| {
@@ -151,9 +153,19 @@ impl DynamicSource {
         state.is_stale.then_some(if is_known { Freshness::Stale } else { Freshness::Unknown })
     }
 
-    /// Returns why some kind that parents need is neither current nor given up.
+    /// Returns why some kind that parents need is neither current nor given up, or why the plugins
+    /// have refused every kind.
     pub fn error(&self) -> Option<Failure> {
         let mut failures = Vec::new();
+        if let Lookup::Search { kinds, .. } = self.lookup() {
+            let state = self.children.view.state();
+            failures.extend(
+                state.discovery.iter().flat_map(|found| undiscovered_built_in(found, kinds)),
+            );
+            let planned = state.kinds.values().filter(|kind| kind.view.is_some());
+            let refusals: Option<Vec<_>> = planned.map(|kind| kind.failure.clone()).collect();
+            failures.extend(refusals.into_iter().flatten());
+        }
         for view in self.views().filter(|view| view.is_needed()) {
             let state = view.state();
             failures.extend(state.check_discovered(false).err());

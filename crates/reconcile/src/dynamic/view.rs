@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use tributary_cache::{Entry, Listeners, Subscription, View, WatchSpec, WeakMap};
+use tributary_cache::{Entry, Listeners, Phase, Subscription, View, WatchSpec, WeakMap};
 use tributary_client::{Discovery, GroupKind, Resource};
 
 use super::filter::KindFilter;
@@ -72,6 +72,16 @@ pub(super) struct State {
     pub(super) is_stale: bool,
     /// A kind that is needed and is not here yet must be waited for.
     pub(super) kinds: BTreeMap<WatchKey, Arc<KindView>>,
+}
+
+impl State {
+    /// Whether a view has objects of a kind, and has not found that the kind is gone.
+    fn has_objects(&self, kind: &GroupKind) -> bool {
+        let watched = self.kinds.iter().filter(|(key, _)| key.kind == *kind);
+        watched.flat_map(|(_, watched)| &watched.view).any(|view| {
+            view.count() > 0 && !matches!(view.phase(), Phase::Absent | Phase::WrongVersion(_))
+        })
+    }
 }
 
 /// A view for each kind that its readers need. Whoever fills it asks what is
@@ -192,8 +202,17 @@ impl DynamicView {
         kinds.map(|(key, kind)| (key.clone(), kind.clone())).collect()
     }
 
-    /// Takes the outcome of a discovery, and tells whether that changes anything. A group that has
-    /// failed keeps the kinds that it had.
+    /// Whether a view cannot be read, and is all that is known of the objects that it holds.
+    pub fn holds_last_seen(&self, key: &WatchKey) -> bool {
+        let state = self.state();
+        let view = state.kinds.get(key).and_then(|kind| kind.view.as_ref());
+        view.is_some_and(|view| matches!(view.phase(), Phase::Failing(_)) && view.count() > 0)
+    }
+
+    /// Takes the outcome of a discovery, and tells whether that changes anything.
+    ///
+    /// A group that has failed keeps the kinds that it had. So does one whose objects are still
+    /// watched, because a server that is starting can leave groups out.
     pub fn set_discovery(&self, outcome: Result<Arc<Discovery>, Arc<str>>) -> bool {
         self.update(|state| {
             let mut new = match outcome {
@@ -201,7 +220,10 @@ impl DynamicView {
                 Err(cause) => return state.discovery_error.replace(cause).is_none(),
             };
             let known = state.discovery.iter().flat_map(|old| &old.resources);
-            let lost = known.filter(|(kind, _)| new.failed_groups.contains_key(kind.group()));
+            let lost = known.filter(|(kind, _)| {
+                !new.resources.contains_key(kind)
+                    && (new.failed_groups.contains_key(kind.group()) || state.has_objects(kind))
+            });
             for (kind, resource) in lost.collect::<Vec<_>>() {
                 Arc::make_mut(&mut new).resources.entry(kind.clone()).or_insert(resource.clone());
             }

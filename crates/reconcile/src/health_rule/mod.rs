@@ -33,6 +33,7 @@ pub struct HealthRule {
     judge: Result<Judge, Invalid>,
     identity: blake3::Hash,
     resolve: Resolver,
+    is_loading: bool,
 }
 
 /// What gives a rule's verdicts.
@@ -86,7 +87,8 @@ impl HealthRules {
 
 impl PartialEq for HealthRules {
     fn eq(&self, other: &Self) -> bool {
-        self.0.iter().map(HealthRule::identity).eq(other.0.iter().map(HealthRule::identity))
+        let state = |rule: &HealthRule| (rule.identity, rule.is_loading);
+        self.0.iter().map(state).eq(other.0.iter().map(state))
     }
 }
 
@@ -106,7 +108,18 @@ impl HealthRule {
             identity: blake3::hash(json!([name, spec, plugin]).to_string().as_bytes()),
             judge,
             resolve,
+            is_loading: false,
         }
+    }
+
+    /// Says whether the rule's Plugin is still being loaded.
+    pub fn loading(self, is_loading: bool) -> Self {
+        Self { is_loading, ..self }
+    }
+
+    /// While this is so, the rule's kinds are waited for, or keep the rule that they had.
+    pub fn is_loading(&self) -> bool {
+        self.is_loading
     }
 
     /// The resource's name.

@@ -20,6 +20,9 @@ pub trait Access: Send + Sync {
         resource: &Resource,
     ) -> Result<Option<String>, Failure>;
 
+    /// Whether a right has been taken away since the Rollup last asked about it.
+    fn was_revoked(&self, rollup: &Key) -> bool;
+
     /// The Rollup no longer needs the answers that it has asked for so far.
     fn forget(&self, rollup: &Key);
 }

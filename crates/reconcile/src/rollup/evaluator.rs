@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tributary_cache::{Account, Query, Subscription};
-use tributary_client::{Key, Kind, Resource, Selector};
+use tributary_client::{GroupKind, Key, Kind, Resource, Selector};
 
 use super::access::Audience;
 use super::rules::{RollupRules, Selection};
 use super::views::{CONTROLLER_SLOT, RollupViews, inventory_of};
 use crate::dynamic::{
-    Child, Children, DynamicEvent, DynamicReader, KindPattern, PlaceholderState, Reach, Tenant,
-    Viewer,
+    Child, Children, DynamicEvent, DynamicReader, KindFilter, KindPattern, PlaceholderState, Reach,
+    Tenant, Viewer,
 };
 use crate::failure::{Failure, Reason};
 use crate::inventory::{Inventory, Reference, Releases};
 use crate::plugin::Resolver;
 use crate::reconcile::{Requeue, Trigger};
+use crate::store_errors::worst;
 
 /// Computes the Rollups of one namespace, and knows which of them each change concerns.
 pub struct RollupEvaluator {
@@ -29,10 +30,18 @@ pub struct RollupEvaluator {
     owners: DynamicReader,
     releases: Releases,
     account: Arc<Account>,
-    /// The selector of each Rollup that has one.
-    selectors: Mutex<HashMap<Key, Selector>>,
+    /// What each Rollup that has a selector looks for.
+    selectors: Mutex<HashMap<Key, Search>>,
     /// For each Rollup, a hash of its plugin and config, and the kinds that have passed its `check`.
     pub(super) checked: Mutex<HashMap<Key, (blake3::Hash, BTreeSet<Kind>)>>,
+}
+
+struct Search {
+    selector: Selector,
+    kinds: Arc<KindFilter>,
+    service_account: Option<String>,
+    /// A plugin other than `health` can show when it was called, and so that some object changed.
+    shows_calls: bool,
 }
 
 impl RollupEvaluator {
@@ -88,6 +97,10 @@ impl RollupEvaluator {
         }
     }
 
+    pub(super) fn was_revoked(&self, rollup: &Key) -> bool {
+        matches!(&self.audience, Audience::Tenant(access) if access.was_revoked(rollup))
+    }
+
     /// The children of a Rollup, as its plugin will see them. This also makes the views ask for the
     /// kinds that are needed. It fails with the reason `Syncing` while those are being listed.
     pub fn children(&self, rollup: &Key, rules: &RollupRules) -> Result<Children, Failure> {
@@ -137,11 +150,24 @@ impl RollupEvaluator {
         let mut rollups = reader.readers(kind, object.key());
         if is_near && std::ptr::eq(reader, &self.children) {
             let selectors = self.selectors.lock();
-            let selecting =
-                selectors.iter().filter(|(_, selector)| selector.matches(object.labels()));
+            let selecting = selectors.iter().filter(|(rollup, search)| {
+                search.selector.matches(object.labels()) && !self.is_hidden(rollup, search, kind)
+            });
             rollups.extend(selecting.map(|(rollup, _)| rollup.clone()));
         }
         rollups
+    }
+
+    /// Whether the changes of a kind must not call a Rollup's plugin.
+    fn is_hidden(&self, rollup: &Key, search: &Search, kind: &GroupKind) -> bool {
+        let (Audience::Tenant(access), true) = (&self.audience, search.shows_calls) else {
+            return false;
+        };
+        let discovery = self.children.view.discovery().unwrap_or_default();
+        discovery.resources.get(kind).is_some_and(|resource| {
+            !search.kinds.covers(resource)
+                || access.denial(rollup, search.service_account.as_deref(), resource) != Ok(None)
+        })
     }
 
     fn viewer<'a>(&'a self, rollup: &'a Key, rules: &'a RollupRules) -> Viewer<'a> {
@@ -178,12 +204,24 @@ impl RollupEvaluator {
         rules: &RollupRules,
         selector: &Selector,
     ) -> Result<Children, Failure> {
-        self.selectors.lock().insert(viewer.parent.clone(), selector.clone());
+        let search = Search {
+            selector: selector.clone(),
+            kinds: rules.kinds.clone(),
+            service_account: rules.service_account.clone(),
+            shows_calls: !rules.plugin.is_health(),
+        };
+        self.selectors.lock().insert(viewer.parent.clone(), search);
         let viewer = Viewer { reach: Reach::NamespaceOnly, ..*viewer };
         let queries = [Query::Selector(selector.clone())];
         let (mut children, _) =
             self.children.search(&viewer, &rules.kinds, &queries, Vec::new())?;
         children.drop_controlled(CONTROLLER_SLOT);
+        if !rules.plugin.is_health() {
+            // With every answer at hand, the arrival of one cannot give away that an object matches.
+            let discovery = self.children.view.discovery().unwrap_or_default();
+            let covered = discovery.resources.values().filter(|one| rules.kinds.covers(one));
+            worst(covered.filter_map(|one| viewer.denial(one).err())).map_or(Ok(()), Err)?;
+        }
         for kind in &rules.kinds.include {
             if let Some((kind, why)) = self.denied(&viewer, kind)? {
                 children.add(kind, Key::new("", ""), PlaceholderState::Unknown, why);
@@ -213,14 +251,20 @@ impl RollupEvaluator {
             }
             return Ok(Inventory::of_unseen(found));
         };
-        Ok(inventory_of(&resource.kind, &entry).unwrap_or_else(|| {
+        let mut inventory = inventory_of(&resource.kind, &entry).unwrap_or_else(|| {
             let (mut none, message) = (
                 Inventory::new(Vec::new()),
                 "it has no inventory of Flux, Argo CD or Crossplane yet",
             );
             none.add_problem(&resource.kind, entry.key(), PlaceholderState::Progressing, message);
             none
-        }))
+        });
+        // Flux's own Kustomization lists itself.
+        inventory.references.retain(|one| {
+            (one.kind.group_kind(), one.namespace.as_deref(), &*one.name)
+                != (resource.kind.group_kind(), entry.key().namespace(), entry.key().name())
+        });
+        Ok(inventory)
     }
 
     /// Kubernetes' own kinds have no inventories, so they are not read a second time for one.

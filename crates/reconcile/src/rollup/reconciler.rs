@@ -14,6 +14,7 @@ use super::evaluator::RollupEvaluator;
 use super::result::unknown;
 use super::rules::{DEFAULT_SETTLE_FOR, RollupRules};
 use crate::action::Action;
+use crate::clusters::LOCAL;
 use crate::failure::{At, Failure, Reason};
 use crate::parent::Parent;
 use crate::plan::Plan;
@@ -64,7 +65,8 @@ impl RollupReconciler {
     fn compute(&self, rollup: &Parent, now: Timestamp) -> Result<Vec<Action>, Failure> {
         let key = rollup.entry().key();
         let rules = rules(rollup).inspect_err(|_| self.evaluator.forget(key))?;
-        let children = self.evaluator.children(key, &rules)?;
+        let mut children = self.evaluator.children(key, &rules)?;
+        children.keep_unhealthy(rollup, LOCAL);
         let result = self.evaluator.evaluate((key, rollup.to_json()?), &rules, &children, now)?;
         let update = result.status.map(|status| self.update_status(&status)).transpose()?;
         Ok(result.requeue_after.map(Action::Requeue).into_iter().chain(update).collect())
@@ -92,25 +94,39 @@ impl Reconcile for RollupReconciler {
     }
 
     fn source_error(&self, parent: Option<&Entry>) -> Option<Failure> {
-        check_parents(&self.rollups, self.plan.rules.parent_kind(), parent.map(Entry::key))
+        let kind = self.plan.rules.parent_kind();
+        let Failure { reason, .. } = check_parents(&self.rollups, kind, parent.map(Entry::key))?;
+        // The server's own words could quote another tenant's Rollup.
+        Some(Failure::new(reason, "the operator's list of the Rollups is not current"))
     }
 
     /// A tenant has no other place to look, so whatever goes wrong is written to the Rollup at once.
-    /// Only a list that is under way is waited for.
+    /// Only a list or a review that is under way is waited for, and not after a right was revoked.
     fn reconcile(
         &self,
         rollup: &Parent,
         _: &[Claim],
         now: Timestamp,
     ) -> Result<Vec<Action>, Failure> {
+        let was_revoked = self.evaluator.was_revoked(rollup.entry().key());
+        let has_status = |action: &Action| matches!(action, Action::UpdateStatus(_));
         match self.compute(rollup, now) {
-            Err(failure) if failure.reason != Reason::Syncing => {
+            Ok(mut actions) if was_revoked && !actions.iter().any(has_status) => {
+                let why = Failure::new(Reason::Forbidden, "its account has lost a right");
+                actions.push(self.update_status(&unknown(&why))?);
+                Ok(actions)
+            }
+            Err(failure) if was_revoked || failure.reason != Reason::Syncing => {
                 let retry = (failure.reason == Reason::PluginFailed)
                     .then_some(Action::Requeue(RETRY_AFTER));
                 Ok(retry.into_iter().chain([self.update_status(&unknown(&failure))?]).collect())
             }
             computed => computed,
         }
+    }
+
+    fn unknown(&self, _: &Parent, why: &Failure) -> Option<OwnedValues> {
+        OwnedValues::from_result(&self.plan.rules.ownership, &unknown(why)).ok()
     }
 
     fn forget(&self, rollup: &Key) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
-use tributary_cache::{Event, Phase, Poll, Subscription, View, WatchSpec};
+use tributary_cache::{Event, Phase, Poll, Subscription, View, ViewStore, WatchSpec};
 use tributary_client::{Collection, Page, Resource};
 use tributary_reconcile::{
     DynamicEvent, Failure, HealthRule, KindView, Reason, Unreadable, WatchKey,
@@ -30,6 +30,8 @@ pub(super) struct KindWatch<'a> {
     rule: Option<HealthRule>,
     polls: watch::Receiver<Poll>,
     state: KindView,
+    /// It grows until the kind is current, because a list can succeed where the watch is refused.
+    access_delay: Duration,
 }
 
 /// Why a view was closed.
@@ -49,7 +51,7 @@ impl<'a> KindWatch<'a> {
         polls: watch::Receiver<Poll>,
     ) -> Self {
         let state = KindView { resource, view: None, unreadable: None, failure: None };
-        Self { shared, key, rule, polls, state }
+        Self { shared, key, rule, polls, state, access_delay: MIN_ACCESS_DELAY }
     }
 
     pub(super) async fn run(mut self) {
@@ -94,13 +96,20 @@ impl<'a> KindWatch<'a> {
             let is_failing = matches!(phase, Phase::Failing(_) | Phase::WrongVersion(_));
             let unreadable = match (&phase, unreadable(&phase)) {
                 (Phase::Current | Phase::Absent, _) => {
-                    failed_polls = 0;
+                    (failed_polls, self.access_delay) = (0, MIN_ACCESS_DELAY);
                     None
                 }
-                (_, Some(Unreadable::Forbidden(cause)))
-                    if stores.iter().all(|store| store.read().resource().is_none()) =>
-                {
+                // One namespace's trouble must not hide the objects of another.
+                _ if stores.iter().any(|store| *store.read().phase() == Phase::Syncing) => {
+                    self.state.unreadable.clone()
+                }
+                (_, Some(Unreadable::Forbidden(cause))) if stores.iter().all(is_never_allowed) => {
                     return End::Forbidden(cause);
+                }
+                (_, Some(why))
+                    if stores.iter().all(|store| is_current(store) || is_never_allowed(store)) =>
+                {
+                    Some(why)
                 }
                 (_, Some(why)) if failed_polls >= POLLS_TO_WAIT || self.has_group_failed() => {
                     Some(why)
@@ -143,16 +152,17 @@ impl<'a> KindWatch<'a> {
         discovery.is_some_and(|found| found.failed_groups.contains_key(self.key.kind.group()))
     }
 
-    async fn wait_for_access(&self, spec: &WatchSpec) {
+    async fn wait_for_access(&mut self, spec: &WatchSpec) {
         let WatchSpec { namespaces, selector, .. } = spec;
         let (server, page) = (self.shared.cluster.server(), Page { limit: 1, after: None });
-        let mut delay = MIN_ACCESS_DELAY;
-        sleep(delay).await;
-        for collection in Collection::all_of(&self.state.resource, namespaces, None, selector) {
-            let collection = Collection { metadata_only: true, ..collection };
-            while server.list(&collection, page).await.is_err() {
-                delay = MAX_ACCESS_DELAY.min(delay * 2);
-                sleep(delay).await;
+        loop {
+            sleep(self.access_delay).await;
+            self.access_delay = MAX_ACCESS_DELAY.min(self.access_delay * 2);
+            for collection in Collection::all_of(&self.state.resource, namespaces, None, selector) {
+                let collection = Collection { metadata_only: true, ..collection };
+                if server.list(&collection, page).await.is_ok() {
+                    return;
+                }
             }
         }
     }
@@ -167,6 +177,15 @@ impl<'a> KindWatch<'a> {
         self.shared.view.set(&self.key, Some(self.state.clone()));
         self.shared.changed.notify_one();
     }
+}
+
+fn is_current(store: &Arc<ViewStore>) -> bool {
+    *store.read().phase() == Phase::Current
+}
+
+fn is_never_allowed(store: &Arc<ViewStore>) -> bool {
+    let store = store.read();
+    store.phase().is_forbidden() && store.resource().is_none()
 }
 
 /// What a phase comes to if it lasts.

@@ -37,6 +37,8 @@ pub(super) struct Shared {
 struct Running {
     resource: Arc<Resource>,
     rule: Option<HealthRule>,
+    /// Whether another rule applies by now. It is then replaced, unless that would lose objects.
+    is_outdated: bool,
     /// Whether nobody needed it at the last poll. It is stopped at the next, if that is still so.
     is_idle: bool,
     stop: AbortHandle,
@@ -110,9 +112,11 @@ impl Shared {
             let rules = health_rules.borrow().clone();
             let mut wanted = self.view.wanted();
             running.retain(|key: &WatchKey, running: &mut Running| {
+                if let Some(rules) = rules.as_ref().filter(|_| rules_changed) {
+                    running.is_outdated = self.has_other_rule(running, rules);
+                }
                 let keeps = running.keeps(wanted.get(key), is_poll)
-                    && !(rules_changed
-                        && rules.as_ref().is_some_and(|rules| self.has_other_rule(running, rules)));
+                    && (!running.is_outdated || self.view.holds_last_seen(key));
                 if keeps {
                     wanted.remove(key);
                 } else {
@@ -127,6 +131,9 @@ impl Shared {
             let Some(rules) = rules else { continue };
             for (key, resource) in wanted {
                 let rule = self.view.health_rule(&resource, &rules);
+                if rule.as_ref().is_some_and(HealthRule::is_loading) {
+                    continue;
+                }
                 let kind = KindWatch::new(
                     self,
                     key.clone(),
@@ -136,14 +143,19 @@ impl Shared {
                 );
                 let (watch, stop) = abortable(kind.run());
                 watches.push(watch);
-                running.insert(key, Running { resource, rule, is_idle: false, stop });
+                running.insert(
+                    key,
+                    Running { resource, rule, is_outdated: false, is_idle: false, stop },
+                );
             }
         }
     }
 
     fn has_other_rule(&self, running: &Running, rules: &HealthRules) -> bool {
         let identity = |rule: &Option<HealthRule>| rule.as_ref().map(HealthRule::identity);
-        identity(&self.view.health_rule(&running.resource, rules)) != identity(&running.rule)
+        let rule = self.view.health_rule(&running.resource, rules);
+        !rule.as_ref().is_some_and(HealthRule::is_loading)
+            && identity(&rule) != identity(&running.rule)
     }
 
     fn note(&self, has_changed: bool) {

@@ -119,8 +119,8 @@ pub use child_groups::ChildGroup;
 pub use cleanup::{Cleanup, CleanupCause};
 pub use clusters::{LOCAL, Member};
 pub use dynamic::{
-    Child, Children, DynamicEvent, DynamicGroup, DynamicSource, DynamicView, GRANT_TO_OPERATOR,
-    KindFilter, KindView, Placeholder, PlaceholderState, Unreadable, WatchKey,
+    Child, Children, DynamicEvent, DynamicGroup, DynamicSource, DynamicView, Extent,
+    GRANT_TO_OPERATOR, KindFilter, KindView, Placeholder, PlaceholderState, Unreadable, WatchKey,
 };
 pub use failure::{Failure, Invalid, Reason, Warning};
 pub use health_rule::{HealthRule, HealthRules};

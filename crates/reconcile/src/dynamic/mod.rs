@@ -7,6 +7,7 @@
 
 mod children;
 mod controlled;
+mod extent;
 mod filter;
 mod reader;
 mod source;
@@ -17,6 +18,7 @@ mod viewer;
 
 pub use self::children::{Child, Children, Placeholder, PlaceholderState};
 pub(crate) use self::controlled::controller_capture;
+pub use self::extent::Extent;
 pub use self::filter::KindFilter;
 pub(crate) use self::filter::KindPattern;
 pub(crate) use self::reader::DynamicReader;

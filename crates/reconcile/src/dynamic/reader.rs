@@ -56,6 +56,11 @@ impl DynamicReader {
         self.tracker.lock().readers(kind, key)
     }
 
+    /// The objects that have been looked up by name.
+    pub(crate) fn looked_up(&self) -> Vec<(GroupKind, Key)> {
+        self.tracker.lock().objects()
+    }
+
     /// The parents that have read anything.
     pub(crate) fn parents(&self) -> Vec<Key> {
         self.tracker.lock().parents()

@@ -11,6 +11,7 @@ use tributary_sandbox::Freshness;
 
 use super::children::{Children, PlaceholderState, skip};
 use super::controlled::controller_capture;
+use super::extent::Extent;
 use super::filter::KindFilter;
 use super::reader::{DynamicReader, skipped_groups, undiscovered_built_in};
 use super::view::{DynamicEvent, DynamicView, Need};
@@ -124,6 +125,21 @@ impl DynamicSource {
     /// The views that must be filled: that of the children, and for Helm that of the releases.
     pub fn views(&self) -> impl Iterator<Item = &Arc<DynamicView>> {
         [&self.children.view].into_iter().chain(self.releases.as_ref().map(Releases::dynamic_view))
+    }
+
+    /// Where the children of these parents can be. Their groups must have been asked for.
+    pub fn extent(&self, parents: &[Entry]) -> Extent {
+        let namespace = |parent: &Entry| self.viewer(parent.key()).namespace().map(str::to_owned);
+        let (selector, listed) = match self.lookup() {
+            Lookup::Search { join, .. } => (join.common_selector(parents), None),
+            Lookup::Inventory { .. } => (None, Some(self.children.looked_up())),
+        };
+        Extent {
+            namespaces: parents.iter().map(namespace).collect(),
+            selector: selector.unwrap_or_default(),
+            listed,
+            releases: self.releases.iter().flat_map(Releases::looked_up).collect(),
+        }
     }
 
     /// The kinds and API groups that cannot be read, with those that access is refused to last.

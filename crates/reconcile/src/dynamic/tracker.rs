@@ -63,6 +63,11 @@ impl Tracker {
         same.map(|(.., parent)| parent.clone()).collect()
     }
 
+    /// The objects that any parent looks up.
+    pub(super) fn objects(&self) -> Vec<(GroupKind, Key)> {
+        self.readers.iter().map(|(kind, key, _)| (kind.clone(), key.clone())).collect()
+    }
+
     /// The parents that need anything.
     pub(super) fn parents(&self) -> Vec<Key> {
         self.by_parent.keys().cloned().collect()

@@ -50,6 +50,11 @@ impl Releases {
         &self.0.view
     }
 
+    /// The releases that have been looked up.
+    pub(crate) fn looked_up(&self) -> Vec<Key> {
+        self.0.looked_up().into_iter().map(|(_, release)| release).collect()
+    }
+
     pub(crate) fn forget(&self, parent: &Key) {
         self.0.forget(parent);
     }

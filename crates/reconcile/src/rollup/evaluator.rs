@@ -23,7 +23,7 @@ use crate::store_errors::worst;
 /// Computes the Rollups of one namespace, and knows which of them each change concerns.
 pub struct RollupEvaluator {
     namespace: String,
-    audience: Audience,
+    pub(super) audience: Audience,
     pub(super) resolve: Resolver,
     children: DynamicReader,
     whole: DynamicReader,

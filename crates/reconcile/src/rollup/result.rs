@@ -10,6 +10,7 @@ use tributary_api::{GROUP, Skipped};
 use tributary_client::{Key, Kind};
 use tributary_sandbox::{Answer, Export, Filter, Group, Imports, Input, Subject};
 
+use super::access::Audience;
 use super::evaluator::RollupEvaluator;
 use super::rules::RollupRules;
 use super::views::SOURCE;
@@ -64,8 +65,12 @@ impl RollupEvaluator {
         };
         let call = plugin.plugin.aggregate(&input, now, Arc::new(NoImports));
         let output = plugin.log_call(Some(rollup), call).map_err(|error| plugin.failure(error))?;
-        let status =
-            output.status.as_ref().map(|result| status(result, &plugin, &children.skipped));
+        let mut skipped = children.skipped.clone();
+        // A Rollup's status does not name the kinds that its own account may not list.
+        if matches!(self.audience, Audience::UserAsRollup) {
+            skipped.retain(|kind| kind.reason != "Forbidden");
+        }
+        let status = output.status.as_ref().map(|result| status(result, &plugin, &skipped));
         Ok(Evaluation { status: status.transpose()?, requeue_after: requeue_after(&output) })
     }
 

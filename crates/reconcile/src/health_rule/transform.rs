@@ -161,21 +161,8 @@ impl RuleTransform {
         }))
     }
 
-    /// The author of a `cel` or `lua` rule has named no plugin, and has no config or limits to edit.
     fn reword(&self, message: &str) -> String {
-        let Ok(judge @ (Judge::Cel(used) | Judge::Lua(used))) = &self.rule.judge else {
-            return message.to_owned();
-        };
-        let (name, kind) = (&used.name, &self.subject.kind);
-        let openings =
-            [format!("plugin {name} rejects it, for {kind}: "), format!("{}.config: ", used.path)];
-        let message =
-            openings.iter().find_map(|opening| message.strip_prefix(opening)).unwrap_or(message);
-        let message = message.split(" (a Plugin's limits.").next().unwrap_or(message);
-        match judge {
-            Judge::Cel(_) => expressions::reword(message),
-            _ => message.to_owned(),
-        }
+        self.rule.reword(&self.subject.kind, message)
     }
 }
 

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use tributary_runtime::MAX_CONCURRENT_LISTS;
 use tributary_sandbox::Sandbox;
 
-/// Starts a sandbox that runs one call at a time.
+/// Starts a sandbox with room for a transform in each concurrent list, and for the command's own call.
 pub(crate) fn sandbox() -> anyhow::Result<Sandbox> {
-    Sandbox::new(1, cache_dir()).map_err(anyhow::Error::from).context("cannot start the sandbox")
+    let sandbox = Sandbox::new(MAX_CONCURRENT_LISTS as u32 + 1, cache_dir());
+    sandbox.map_err(anyhow::Error::from).context("cannot start the sandbox")
 }
 
 /// Returns the folder that holds compiled and pulled components.

@@ -67,7 +67,7 @@ pub use cleaner::{Cleaner, CleanupError};
 pub use context::Context;
 pub use controller::{Controller, ReconcileStates};
 pub use dry_run::{DryRun, dry_run};
-pub use dynamic::{DynamicWatcher, list_dynamic};
+pub use dynamic::{DynamicWatcher, MAX_CONCURRENT_LISTS, list_dynamic};
 pub use events::{EventSender, ParentEvent};
 pub use leader::{LeaderLease, LeaderState, Term};
 pub use loader::{LoadError, PluginLoader, Sandboxed, read_component};

@@ -5,5 +5,5 @@ mod kind;
 mod snapshot;
 mod watcher;
 
-pub use self::snapshot::list_dynamic;
+pub use self::snapshot::{MAX_CONCURRENT_LISTS, list_dynamic};
 pub use self::watcher::DynamicWatcher;

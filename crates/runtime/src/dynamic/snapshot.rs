@@ -10,8 +10,9 @@ use tributary_reconcile::{DynamicView, HealthRules, KindView, Unreadable, WatchK
 
 use super::kind::unreadable;
 
-/// Each concurrent list takes a connection of its own.
-const MAX_CONCURRENT_LISTS: usize = 8;
+/// How many lists [`list_dynamic`] reads at once. Each takes a connection of its own, and may call a
+/// transform on a thread of its own.
+pub const MAX_CONCURRENT_LISTS: usize = 8;
 /// A server answers 429 for a moment when a kind is first asked for.
 const RETRIES: u32 = 3;
 

@@ -23,6 +23,7 @@ mod documents;
 mod error;
 mod eval;
 mod explain;
+mod health_rules;
 mod hooks;
 mod import;
 mod loader;
@@ -31,6 +32,7 @@ mod plugin;
 mod prometheus;
 mod rbac;
 mod registry;
+mod rollups;
 mod sandbox;
 mod serve;
 mod status;
@@ -53,7 +55,7 @@ enum Command {
     Serve(serve::Args),
     /// Compute statuses from files, or preview them on a cluster
     Eval(eval::Args),
-    /// Show why a parent has its status
+    /// Show why a parent or a Rollup has its status
     Explain(explain::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]
@@ -64,7 +66,7 @@ enum Command {
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
     Crds,
-    /// Print the roles that Aggregations need
+    /// Print the roles that Aggregations and Rollups need
     Rbac(rbac::Args),
     /// Clean up the statuses, finalizers and roles that a stopped operator has left
     Uninstall(uninstall::Args),

@@ -5,9 +5,10 @@ use std::process::Command;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tributary_testkit::proxy::{Answer, Requests};
-use tributary_testkit::{Registry, cargo};
+use tributary_testkit::{ControlPlane, Registry, cargo};
 
-use crate::live::Observed;
+use crate::eval::dynamic::{judging, of_shop};
+use crate::live::{Observed, health_rule};
 use crate::support::*;
 
 impl Observed {
@@ -309,4 +310,101 @@ fn an_image_is_pulled_without_its_pull_secret_for_explain_and_for_a_preview() {
     assert_mentions(&live.explain_bare(&parent, &[]).succeeds().stdout, &["! tag", "\"pulled\""]);
     let unchanged = Eval::empty().objects([cluster.make.parent("shop", json!({}))]);
     assert_eq!(live.preview(unchanged, "json").succeeds().status("shop")["tag"], "pulled");
+}
+
+#[test]
+fn children_of_any_kind_are_drawn_with_what_is_missing_and_skipped() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    live.join("eu", json!({}));
+    let parts = json!([
+        {"apiVersion": make.api_version, "kind": "Child", "name": "db"},
+        {"apiVersion": "apps/v1", "kind": "Deployment", "name": "gone"},
+        {"apiVersion": "v1", "kind": "Pod", "name": "far", "namespace": "elsewhere"},
+        {"kind": "Pod"},
+    ]);
+    cluster.add_parent("shop", json!({"parts": parts}));
+    cluster.add_child("web", "shop", 1);
+    cluster.add_child("db", "nobody", 7);
+    cluster.create(of_shop(make.object("v1", "ConfigMap", "settings", json!({}))));
+    cluster.create(health_rule(cluster, 5));
+    let sources = json!([
+        {"anyKind": {"include": ["Child", "ConfigMap", "Widget.example.com"]}},
+        {"name": "parts", "inventory": {"format": "References", "at": "/spec/parts"}},
+        {"name": "copies", "anyKind": {"include": ["ConfigMap"]}, "clusters": {}},
+    ]);
+    cluster.aggregate("main", merged(judging(json!({})), json!({"sources": sources})));
+
+    let tree = "  Children
+  ├── children (any kind)
+  │   ├── Child/web  Healthy
+  │   ├── ConfigMap/settings  Healthy
+  │   └── skips Widget.example.com: the kind is not installed
+  ├── parts (References inventory)
+  │   ├── Child/db  Degraded: by HealthRule children
+  │   ├── Pod/elsewhere/far  unreadable: it is in another namespace, and the source does not set crossNamespace
+  │   ├── Deployment/gone  Missing: it does not exist
+  │   └── Parent/shop  Unknown: entry 3 of its inventory is malformed: `` is not an API version
+  └── copies (any kind) in eu
+      └── ConfigMap/settings  Healthy
+";
+    assert_mentions(&live.explain("shop", &[]).succeeds().stdout, &[tree]);
+
+    let _refusal = live.proxy.answer(Requests::list("childs"), Answer::refusal(403, "no"));
+    let refused = live.explain("shop", &[]).exits(1, &["could not be computed in full"]);
+    assert_mentions(
+        &refused.stdout,
+        &["In this computation, source children skips what you may not list: Child"],
+    );
+}
+
+#[test]
+fn a_rollup_is_explained_to_a_user_who_has_rights_only_in_its_namespace() {
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    let mut cluster = Cluster::new();
+    let make = cluster.make.clone();
+    let rules = json!([
+        {"apiGroups": [""], "resources": ["configmaps", "pods"], "verbs": ["list"]},
+        {"apiGroups": ["tributary.dev"], "resources": ["rollups"], "verbs": ["get"]},
+    ]);
+    let subjects = json!([
+        {"kind": "User", "name": ControlPlane::USER},
+        {"kind": "ServiceAccount", "name": "reader", "namespace": make.namespace},
+    ]);
+    let binding = json!({"roleRef": {"kind": "Role", "name": "tenant"}, "subjects": subjects});
+    cluster.create(make.object(RBAC, "Role", "tenant", json!({"rules": rules})));
+    cluster.create(make.object(RBAC, "RoleBinding", "tenant", binding));
+    cluster.create(of_shop(make.object("v1", "ConfigMap", "settings", json!({}))));
+    let spec =
+        json!({"selector": {"matchLabels": {"parent": "shop"}}, "serviceAccountName": "reader"});
+    cluster.create(make.rollup("shop", merged(spec.clone(), json!({"expect": [{"kind": "Pod"}]}))));
+    cluster.create(make.rollup("plugged", merged(spec, json!({"plugin": {"name": "probe"}}))));
+    let (kubeconfig, namespace) = (cluster.plane.user_kubeconfig(), make.namespace.as_str());
+    let explain = |name: &str| {
+        let command = Eval::empty().env("KUBECONFIG", &kubeconfig);
+        command.tributary(["explain", &format!("rollup/{name}"), "-n", namespace, "--show-input"])
+    };
+
+    let unserved = explain("shop").exits(0, &["you may not list HealthRules"]);
+    let parts = [
+        "Selects:  the labels parent=shop",
+        "this reads with yours, where the operator uses those of the ServiceAccount reader",
+        "├── ConfigMap/settings  Healthy\n  ├── Pod  Missing: expected at least 1, and found 0\n",
+        "└── skips what you may not list: ",
+        "source: children",
+        "! health ",
+        "- No operator has reported on generation 1 of the Rollup.",
+    ];
+    assert_mentions(&unserved.stdout, &parts);
+    assert!(!unserved.stdout.contains("Aggregation"), "{}", unserved.stdout);
+    let plugged = explain("plugged").exits(1, &[]);
+    assert_mentions(
+        &plugged.stdout,
+        &["ConfigMap/settings", "Not computed", "cannot read Plugin probe"],
+    );
+
+    cluster.serve();
+    let rollups = cluster.client().resource(TRIBUTARY, "Rollup", namespace);
+    cluster.await_status_in(&rollups, "shop", json!({"health": "Missing", "total": 2}));
+    assert_mentions(&explain("shop").succeeds().stdout, &["Stored and computed agree."]);
 }

@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tributary_testkit::proxy::{Answer, Proxy, Requests, Verb};
 
+use crate::eval::dynamic::{judging, of_shop, release};
 use crate::support::*;
 
 /// A cluster behind a proxy. Every run asserts that the command sent only reads.
@@ -225,4 +226,99 @@ fn a_failed_read_is_reported_and_never_treated_as_empty() {
     live.join("us", json!({"exec": {"command": "no-such-program"}}));
     run(remote).exits(1, &["member us", "`exec`"]);
     eval(json!({})).args(["--live"]).run().exits(2, &["cannot find a cluster"]);
+}
+
+/// A HealthRule by which a Child is Healthy while its value is below `limit`.
+pub(crate) fn health_rule(cluster: &Cluster, limit: i64) -> Value {
+    let cel = json!({"current": format!("spec.value < {limit}"), "failed": format!("spec.value >= {limit}")});
+    let spec = json!({"group": cluster.plane.group(), "kind": "Child", "cel": cel});
+    json!({"apiVersion": TRIBUTARY, "kind": "HealthRule", "metadata": {"name": "children"}, "spec": spec})
+}
+
+#[test]
+fn kinds_found_at_run_time_are_previewed_without_reading_more_than_the_parents_need() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    let key = of_shop(make.object("v1", "Secret", "key", json!({"stringData": {"value": "1"}})));
+    let listed = [make.child("web", "shop", 1), key];
+    cluster.add_parent("shop", json!({}));
+    cluster.add_child("loose", "nobody", 9);
+    for object in
+        listed.iter().cloned().chain([release(make, "shop", &listed), health_rule(cluster, 5)])
+    {
+        cluster.create(object);
+    }
+    let status = |spec: Value, files: &[Value]| {
+        let eval = live.eval([make.aggregation("new", spec)]).objects(files.to_vec());
+        live.preview(eval, "json").succeeds().status("shop")
+    };
+    let own = format!("/namespaces/{}/", cluster.namespace());
+    let whole_secrets = || {
+        let mut requests = live.proxy.requests(&Requests::all());
+        requests.retain(|request| {
+            request.resource == "secrets" && !request.header("accept").unwrap().contains("Metadata")
+        });
+        assert!(
+            live.lists("childs")
+                .iter()
+                .chain(&live.lists("secrets"))
+                .all(|path| path.contains(&own))
+        );
+        requests
+            .iter()
+            .map(|one| one.query("labelSelector").unwrap_or(one.name.clone()))
+            .collect::<Vec<_>>()
+    };
+
+    let (any_kind, helm) = (json!({"anyKind": {}}), json!({"inventory": {"format": "Helm"}}));
+    assert_includes(
+        &status(judging(any_kind.clone()), &[]),
+        json!({"health": "Healthy", "total": 2}),
+    );
+    assert_eq!(whole_secrets(), [""; 0]);
+    // The file adds a label, and the stored object has the value.
+    let adopted =
+        of_shop(make.object(&make.api_version, "Child", "loose", json!({"spec": {"value": 9}})));
+    let changed = status(judging(any_kind.clone()), &[adopted, health_rule(cluster, 2)]);
+    assert_includes(
+        &changed,
+        json!({"total": 3, "unhealthy": [{"name": "loose", "status": "Degraded"}]}),
+    );
+
+    let of_release = "name=shop,owner=helm,status!=superseded";
+    assert_includes(&status(judging(helm.clone()), &[]), json!({"health": "Healthy", "total": 2}));
+    assert_eq!(whole_secrets(), [of_release]);
+    // The probe reads whole objects.
+    assert_eq!(status(json!({"sources": [helm]}), &[])["names"], json!(["key", "web"]));
+    assert_eq!(whole_secrets(), [of_release, "key"]);
+
+    live.join("eu", json!({}));
+    let in_member = json!({"anyKind": {"include": ["Child"]}, "clusters": {}});
+    assert_includes(&status(judging(in_member), &[]), json!({"health": "Healthy", "total": 1}));
+
+    let refuse = |resource| live.proxy.answer(Requests::list(resource), Answer::refusal(403, "no"));
+    let _refusals = [refuse("secrets"), refuse("healthrules")];
+    let run = |source| live.preview(live.eval([make.aggregation("new", judging(source))]), "json");
+    run(any_kind)
+        .exits(0, &["skips what you may not list", "Secret", "you may not list HealthRules"]);
+    run(json!({"anyKind": {"include": ["Secret"]}})).exits(1, &["you may not list: Secret"]);
+}
+
+#[test]
+fn the_rollups_of_the_files_are_previewed_or_else_those_of_the_cluster() {
+    let live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    let rollup = |name| make.rollup(name, json!({"selector": {"matchLabels": {"parent": "shop"}}}));
+    cluster.add_child("web", "shop", 3);
+    cluster.create(rollup("stored"));
+    cluster.create(health_rule(cluster, 5));
+
+    let given = live.preview(live.eval([rollup("new")]), "json").exits(0, &["with your rights"]);
+    assert_eq!(given.parents().len(), 1);
+    assert_includes(&given.status("new"), json!({"health": "Healthy", "total": 1}));
+    assert_eq!(live.lists("aggregations"), [""; 0]);
+    assert_mentions(&live.lists("childs")[0], &[cluster.namespace(), "labelSelector=parent"]);
+
+    let stricter = live.preview(live.eval([health_rule(cluster, 2)]), "json").succeeds();
+    assert_eq!(stricter.status("stored")["health"], "Degraded");
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::live::Observed;
+use crate::eval::dynamic::{judging, of_shop};
+use crate::live::{Observed, health_rule};
 use crate::support::*;
 
 #[test]
@@ -60,4 +61,41 @@ fn serve_eval_live_explain_and_plugin_test_agree() {
     }
     let sum = explained.stdout.lines().find(|line| line.contains("! sum")).unwrap();
     assert_mentions(sum, &["42"]);
+}
+
+#[test]
+fn they_agree_on_kinds_that_are_found_at_run_time_and_on_health_rules() {
+    let mut live = Observed::new(Cluster::new());
+    let (cluster, make) = (&live.cluster, &live.cluster.make);
+    let parts = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": "gone"}]);
+    let parent = cluster.add_parent("shop", json!({"parts": parts}));
+    let settings = cluster.create(of_shop(make.object("v1", "ConfigMap", "settings", json!({}))));
+    let children =
+        [cluster.add_child("web", "shop", 1), cluster.add_child("db", "shop", 7), settings];
+    let sources = json!([
+        {"anyKind": {}},
+        {"name": "parts", "inventory": {"format": "References", "at": "/spec/parts"}},
+    ]);
+    let spec =
+        merged(judging(json!({})), json!({"sources": sources, "status": {"conditions": null}}));
+    let (aggregation, rule) =
+        (cluster.aggregate("main", spec), cluster.create(health_rule(cluster, 5)));
+
+    let files = Eval::empty().objects([aggregation.clone(), rule.clone(), parent.clone()]);
+    let status = files.objects(children.clone()).run().succeeds().status("shop");
+    let unhealthy =
+        json!([{"name": "db", "status": "Degraded"}, {"name": "gone", "status": "Missing"}]);
+    assert_includes(&status, json!({"healthy": 2, "total": 4, "unhealthy": unhealthy}));
+    assert_eq!(live.preview(Eval::empty(), "json").succeeds().status("shop"), status);
+    let case =
+        json!({"version": 1, "parent": parent, "objects": children, "expect": {"status": status}});
+    Eval::empty()
+        .file("project/manifest.yaml", format!("{rule}\n---\n{aggregation}"))
+        .file("project/tests/case.yaml", case.to_string())
+        .tributary(["plugin", "test", "project", "--strict"])
+        .succeeds();
+
+    live.cluster.serve();
+    assert_eq!(live.cluster.await_status("shop", status.clone())["status"], status);
+    assert_mentions(&live.explain("shop", &[]).succeeds().stdout, &["Stored and computed agree."]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tributary_api::{AggregationSpec, GROUP, KINDS};
@@ -38,7 +38,7 @@ pub(crate) fn own_kind(kind: &str) -> Kind {
     Kind { api_version: format!("{GROUP}/v1alpha1"), kind: kind.to_owned() }
 }
 
-/// Validates every Aggregation, and returns them oldest first. It fails if there is none.
+/// Validates every Aggregation, and returns them oldest first.
 pub(crate) fn validate(documents: &[Document]) -> anyhow::Result<Vec<Validated<'_>>> {
     documents.iter().try_for_each(check_type)?;
     let mut aggregations = Vec::new();
@@ -49,12 +49,14 @@ pub(crate) fn validate(documents: &[Document]) -> anyhow::Result<Vec<Validated<'
         let rules = Rules::new(&spec).map_err(locate(document))?;
         aggregations.push(Validated { name, document, rules });
     }
-    if aggregations.is_empty() {
-        let hint = format!("add a manifest with apiVersion {GROUP}/v1alpha1 and kind Aggregation");
-        bail!(BadInput(format!("the input has no Aggregation; {hint}")));
-    }
     aggregations.sort_by_cached_key(|aggregation| creation_order(aggregation.document));
     Ok(aggregations)
+}
+
+/// The error for an input that has none of these `kinds`, such as `Aggregation or Rollup`.
+pub(crate) fn none_of(kinds: &str) -> BadInput {
+    let hint = format!("add a manifest with apiVersion {GROUP}/v1alpha1 and kind {kinds}");
+    BadInput(format!("the input has no {kinds}; {hint}"))
 }
 
 /// Validates a single Aggregation, so that an invalid one does not affect the others.
@@ -126,9 +128,7 @@ pub(crate) fn by_name<'a, Spec: DeserializeOwned + PartialEq>(
         document.kind() == kind && document.api_version().split('/').next() == Some(GROUP)
     };
     for document in documents.iter().filter(is_ours) {
-        let Manifest { spec, .. } = deserialize::parse::<Manifest<Spec>>(document)?;
-        let name =
-            document.name().ok_or_else(|| document.error_at("metadata.name", "it is missing"))?;
+        let (name, spec) = parse(document)?;
         if let Some((other, _)) = found.get(name).filter(|(_, known)| *known != spec) {
             let cause = format!("a different {kind} at {} has this name too", other.origin());
             return Err(document.error_at("metadata.name", cause));
@@ -136,6 +136,14 @@ pub(crate) fn by_name<'a, Spec: DeserializeOwned + PartialEq>(
         found.insert(name, (document, spec));
     }
     Ok(found)
+}
+
+/// Returns the name and the spec of one of Tributary's resources.
+pub(crate) fn parse<Spec: DeserializeOwned>(document: &Document) -> Result<(&str, Spec), Error> {
+    let Manifest { spec, .. } = deserialize::parse::<Manifest<Spec>>(document)?;
+    let name =
+        document.name().ok_or_else(|| document.error_at("metadata.name", "it is missing"))?;
+    Ok((name, spec))
 }
 
 /// Returns a function that adds the file and line of `document` to an error in its spec.

@@ -6,6 +6,10 @@ use tributary_client::{Key, Kind, Labels, Resource};
 use tributary_manifests::Document;
 use tributary_runtime::DryRun;
 
+pub(crate) fn kind(document: &Document) -> Kind {
+    Kind::new(document.api_version(), document.kind())
+}
+
 pub(crate) fn has_kind(document: &Document, kind: &Kind) -> bool {
     document.kind() == kind.kind && document.api_version() == kind.api_version
 }
@@ -28,6 +32,11 @@ pub(crate) fn labels(holder: &Value) -> anyhow::Result<Labels> {
 /// Returns the key of an object. The namespace is ignored if the resource is cluster-scoped.
 pub(crate) fn key(resource: &Resource, namespace: &str, name: &str) -> Key {
     Key::new(if resource.namespaced { namespace } else { "" }, name)
+}
+
+/// Returns the key of an object that a server has sent.
+pub(crate) fn stored_key(document: &Document) -> Key {
+    Key::new(namespace(document).unwrap_or_default(), document.name().unwrap_or_default())
 }
 
 /// Applies the patches of a dry run to its parent. Their `test` operations are skipped, because a

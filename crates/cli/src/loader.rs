@@ -1,22 +1,24 @@
-//! Reads and compiles the plugins that Aggregations use, and makes a plan for each Aggregation.
+//! Reads and compiles plugins, and makes a plan for each Aggregation.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde_json::Value;
+use tributary_api::PluginSpec;
 use tributary_client::Kind;
 use tributary_manifests::{Document, Error};
 use tributary_reconcile::{
-    ImageRules, Location, Plan, PlanError, Plugin, PluginRules, PluginUse, Reason, ResolveError,
-    Rules,
+    HealthRules, ImageRules, Location, Plan, PlanError, Plugin, PluginRules, PluginUse, Reason,
+    ResolveError, Resolver, Rules,
 };
 use tributary_registry::{Authorities, Reference};
 use tributary_runtime::{PluginLoader, Sandboxed, read_component};
 
+use crate::cluster::OperatorCluster;
 use crate::definitions::{self, Validated, by_name, is_plugin_used, locate};
 use crate::error::did_you_mean;
 use crate::hooks::{Hook, LogBacktrace};
@@ -28,27 +30,38 @@ use crate::{documents, registry};
 pub(crate) struct Aggregation {
     pub(crate) name: String,
     pub(crate) plan: Arc<Plan>,
+    /// The kinds of dynamic sources get their rules only when they are listed.
+    pub(crate) health_rules: HealthRules,
 }
 
 impl Aggregation {
     /// Loads every Aggregation among the documents, and returns them oldest first.
-    pub(crate) fn load_all(documents: &[Document]) -> anyhow::Result<Vec<Self>> {
+    pub(crate) fn load_all(
+        documents: &[Document],
+        health_rules: &HealthRules,
+    ) -> anyhow::Result<Vec<Self>> {
         let validated = definitions::validate(documents)?;
         let plugins = Plugins::load(documents, &validated)?;
         let resolve = |used: &PluginUse| plugins.get(used).map(|plugin| LogBacktrace.wrap(plugin));
         let load = |Validated { name, document, rules }| {
-            let plan = Plan::new(rules, &resolve).map_err(|PlanError { reason, invalid }| {
-                let error = locate(document)(invalid);
-                // A `check` that crashes is the plugin's fault, so it must not count as bad input.
-                if reason == Reason::PluginFailed { anyhow!("{error}") } else { error.into() }
-            })?;
-            Ok(Self { name: name.to_owned(), plan: Arc::new(plan) })
+            let plan = Plan::with_health_rules(rules, &resolve, health_rules);
+            let plan = Arc::new(plan.map_err(locate_check(document))?);
+            Ok(Self { name: name.to_owned(), plan, health_rules: health_rules.clone() })
         };
         validated.into_iter().map(load).collect()
     }
 
     pub(crate) fn rules(&self) -> &Rules {
         self.plan.rules()
+    }
+}
+
+/// Returns a function that adds the file and line of `document` to an error of a plugin's `check`.
+pub(crate) fn locate_check(document: &Document) -> impl Fn(PlanError) -> anyhow::Error {
+    |PlanError { reason, invalid }| {
+        let error = locate(document)(invalid);
+        // A `check` that crashes is the plugin's fault, so it must not count as bad input.
+        if reason == Reason::PluginFailed { anyhow!("{error}") } else { error.into() }
     }
 }
 
@@ -74,12 +87,69 @@ impl Plugins {
 
     pub(crate) fn get(&self, used: &PluginUse) -> Result<Arc<dyn Plugin>, ResolveError> {
         self.loader.resolve(used, |name| {
-            self.by_name.get(name).cloned().flatten().ok_or_else(|| {
-                let hint = did_you_mean(name, self.by_name.keys().map(String::as_str));
-                format!("the input has no Plugin named {name}{hint}").into()
-            })
+            let absent = || no_such_plugin(name, self.by_name.keys().map(String::as_str)).into();
+            self.by_name.get(name).cloned().flatten().ok_or_else(absent)
         })
     }
+}
+
+/// The plugins of HealthRules or of Rollups. A Plugin that cannot be loaded affects only those that
+/// name it.
+pub(crate) struct NamedPlugins {
+    loader: PluginLoader,
+    by_name: BTreeMap<String, Result<Sandboxed, String>>,
+    must_be_shared: bool,
+}
+
+impl NamedPlugins {
+    pub(crate) fn for_health_rules() -> anyhow::Result<Self> {
+        let loader = PluginLoader::new(sandbox()?);
+        Ok(Self { loader, by_name: BTreeMap::new(), must_be_shared: false })
+    }
+
+    pub(crate) fn for_rollups() -> anyhow::Result<Self> {
+        Ok(Self { must_be_shared: true, ..Self::for_health_rules()? })
+    }
+
+    /// Loads a Plugin from the cluster as the files would leave it, or without one from the files.
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        files: &[Document],
+        cluster: Option<&OperatorCluster>,
+    ) -> Result<(), String> {
+        if !self.by_name.contains_key(name) {
+            let loaded = match cluster {
+                Some(cluster) => cluster.plugin(name).and_then(|found| self.load(name, &found)),
+                None => self.load(name, files),
+            };
+            self.by_name.insert(name.to_owned(), loaded.map_err(|error| format!("{error:#}")));
+        }
+        self.by_name[name].clone().map(drop)
+    }
+
+    pub(crate) fn into_resolver(self) -> Resolver {
+        Arc::new(move |used: &PluginUse| {
+            let plugin = self.loader.resolve(used, |name| {
+                let absent = || format!("there is no Plugin named {name}");
+                Ok(self.by_name.get(name).ok_or_else(absent)?.clone()?)
+            });
+            plugin.map(|plugin| LogBacktrace.wrap(plugin))
+        })
+    }
+
+    fn load(&self, name: &str, documents: &[Document]) -> anyhow::Result<Sandboxed> {
+        let plugins = by_name::<PluginSpec>(documents, "Plugin")?;
+        let absent = || no_such_plugin(name, plugins.keys().copied());
+        let (document, spec) = plugins.get(name).with_context(absent)?;
+        ensure!(spec.shared || !self.must_be_shared, "Plugin {name} does not set `shared`");
+        let rules = PluginRules::new(spec).map_err(locate(document))?;
+        Ok(load_plugin(&self.loader, &rules, document, documents)?)
+    }
+}
+
+fn no_such_plugin<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    format!("the input has no Plugin named {name}{}", did_you_mean(name, known))
 }
 
 fn load_plugin(

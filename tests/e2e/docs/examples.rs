@@ -1,5 +1,5 @@
-//! A `yaml` block is a whole resource or a part of an Aggregation's spec, and `eval` accepts it.
-//! A block of anything else, such as a status or a chart's values, is marked `yaml ignore`.
+//! A `yaml` block is a whole resource or a part of a spec, and `eval` accepts it. The spec is an
+//! Aggregation's, a Rollup's or a HealthRule's, whichever has the block's fields. A block of anything else, such as a status or a chart's values, is marked `yaml ignore`.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use serde_json::{Value, json};
 
 use super::{pages, parse};
-use crate::support::{Eval, TRIBUTARY, probe};
+use crate::support::{Eval, TRIBUTARY, merged, probe};
 
 fn examples(page: &Path) -> Vec<String> {
     let events = parse(page);
@@ -35,27 +35,71 @@ fn aggregation(part: &Value) -> Value {
         let target = if key == "transforms" { &mut spec["sources"][0] } else { &mut spec };
         target[key] = value.clone();
     }
-    json!({
-        "apiVersion": TRIBUTARY,
-        "kind": "Aggregation",
-        "metadata": {"name": "example"},
-        "spec": spec,
-    })
+    resource("Aggregation", spec)
+}
+
+fn resource(kind: &str, spec: Value) -> Value {
+    json!({"apiVersion": TRIBUTARY, "kind": kind, "metadata": {"name": "example"}, "spec": spec})
+}
+
+/// The resource that a block is a part of. A list is one of sources.
+fn whole(part: &Value) -> Value {
+    let has = |keys: &[&str]| keys.iter().any(|key| part.get(key).is_some());
+    if part.is_array() {
+        aggregation(&json!({"sources": part}))
+    } else if has(&["anyKind", "inventory"]) {
+        let mut source = json!({"name": "example"});
+        if has(&["anyKind"]) && !has(&["match"]) {
+            source["match"] = json!({"by": "Name"});
+        }
+        aggregation(&json!({"sources": [merged(source, part.clone())]}))
+    } else if has(&["selector", "inventoryOf", "helmRelease"]) {
+        resource("Rollup", part.clone())
+    } else if has(&["kinds", "expect", "serviceAccountName", "settleFor"]) {
+        resource("Rollup", merged(json!({"selector": {}}), part.clone()))
+    } else if has(&["group", "cel", "lua", "statusless"]) {
+        resource(
+            "HealthRule",
+            merged(json!({"group": "example.com", "kind": "Widget"}), part.clone()),
+        )
+    } else {
+        aggregation(part)
+    }
 }
 
 /// The input for `eval` that makes an example complete.
 fn complete(example: Value) -> Eval {
-    let objects = match example["kind"].as_str() {
-        Some("Aggregation") => vec![example],
-        Some(_) => vec![aggregation(&json!({})), example],
-        None => vec![aggregation(example.get("spec").unwrap_or(&example))],
-    };
-    let eval = match objects[0]["spec"]["plugin"]["name"].as_str() {
+    let is_whole = example.get("apiVersion").is_some();
+    let example = if is_whole { example } else { whole(example.get("spec").unwrap_or(&example)) };
+    let eval = match example["spec"]["plugin"]["name"].as_str() {
         // The probe stands in for a plugin of the reader's own.
-        Some(name) => Eval::empty().plugin(name, probe(), json!({})),
+        Some(name) => Eval::empty().plugin(name, probe(), json!({"shared": true})),
         None => Eval::empty(),
     };
-    eval.objects(objects)
+    let is_enough = example["kind"] == "Aggregation" || example["kind"] == "Rollup";
+    eval.objects((!is_enough).then(|| aggregation(&json!({})))).objects([example])
+}
+
+#[track_caller]
+fn assert_accepted(example: &str, place: &str) {
+    for document in serde_saphyr::from_multiple(example).expect(place) {
+        let outcome = complete(document).run();
+        let has_warning = outcome.stderr.to_lowercase().contains("warning");
+        assert!(outcome.code == Some(0) && !has_warning, "{place}\n{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_part_of_a_source_a_rollup_or_a_health_rule_can_be_an_example() {
+    for example in [
+        "anyKind: {exclude: [Pod]}",
+        "- {name: applied, inventory: {format: Flux}}",
+        "spec: {helmRelease: shop, plugin: {name: mine}}",
+        "expect: [{kind: Deployment}]",
+        "{group: example.com, kind: Gadget, statusless: true}",
+    ] {
+        assert_accepted(example, example);
+    }
 }
 
 #[test]
@@ -63,13 +107,8 @@ fn eval_accepts_every_yaml_example_without_a_warning() {
     let mut checked = 0;
     for page in pages() {
         for example in examples(&page) {
-            let place = format!("in {}:\n{example}", page.display());
-            for document in serde_saphyr::from_multiple(&example).expect(&place) {
-                let outcome = complete(document).run();
-                let has_warning = outcome.stderr.to_lowercase().contains("warning");
-                assert!(outcome.code == Some(0) && !has_warning, "{place}\n{}", outcome.stderr);
-                checked += 1;
-            }
+            assert_accepted(&example, &format!("in {}:\n{example}", page.display()));
+            checked += 1;
         }
     }
     assert!(checked > 0);

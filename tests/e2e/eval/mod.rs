@@ -2,9 +2,12 @@
 
 mod bad_input;
 mod chains;
+pub(crate) mod dynamic;
 mod files;
+mod health_rules;
 mod matching;
 mod output;
+mod rollups;
 
 use crate::support::{Eval, Outcome};
 

@@ -1,12 +1,13 @@
 //! Fetches the objects that Aggregations read in one cluster. No list is requested twice.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use tributary_client::{Key, Kind, Resource, Schema, Selector, WrongVersion};
 use tributary_manifests::Document;
 use tributary_reconcile::Watched;
 
-use super::Reader;
+use super::{CachedLists, Reader};
 use crate::documents;
 
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub(crate) struct FetchedObjects {
     pub(crate) kinds: BTreeMap<Kind, Option<FetchedKind>>,
     /// The optional kinds that are served only in other versions.
     pub(crate) wrong_versions: Vec<WrongVersion>,
+    /// Set if the kinds of some children are known only at run time.
+    pub(crate) any_kind: Option<Arc<CachedLists>>,
     listed: HashSet<(Kind, BTreeSet<String>, Option<String>, Selector)>,
 }
 
@@ -58,10 +61,7 @@ impl FetchedObjects {
         }
         let listed = cluster.list(&resource, namespaces, within, selector)?;
         let objects = &mut self.add_kind(resource).objects;
-        objects.extend(listed.into_iter().map(|object| {
-            let namespace = documents::namespace(&object).unwrap_or_default();
-            (Key::new(namespace, object.name().unwrap_or_default()), object)
-        }));
+        objects.extend(listed.into_iter().map(|object| (documents::stored_key(&object), object)));
         let is_in_scope = |name: &str| {
             within.is_none_or(|only| only == name)
                 && (namespaces.is_empty() || namespaces.contains(name))

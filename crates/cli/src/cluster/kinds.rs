@@ -89,6 +89,27 @@ pub(crate) fn built_in(kind: &Kind) -> Option<Resource> {
     })
 }
 
+/// Returns every kind that Kubernetes itself defines, in its stable version.
+pub(crate) fn all_built_in() -> impl Iterator<Item = Resource> {
+    BUILT_IN.iter().filter_map(|&(name, resource, _)| {
+        let api_version = match resource.split_once('.') {
+            None => "v1".to_owned(),
+            Some((_, "autoscaling")) => "autoscaling/v2".to_owned(),
+            Some((_, group)) => format!("{group}/v1"),
+        };
+        built_in(&Kind::new(api_version, name))
+    })
+}
+
+/// Returns the kinds that the CRDs among the documents define, in each version that they serve.
+pub(crate) fn defined_kinds(documents: &[Document]) -> impl Iterator<Item = Kind> {
+    let crds = documents.iter().filter(|document| document.kind() == "CustomResourceDefinition");
+    crds.flat_map(|crd| {
+        let name = crd.value["spec"]["names"]["kind"].as_str();
+        served_versions(crd).into_iter().filter_map(move |version| Some(Kind::new(version, name?)))
+    })
+}
+
 /// Finds the last CRD among the documents that defines `kind`.
 pub(crate) fn crd<'a>(kind: &Kind, documents: &'a [Document]) -> Option<&'a Document> {
     documents.iter().rfind(|document| {

@@ -3,11 +3,13 @@
 mod fetched;
 mod flags;
 pub(crate) mod kinds;
+mod lists;
 mod names;
 mod operator;
 mod reader;
 
 pub(crate) use self::fetched::{FetchedKind, FetchedObjects};
 pub(crate) use self::flags::{Flags, parse_namespace};
+pub(crate) use self::lists::CachedLists;
 pub(crate) use self::operator::{OperatorCluster, OperatorFlags};
-pub(crate) use self::reader::Reader;
+pub(crate) use self::reader::{Forbidden, Reader};

@@ -68,22 +68,26 @@ impl<'a> OperatorCluster<'a> {
     ) -> anyhow::Result<Vec<Document>> {
         let mut documents = Vec::new();
         for name in plugin_names(rules) {
-            let plugin = match documents::find(self.files, &own_kind("Plugin"), name) {
-                Some(plugin) => plugin.clone(),
-                None => self.fetch_plugin(name)?,
-            };
-            let source = &plugin.value["spec"]["source"];
-            for field in ["configMap", "caConfigMap"] {
-                if let Some(object) = source[field]["name"].as_str() {
-                    documents.push(
-                        self.referenced("ConfigMap", object)
-                            .with_context(|| format!("Plugin {name}"))?,
-                    );
-                }
-            }
-            documents.push(plugin);
+            documents.extend(self.plugin(name)?);
         }
         documents.push(aggregation.clone());
+        Ok(documents)
+    }
+
+    /// Returns a Plugin, after the ConfigMaps that it names.
+    pub(crate) fn plugin(&self, name: &str) -> anyhow::Result<Vec<Document>> {
+        let plugin = match documents::find(self.files, &own_kind("Plugin"), name) {
+            Some(plugin) => plugin.clone(),
+            None => self.fetch_plugin(name)?,
+        };
+        let (source, mut documents) = (&plugin.value["spec"]["source"], Vec::new());
+        for field in ["configMap", "caConfigMap"] {
+            if let Some(object) = source[field]["name"].as_str() {
+                let config_map = self.referenced("ConfigMap", object);
+                documents.push(config_map.with_context(|| format!("Plugin {name}"))?);
+            }
+        }
+        documents.push(plugin);
         Ok(documents)
     }
 

@@ -1,6 +1,6 @@
 //! A blocking client that sends only GET requests.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -19,13 +19,13 @@ use tributary_client::{
 };
 use tributary_manifests::Document;
 
-use super::Flags;
+use super::{CachedLists, Flags};
 use crate::block_on::block_on;
 use crate::console::{escape, say};
 use crate::error::BadInput;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const PAGE_SIZE: u32 = 500;
+pub(super) const PAGE_SIZE: u32 = 500;
 const SAMPLE_SIZE: usize = 5000;
 /// Each concurrent read takes a connection of its own.
 const MAX_CONCURRENT_READS: usize = 8;
@@ -35,17 +35,39 @@ pub(crate) struct Reader {
     /// The context's namespace.
     pub(crate) namespace: String,
     /// The client, for a command that goes on to watch.
-    pub(crate) remote: Remote,
+    pub(crate) remote: Arc<Remote>,
     discovered: RefCell<BTreeMap<Kind, Option<Resource>>>,
+    lists: OnceCell<Arc<CachedLists>>,
 }
+
+/// A request that the user has no permission for.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Forbidden(String);
 
 /// One page of a list. Both fields are required, so that no other response passes for an empty
 /// list.
 #[derive(Deserialize)]
-struct List {
+pub(super) struct List {
     metadata: Value,
     #[serde(deserialize_with = "Option::deserialize")]
     items: Option<Vec<Map<String, Value>>>,
+}
+
+impl List {
+    pub(super) fn next_page(&self) -> Option<String> {
+        self.metadata["continue"].as_str().filter(|token| !token.is_empty()).map(str::to_owned)
+    }
+
+    pub(super) fn into_items(self) -> impl Iterator<Item = Map<String, Value>> {
+        self.items.into_iter().flatten().map(|mut item| {
+            // This is often half of an object, and neither plugins nor kubectl show it.
+            if let Some(Value::Object(metadata)) = item.get_mut("metadata") {
+                metadata.remove("managedFields");
+            }
+            item
+        })
+    }
 }
 
 impl Reader {
@@ -63,12 +85,23 @@ impl Reader {
         let remote = block_on(async { Remote::new(config, timeouts) });
         let remote = remote
             .map_err(|error| BadInput(format!("cannot make a client: {}", error_chain(&error))))?;
-        Ok(Self { namespace, remote, discovered: RefCell::default() })
+        let remote = Arc::new(remote);
+        Ok(Self { namespace, remote, discovered: RefCell::default(), lists: OnceCell::new() })
+    }
+
+    /// Discovers every kind, and returns the means to list any of them.
+    pub(crate) fn any_kind(&self) -> anyhow::Result<Arc<CachedLists>> {
+        if let Some(known) = self.lists.get() {
+            return Ok(known.clone());
+        }
+        let lists = block_on(CachedLists::discover(self.remote.clone())).map_err(escape_error);
+        let lists = lists.context("cannot discover the kinds")?;
+        Ok(self.lists.get_or_init(|| Arc::new(lists)).clone())
     }
 
     /// Lists a spec's objects once, or only those `within` one namespace.
     pub(crate) fn snapshot(&self, spec: &WatchSpec, within: Option<&str>) -> View {
-        block_on(View::snapshot(&self.remote, spec, within))
+        block_on(View::snapshot(&*self.remote, spec, within))
     }
 
     /// Returns `None` if the kind is not installed. The error may be a
@@ -150,17 +183,9 @@ impl Reader {
         loop {
             let page = Page { limit: PAGE_SIZE, after: token.as_deref() };
             let body = block_on(self.remote.list(collection, page)).map_err(escape_error)?;
-            let List { metadata, items } = parse(&body)?;
-            for item in items.into_iter().flatten() {
-                let mut item = document(&collection.resource.kind, item);
-                // This is often half of an object, and neither plugins nor kubectl show it.
-                if let Some(Value::Object(metadata)) = item.value.get_mut("metadata") {
-                    metadata.remove("managedFields");
-                }
-                found.push(item);
-            }
-            token =
-                metadata["continue"].as_str().filter(|token| !token.is_empty()).map(str::to_owned);
+            let list: List = parse(&body)?;
+            token = list.next_page();
+            found.extend(list.into_items().map(|item| document(&collection.resource.kind, item)));
             if token.is_none() || found.len() >= enough {
                 return Ok(());
             }
@@ -197,6 +222,7 @@ fn escape_error(error: ApiError) -> anyhow::Error {
             wrong.served.iter_mut().for_each(|version| *version = escape(version));
             wrong.into()
         }
+        other if other.code() == Some(403) => Forbidden(escape(&other.to_string())).into(),
         other => anyhow!(escape(&other.to_string())),
     }
 }

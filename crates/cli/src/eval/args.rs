@@ -19,7 +19,7 @@ Examples:
 #[command(mut_group("OperatorFlags", |group| group.requires("live")))]
 #[command(mut_group("Flags", |group| group.requires("live")))]
 pub(crate) struct Args {
-    /// Aggregations, Plugins and objects: YAML or JSON files, folders, or - for standard input
+    /// Aggregations, Rollups, HealthRules, Plugins and objects: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", required_unless_present = "live", num_args = 1..)]
     pub(super) filename: Vec<PathBuf>,
     /// How to print the parents

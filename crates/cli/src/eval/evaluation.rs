@@ -1,31 +1,35 @@
-//! Runs the Aggregations until none has anything left to change.
+//! Runs the Aggregations and the Rollups until none has anything left to change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::bail;
 use jiff::Timestamp;
 use serde_json::Value;
 use tributary_cache::Phase;
-use tributary_client::{Key, Kind};
-use tributary_reconcile::{Claim, Failure, Question, Reconcile, Warning};
+use tributary_client::{GroupKind, Key, Kind};
+use tributary_reconcile::{Children, Claim, Failure, Question, Reconcile, Warning};
 use tributary_runtime::DryRun;
 use tributary_sandbox::Answer;
 
 use super::convergence::Convergence;
+use super::rollups::{self, RollupOutcome};
 use crate::console::escape;
+use crate::definitions::own_kind;
 use crate::documents::apply_writes;
 use crate::error::BadInput;
 use crate::loader::Aggregation;
-use crate::offline::{Members, OfflineCluster, Snapshot};
+use crate::offline::{Members, OfflineCluster, Remarks, RollupSnapshot, Snapshot};
 use crate::prometheus::{Endpoints, QueryResolver};
+use crate::rollups::Rollups;
 
-/// The Aggregations to evaluate, and everything that they read.
+/// The Aggregations and Rollups to evaluate, and everything that they read.
 pub(super) struct Evaluation {
     /// These are sorted oldest first.
     pub(super) aggregations: Vec<Aggregation>,
     /// For each Aggregation by name, the claims of the older ones that are not evaluated.
     pub(super) unevaluated_claims: BTreeMap<String, Vec<Claim>>,
+    pub(super) rollups: Option<Rollups>,
     pub(super) cluster: OfflineCluster,
     pub(super) members: Members,
     pub(super) endpoints: Option<Endpoints>,
@@ -49,47 +53,122 @@ pub(super) struct Outcome {
 /// Each parent as it was read, and as the Aggregations have left it.
 pub(super) type Parents = BTreeMap<(Kind, Key), [Value; 2]>;
 
+/// What the last run of one Aggregation came to.
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) outcomes: Vec<Outcome>,
+    pub(super) remarks: Remarks,
+    /// The kinds that its dynamic sources have listed.
+    listed: BTreeSet<GroupKind>,
+}
+
+#[derive(Default)]
+pub(super) struct Results {
+    /// One for each Aggregation.
+    pub(super) runs: Vec<Run>,
+    pub(super) rollups: Vec<RollupOutcome>,
+    pub(super) parents: Parents,
+}
+
 impl Evaluation {
-    /// Returns the outcomes of each Aggregation's last run, and every parent.
+    /// Each Aggregation is a step, and is named by its index. All the Rollups are one more step.
     pub(super) fn run(
         &mut self,
         answers: &BTreeMap<Question, Answer>,
         now: Timestamp,
-    ) -> anyhow::Result<(Vec<Vec<Outcome>>, Parents)> {
-        let all = self.aggregations.clone();
-        let kind = |index: usize| all[index].rules().parent_kind();
-        let feeds = |from, to: usize| all[to].rules().source_kinds().any(|of| of == kind(from));
+    ) -> anyhow::Result<Results> {
+        let (all, rollup) = (self.aggregations.clone(), own_kind("Rollup"));
+        let steps = all.len() + usize::from(self.rollups.is_some());
+        let kind = |step: usize| all.get(step).map_or(&rollup, |one| one.rules().parent_kind());
+        let names = |from, to: usize| {
+            all.get(to).is_some_and(|one| one.rules().source_kinds().any(|of| of == kind(from)))
+        };
         let mut resolvers: Vec<_> =
             all.iter().map(|each| QueryResolver::new(each, answers.clone())).collect();
-        let mut outcomes: Vec<Vec<Outcome>> = all.iter().map(|_| Vec::new()).collect();
-        let mut parents = Parents::new();
+        let found = if steps > 1 { self.kinds_of_children(&resolvers)? } else { Vec::new() };
+        let feeds =
+            |from, to: usize| names(from, to) || found[to].contains(&kind(from).group_kind());
+        let runs = all.iter().map(|_| Run::default()).collect();
+        let mut results = Results { runs, ..Results::default() };
         let mut convergence = Convergence::default();
-        let mut pending: Vec<_> = (0..all.len()).collect();
+        let mut pending: Vec<_> = (0..steps).collect();
 
         while !pending.is_empty() {
             // Children go first, so that no condition passes through a status that it never had.
             let waits = |at| pending.iter().any(|&other| other != at && feeds(other, at));
             let at = pending.remove(pending.iter().position(|&at| !waits(at)).unwrap_or(0));
-            outcomes[at] = self.run_once(at, &mut resolvers[at], &mut parents, now)?;
-            let changed = outcomes[at].iter().filter(|outcome| outcome.changed);
-            let changed: Vec<_> = changed.map(|outcome| outcome.parent.as_str()).collect();
+            let changed: Vec<_> = if let Some(resolver) = resolvers.get_mut(at) {
+                results.runs[at] = self.run_once(at, resolver, &mut results.parents, now)?;
+                let changed = results.runs[at].outcomes.iter().filter(|outcome| outcome.changed);
+                changed.map(|outcome| outcome.parent.as_str()).collect()
+            } else {
+                results.rollups = rollups::run_once(self, &mut results.parents, now)?;
+                let changed = results.rollups.iter().filter(|outcome| outcome.changed);
+                changed.map(|outcome| outcome.name.as_str()).collect()
+            };
             convergence.record(at, &changed);
             let Some(example) = changed.first() else { continue };
             if convergence.is_looping(at) {
+                let name = all.get(at).map(|one| format!("Aggregation {}", one.name));
                 bail!(
-                    "Aggregation {} feeds on its own results and never settles: {} keeps changing",
-                    all[at].name,
+                    "{} feeds on its own results and never settles: {} keeps changing",
+                    name.as_deref().unwrap_or("a Rollup"),
                     escape(example)
                 );
             }
-            for other in 0..all.len() {
-                let is_affected = feeds(at, other) || other != at && kind(other) == kind(at);
+            for other in 0..steps {
+                let may_read = match results.runs.get(other) {
+                    Some(run) => names(at, other) || run.listed.contains(&kind(at).group_kind()),
+                    None => other != at,
+                };
+                let is_affected = may_read || other != at && kind(other) == kind(at);
                 if is_affected && !pending.contains(&other) {
                     pending.push(other);
                 }
             }
         }
-        Ok((outcomes, parents))
+        Ok(results)
+    }
+
+    /// Returns, for each step, the kinds of the children that it finds at run time.
+    fn kinds_of_children(
+        &self,
+        resolvers: &[QueryResolver],
+    ) -> anyhow::Result<Vec<BTreeSet<GroupKind>>> {
+        let kinds = |children: Children| {
+            children.objects.into_iter().map(|child| child.resource.kind.group_kind())
+        };
+        let mut by_step = Vec::new();
+        for (aggregation, resolver) in self.aggregations.iter().zip(resolvers) {
+            let mut found = BTreeSet::new();
+            if aggregation.rules().has_dynamic_sources() {
+                let reconciler = self.snapshot(aggregation, resolver)?.reconciler;
+                for parent in reconciler.parents().all() {
+                    let groups = reconciler.dynamic_groups(&parent).unwrap_or_default();
+                    found.extend(groups.into_iter().flat_map(|group| kinds(group.children)));
+                }
+            }
+            by_step.push(found);
+        }
+        if let Some(rollups) = &self.rollups {
+            let mut found = BTreeSet::new();
+            for rollup in rollups.all.iter().filter(|rollup| self.includes(&rollup.key)) {
+                let object = self.cluster.get(&own_kind("Rollup"), &rollup.key)?;
+                let snapshot = RollupSnapshot::new(rollup, object, rollups, &self.cluster)?;
+                found.extend(snapshot.children.into_iter().flat_map(kinds));
+            }
+            by_step.push(found);
+        }
+        Ok(by_step)
+    }
+
+    fn snapshot(
+        &self,
+        Aggregation { plan, health_rules, .. }: &Aggregation,
+        resolver: &QueryResolver,
+    ) -> anyhow::Result<Snapshot> {
+        let (answers, computed) = (resolver.answers(), |key: &Key| self.includes(key));
+        Snapshot::new((plan, health_rules), &self.cluster, &self.members, answers, computed)
     }
 
     /// Reconciles each parent of one Aggregation, and applies the patches.
@@ -99,10 +178,10 @@ impl Evaluation {
         resolver: &mut QueryResolver,
         parents: &mut Parents,
         now: Timestamp,
-    ) -> anyhow::Result<Vec<Outcome>> {
-        let Aggregation { name, plan } = &self.aggregations[index];
+    ) -> anyhow::Result<Run> {
+        let aggregation @ Aggregation { name, plan, .. } = &self.aggregations[index];
         let (kind, older) = (plan.rules().parent_kind(), self.older_claims(index));
-        let snapshot = Snapshot::new(plan, &self.cluster, &self.members, resolver.answers())?;
+        let snapshot = self.snapshot(aggregation, resolver)?;
         let reconciler = &snapshot.reconciler;
         if let Phase::WrongVersion(wrong) = reconciler.parents().phase() {
             bail!(BadInput(format!("Aggregation {name}: parents: {wrong}")));
@@ -129,7 +208,9 @@ impl Evaluation {
                 result: result.map(|run| run.requeue_after()),
             });
         }
-        Ok(outcomes)
+        let views = reconciler.dynamic_sources().iter().flat_map(|source| source.views());
+        let listed = views.flat_map(|view| view.kinds().into_keys()).map(|key| key.kind).collect();
+        Ok(Run { outcomes, remarks: Remarks::of(reconciler), listed })
     }
 
     fn older_claims(&self, index: usize) -> Vec<Claim> {
@@ -139,7 +220,7 @@ impl Evaluation {
         unevaluated.into_iter().flatten().cloned().chain(evaluated).collect()
     }
 
-    fn includes(&self, parent: &Key) -> bool {
+    pub(super) fn includes(&self, parent: &Key) -> bool {
         self.only_namespace.as_deref().zip(parent.namespace()).is_none_or(|(only, own)| only == own)
     }
 }

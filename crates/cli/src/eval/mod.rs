@@ -1,8 +1,8 @@
 //! `tributary eval`: runs the operator's reconciler on files.
 //!
 //! The input becomes an [`Evaluation`]. With `--live`, [`preview`] first lays it over the objects of
-//! a real cluster. The evaluation applies each Aggregation's patches until nothing changes, and
-//! [`output`] prints the parents.
+//! a real cluster. The evaluation applies the patches of the Aggregations and the [`rollups`] until
+//! nothing changes, and [`output`] prints the parents.
 
 mod args;
 mod conflicts;
@@ -11,6 +11,7 @@ mod evaluation;
 mod members;
 mod output;
 mod preview;
+mod rollups;
 
 use std::collections::BTreeMap;
 
@@ -19,11 +20,12 @@ use jiff::Timestamp;
 use tributary_manifests::Document;
 
 pub(crate) use self::args::Args;
-use self::evaluation::Evaluation;
+use self::evaluation::{Evaluation, Results};
 use crate::loader::Aggregation;
 use crate::offline::{Members, OfflineCluster};
 use crate::prometheus::{Endpoints, parse_answers};
-use crate::{console, time};
+use crate::rollups::{PLAN, Rollup, Rollups};
+use crate::{console, definitions, health_rules, time};
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     console::start_log();
@@ -39,29 +41,46 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let rules: Vec<_> = evaluation.aggregations.iter().map(Aggregation::rules).collect();
     let answers = parse_answers(&entries.unwrap_or_default(), &rules, now)?;
 
-    let (outcomes, parents) = evaluation.run(&answers, now)?;
-    for (aggregation, outcomes) in evaluation.aggregations.iter().zip(&outcomes) {
-        output::print_warnings(aggregation, outcomes);
+    let Results { runs, rollups, parents } = evaluation.run(&answers, now)?;
+    for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
+        output::print_warnings(aggregation, run);
     }
     console::print(&args.output.render(&parents)?)?;
-    for (aggregation, outcomes) in evaluation.aggregations.iter().zip(&outcomes) {
-        output::print_results(aggregation, outcomes, now);
+    for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
+        output::print_results(aggregation, &run.outcomes, now);
     }
+    output::print_rollups(&rollups, now);
 
     // The operator may be able to reach an endpoint that this machine cannot.
     let lacks_answers =
         args.live && evaluation.endpoints.iter().flat_map(Endpoints::failures).next().is_some();
-    match outcomes.iter().flatten().filter(|outcome| outcome.result.is_err()).count() {
-        0 if !evaluation.is_incomplete && !lacks_answers => Ok(()),
-        0 => bail!("the preview is incomplete"),
-        1 => bail!("1 parent could not be computed, and is shown as it was"),
-        failed => bail!("{failed} parents could not be computed, and are shown as they were"),
+    let lacks_kinds = runs.iter().any(|run| !run.remarks.missing.is_empty());
+    let outcomes = runs.iter().flat_map(|run| &run.outcomes);
+    let failed_parents = outcomes.filter(|outcome| outcome.result.is_err()).count();
+    match (failed_parents, rollups.iter().filter(|outcome| outcome.result.is_err()).count()) {
+        (0, 0) if !evaluation.is_incomplete && !lacks_answers && !lacks_kinds => Ok(()),
+        (0, 0) => bail!("the preview is incomplete"),
+        (0, 1) => bail!("1 Rollup could not be computed"),
+        (0, failed) => bail!("{failed} Rollups could not be computed"),
+        (1, _) => bail!("1 parent could not be computed, and is shown as it was"),
+        (failed, _) => bail!("{failed} parents could not be computed, and are shown as they were"),
     }
 }
 
 fn from_files(args: &Args, documents: Vec<Document>) -> anyhow::Result<Evaluation> {
-    let aggregations = Aggregation::load_all(&documents)?;
-    let rules: Vec<_> = aggregations.iter().map(Aggregation::rules).collect();
+    documents.iter().try_for_each(definitions::check_type)?;
+    let health_rules = health_rules::read(&documents, None)?;
+    let aggregations = Aggregation::load_all(&documents, &health_rules)?;
+    let rollups =
+        match Rollup::in_files(&documents, args.namespace.as_deref().unwrap_or("default"))? {
+            none if none.is_empty() && aggregations.is_empty() => {
+                bail!(definitions::none_of("Aggregation or Rollup"))
+            }
+            none if none.is_empty() => None,
+            all => Some(Rollups::load(all, health_rules, &documents, None)?),
+        };
+    let mut rules: Vec<_> = aggregations.iter().map(Aggregation::rules).collect();
+    rules.extend(rollups.as_ref().map(|_| PLAN.0.rules()));
     let mut endpoints = args.ask_prometheus.then(Endpoints::default);
     if let Some(endpoints) = &mut endpoints {
         rules.iter().try_for_each(|rules| endpoints.add(rules, &documents))?;
@@ -74,6 +93,7 @@ fn from_files(args: &Args, documents: Vec<Document>) -> anyhow::Result<Evaluatio
     args.members.apply(&mut members, &cluster)?;
     Ok(Evaluation {
         aggregations,
+        rollups,
         unevaluated_claims: BTreeMap::new(),
         cluster,
         members,

@@ -8,7 +8,8 @@ use similar::TextDiff;
 use tributary_manifests::yaml;
 use tributary_reconcile::Warning;
 
-use super::evaluation::{Outcome, Parents};
+use super::evaluation::{Outcome, Parents, Run};
+use super::rollups::RollupOutcome;
 use crate::console::{escape, say};
 use crate::loader::Aggregation;
 use crate::time::format_wake_up;
@@ -48,9 +49,16 @@ fn diff(parents: &Parents) -> anyhow::Result<String> {
 }
 
 /// Prints the plugins' warnings, and the symptoms of a misspelt kind, selector, field or condition.
-pub(super) fn print_warnings(Aggregation { name, plan }: &Aggregation, outcomes: &[Outcome]) {
+pub(super) fn print_warnings(
+    Aggregation { name, plan, .. }: &Aggregation,
+    Run { outcomes, remarks, .. }: &Run,
+) {
     let warn = |text: &str| say!("warning: Aggregation {name}: {}", escape(text));
-    plan.warnings().iter().for_each(|warning| warn(warning));
+    let later = remarks.config_warnings.iter().filter(|warning| !plan.warnings().contains(warning));
+    plan.warnings().iter().chain(later).chain(&remarks.skipped).for_each(|warning| warn(warning));
+    for missing in &remarks.missing {
+        say!("error: Aggregation {name}: {}", escape(missing));
+    }
     let mut parents_by_warning = BTreeMap::<_, Vec<_>>::new();
     for Outcome { parent, warnings, .. } in outcomes {
         for Warning { cause, .. } in warnings {
@@ -92,6 +100,19 @@ pub(super) fn print_results(
             Err(failure) => {
                 format!("error: Aggregation {name}: {parent}: {}: {failure}", failure.reason)
             }
+        };
+        text.lines().for_each(|line| say!("{}", escape(line)));
+    }
+}
+
+/// Prints what each Rollup could not see, and its failure or next wake-up.
+pub(super) fn print_rollups(outcomes: &[RollupOutcome], now: Timestamp) {
+    for RollupOutcome { name, result, forbidden, .. } in outcomes {
+        forbidden.iter().for_each(|text| say!("warning: {}", escape(&format!("{name} {text}"))));
+        let text = match result {
+            Ok(None) => continue,
+            Ok(Some(delay)) => format!("{name}: next wake-up {}", format_wake_up(*delay, now)),
+            Err(failure) => format!("error: {name}: {failure}"),
         };
         text.lines().for_each(|line| say!("{}", escape(line)));
     }

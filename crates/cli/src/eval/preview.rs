@@ -3,25 +3,27 @@
 //! An Aggregation is evaluated only if everything that it reads in the operator's cluster could be
 //! fetched. Any other is reported, and keeps its claim on the fields that it owns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, ensure};
 use tributary_api::{AggregationSpec, PluginSpec};
-use tributary_client::{Key, Kind, Resource, WrongVersion};
+use tributary_client::{Key, Kind, Resource, Selector, WrongVersion};
 use tributary_manifests::{Document, Error};
-use tributary_reconcile::{Claim, Member, Rules, Watched, check_namespace};
+use tributary_reconcile::{Claim, HealthRules, Member, Rules, Watched, check_namespace};
 
 use super::args::Args;
 use super::conflicts;
 use super::evaluation::Evaluation;
 use crate::cluster::kinds::crd;
-use crate::cluster::{FetchedObjects, OperatorCluster};
+use crate::cluster::{FetchedObjects, Forbidden, OperatorCluster};
 use crate::console::{escape, say};
 use crate::definitions::{self, by_name, check_type, creation_order, own_kind, plugin_names};
 use crate::documents::{self, has_kind};
+use crate::health_rules;
 use crate::loader::Aggregation;
 use crate::offline::{self, Members, OfflineCluster};
 use crate::prometheus::Endpoints;
+use crate::rollups::{PLAN, Rollup, Rollups};
 
 struct Preview<'a> {
     operator: OperatorCluster<'a>,
@@ -33,7 +35,20 @@ struct Preview<'a> {
     unevaluated_claims: BTreeMap<String, Vec<Claim>>,
     /// The MemberClusters of the cluster and the files, which are listed when first needed.
     members: Option<BTreeMap<String, Document>>,
+    /// The HealthRules of the cluster and the files, which are read when first needed.
+    health_rules: Option<HealthRules>,
     is_incomplete: bool,
+}
+
+/// Which of the cluster's Aggregations and Rollups are evaluated beside those of the files.
+struct Selection<'a> {
+    /// All of them are, if the files have no Aggregation, Rollup or Plugin.
+    takes_all: bool,
+    /// Those that use one of these Plugins of the files are.
+    plugins: BTreeSet<&'a str>,
+    /// Those that use `health` are, if a HealthRule uses one of those Plugins.
+    takes_health: bool,
+    has_rollups: bool,
 }
 
 pub(super) fn prepare(args: &Args, files: &[Document]) -> anyhow::Result<Evaluation> {
@@ -46,10 +61,19 @@ pub(super) fn prepare(args: &Args, files: &[Document]) -> anyhow::Result<Evaluat
         endpoints: Endpoints::default(),
         unevaluated_claims: BTreeMap::new(),
         members: None,
+        health_rules: None,
         is_incomplete: false,
     };
-    let aggregations = preview.aggregations()?;
-    let rules: Vec<_> = aggregations.iter().map(Aggregation::rules).collect();
+    // An invalid rule in the files is bad input, whether or not anything uses it.
+    if files.iter().any(|file| has_kind(file, &own_kind("HealthRule"))) {
+        preview.health_rules()?;
+    }
+    let given_rollups = Rollup::in_files(files, preview.default_namespace())?;
+    let selection = preview.selection(!given_rollups.is_empty())?;
+    let aggregations = preview.aggregations(&selection)?;
+    let rollups = preview.rollups(given_rollups, &selection)?;
+    let mut rules: Vec<_> = aggregations.iter().map(Aggregation::rules).collect();
+    rules.extend(rollups.as_ref().map(|_| PLAN.0.rules()));
     let fetched = std::mem::take(&mut preview.fetched);
     let cluster =
         OfflineCluster::overlay(fetched, files.to_vec(), &rules, preview.default_namespace())?;
@@ -68,6 +92,7 @@ pub(super) fn prepare(args: &Args, files: &[Document]) -> anyhow::Result<Evaluat
     args.members.apply(&mut members, &cluster)?;
     Ok(Evaluation {
         aggregations,
+        rollups,
         unevaluated_claims: preview.unevaluated_claims,
         cluster,
         members,
@@ -77,21 +102,121 @@ pub(super) fn prepare(args: &Args, files: &[Document]) -> anyhow::Result<Evaluat
     })
 }
 
-impl Preview<'_> {
-    /// Loads the files' Aggregations, and those in the cluster that use a Plugin from the files. If
-    /// the files have neither Aggregations nor Plugins, it loads all those in the cluster.
-    fn aggregations(&mut self) -> anyhow::Result<Vec<Aggregation>> {
+impl<'a> Preview<'a> {
+    fn selection(&self, has_rollups: bool) -> anyhow::Result<Selection<'a>> {
+        let has_aggregations = !by_name::<AggregationSpec>(self.files, "Aggregation")?.is_empty();
+        let plugins: BTreeSet<_> =
+            by_name::<PluginSpec>(self.files, "Plugin")?.into_keys().collect();
+        let kind = own_kind("HealthRule");
+        // A failure is reported when the rules themselves are read.
+        let stored = (!plugins.is_empty()).then(|| self.operator.list(&kind).unwrap_or_default());
+        let given = self.files.iter().filter(|file| has_kind(file, &kind));
+        let mut used = stored.iter().flatten().chain(given).filter_map(health_rules::plugin_name);
+        Ok(Selection {
+            takes_all: !has_aggregations && !has_rollups && plugins.is_empty(),
+            takes_health: used.any(|name| plugins.contains(name)),
+            plugins,
+            has_rollups,
+        })
+    }
+
+    fn health_rules(&mut self) -> anyhow::Result<HealthRules> {
+        if self.health_rules.is_none() {
+            self.health_rules = Some(health_rules::read(self.files, Some(&self.operator))?);
+        }
+        Ok(self.health_rules.clone().unwrap_or_default())
+    }
+
+    /// Loads the `given` Rollups of the files, and the selected ones of the cluster.
+    fn rollups(
+        &mut self,
+        mut given: Vec<Rollup>,
+        selection: &Selection,
+    ) -> anyhow::Result<Option<Rollups>> {
+        let (kind, mut stored) = (own_kind("Rollup"), Vec::new());
+        let is_previewed = |rollup: &Rollup| {
+            let is_inside = self.only_namespace.is_none_or(|only| only == rollup.namespace());
+            if !is_inside {
+                say!(
+                    "note: Rollup {} is outside the namespace of -n",
+                    escape(&rollup.key.to_string())
+                );
+            }
+            is_inside
+        };
+        given.retain(is_previewed);
+        for rollup in &given {
+            stored.extend(self.operator.reader.get(&kind, &rollup.key)?);
+        }
+        let mut all = given;
+        for document in self.list_rollups(selection)? {
+            let plugin = &document.value["spec"]["plugin"];
+            let is_selected = match plugin["name"].as_str() {
+                _ if selection.takes_all => true,
+                Some(name) => selection.plugins.contains(name),
+                None => {
+                    selection.takes_health && (plugin.is_null() || plugin["builtin"] == "health")
+                }
+            };
+            let key = documents::stored_key(&document);
+            if !is_selected || all.iter().any(|rollup| rollup.is_from_files && rollup.key == key) {
+                continue;
+            }
+            match Rollup::stored(&document) {
+                Ok(rollup) => all.push(rollup),
+                Err(error) => self.report_error(anyhow!("Rollup {key} is left out: {error}")),
+            }
+            stored.push(document);
+        }
+        if all.is_empty() {
+            return Ok(None);
+        }
+
+        if let Some(resource) = self.operator.reader.discover(&kind)? {
+            let objects = stored.into_iter().map(|one| (documents::stored_key(&one), one));
+            self.fetched.add_kind(resource).objects.extend(objects);
+        }
+        self.fetched.any_kind = Some(self.operator.reader.any_kind()?);
+        say!(
+            "note: Rollups are computed with your rights, and not with those of their ServiceAccounts"
+        );
+        let health_rules = self.health_rules()?;
+        Rollups::load(all, health_rules, self.files, Some(&self.operator)).map(Some)
+    }
+
+    /// Lists the cluster's Rollups, unless none of them could be selected.
+    fn list_rollups(&self, selection: &Selection) -> anyhow::Result<Vec<Document>> {
+        let reader = &self.operator.reader;
+        if !selection.takes_all && selection.plugins.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(resource) = reader.discover(&own_kind("Rollup"))? else { return Ok(Vec::new()) };
+        match reader.list(&resource, &BTreeSet::new(), self.only_namespace, &Selector::default()) {
+            Err(error) if error.is::<Forbidden>() => {
+                say!("note: the cluster's Rollups are left out: {error:#}");
+                Ok(Vec::new())
+            }
+            listed => listed,
+        }
+    }
+
+    /// Loads the files' Aggregations, and the selected ones of the cluster.
+    fn aggregations(&mut self, selection: &Selection) -> anyhow::Result<Vec<Aggregation>> {
         let given = by_name::<AggregationSpec>(self.files, "Aggregation")?.into_iter();
         let given: BTreeMap<_, _> = given.map(|(name, (document, _))| (name, document)).collect();
-        let plugins = by_name::<PluginSpec>(self.files, "Plugin")?;
-        let takes_all = given.is_empty() && plugins.is_empty();
+        let &Selection { takes_all, ref plugins, takes_health, has_rollups } = selection;
+        // Whoever previews only Rollups need not be allowed to list Aggregations.
+        if given.is_empty() && plugins.is_empty() && has_rollups {
+            return Ok(Vec::new());
+        }
 
         let (mut chosen, mut claims, mut attempts) = (Vec::new(), Vec::new(), 0);
         for document in self.oldest_first(&given)? {
             let name = document.name().unwrap_or_default();
             let rules = definitions::rules(&document);
-            let uses_a_plugin =
-                |rules: &Rules| plugin_names(rules).iter().any(|name| plugins.contains_key(name));
+            let uses_a_plugin = |rules: &Rules| {
+                !plugin_names(rules).is_disjoint(plugins) || takes_health && rules.uses_health()
+            };
             let claim = rules.as_ref().ok().map(|rules| rules.claim(name));
             if takes_all || given.contains_key(name) || rules.as_ref().is_ok_and(uses_a_plugin) {
                 attempts += 1;
@@ -157,7 +282,10 @@ impl Preview<'_> {
             say!("note: Aggregation {name} does not cover namespace {only}");
             return Ok(None);
         }
-        let loaded = Aggregation::load_all(&self.operator.with_plugins(document, rules)?)?.pop();
+        let health_rules =
+            if rules.uses_health() { self.health_rules()? } else { HealthRules::default() };
+        let documents = self.operator.with_plugins(document, rules)?;
+        let loaded = Aggregation::load_all(&documents, &health_rules)?.pop();
         let secrets = self.operator.secrets(rules)?;
         // The error's type is dropped, because an error in the input would end the whole preview.
         self.endpoints.add(rules, &secrets).map_err(|error| anyhow!("{error:#}"))?;
@@ -177,6 +305,9 @@ impl Preview<'_> {
                     self.fetched.read(&self.operator.reader, watched, within, &replaced)?;
                 }
             }
+        }
+        if rules.watched_dynamic_sources().any(|source| source.clusters.is_none()) {
+            self.fetched.any_kind = Some(self.operator.reader.any_kind()?);
         }
         let needs_schema =
             |kind: &&Kind| loaded.as_ref().is_some_and(|loaded| loaded.plan.needs_schema(kind));
@@ -234,26 +365,32 @@ impl Preview<'_> {
         aggregations: &[Aggregation],
         local: &OfflineCluster,
     ) -> anyhow::Result<FetchedObjects> {
-        let (mut fetched, mut connected) = (FetchedObjects::default(), None);
+        let selects = |clusters: Option<&Selector>| {
+            clusters.is_some_and(|selector| selector.matches(&member.labels))
+        };
+        let all_rules = || aggregations.iter().map(Aggregation::rules);
+        let reads_any_kind =
+            all_rules().flat_map(Rules::watched_dynamic_sources).any(|one| selects(one.clusters));
+        let mut fetched = FetchedObjects::default();
+        if !reads_any_kind
+            && !all_rules().flat_map(Rules::watched_sources).any(|one| selects(one.clusters))
+        {
+            return Ok(fetched);
+        }
+        let cluster = &self.operator.connect(manifest).context("cannot connect")?;
+        fetched.any_kind = reads_any_kind.then(|| cluster.any_kind()).transpose()?;
         for Aggregation { plan, .. } in aggregations {
             let rules = plan.rules();
             let is_namespaced = local.resource(rules.parent_kind())?.namespaced;
             let within = self.only_namespace.filter(|_| is_namespaced);
-            for source in rules.watched_sources() {
-                if source.clusters.is_some_and(|selector| selector.matches(&member.labels)) {
-                    let cluster = match &connected {
-                        Some(cluster) => cluster,
-                        None => connected
-                            .insert(self.operator.connect(manifest).context("cannot connect")?),
-                    };
-                    // An error of discovery is left to `read`, which knows what is optional.
-                    if let Ok(Some(resource)) = cluster.discover(source.kind) {
-                        resource.check_watchable()?;
-                    }
-                    fetched.read(cluster, source, within, &[])?;
-                    if plan.needs_schema(source.kind) {
-                        fetched.read_schema(cluster, source.kind);
-                    }
+            for source in rules.watched_sources().filter(|source| selects(source.clusters)) {
+                // An error of discovery is left to `read`, which knows what is optional.
+                if let Ok(Some(resource)) = cluster.discover(source.kind) {
+                    resource.check_watchable()?;
+                }
+                fetched.read(cluster, source, within, &[])?;
+                if plan.needs_schema(source.kind) {
+                    fetched.read_schema(cluster, source.kind);
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Runs one Aggregation on one parent, and reads only what that parent can see.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +10,12 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::Value;
 use tributary_api::AggregationStatus;
-use tributary_cache::{Phase, View, WatchSpec};
+use tributary_cache::{Entry, Phase, View, WatchSpec};
 use tributary_client::{InMemory, Key};
 use tributary_manifests::Document;
 use tributary_reconcile::{
-    Claim, Failure, Member, Parent, Plan, PluginName, Reason, Reconcile, Reconciler, Rules, Warning,
+    Claim, Failure, HealthRules, LOCAL, Member, Parent, Plan, PluginName, Reason, Reconcile,
+    Reconciler, Rules, Warning,
 };
 use tributary_runtime::dry_run;
 
@@ -22,8 +24,9 @@ use crate::block_on::block_on;
 use crate::cluster::{OperatorCluster, Reader};
 use crate::definitions::own_kind;
 use crate::documents::apply_writes;
+use crate::health_rules;
 use crate::loader::Aggregation;
-use crate::offline::Members;
+use crate::offline::{Members, OfflineCluster, Remarks, list_dynamic_sources};
 use crate::prometheus::{Endpoints, QueryResolver};
 
 /// An Aggregation, and a parent that it claims.
@@ -38,6 +41,8 @@ pub(super) struct Target<'a> {
     pub(super) parent: &'a Document,
     pub(super) key: &'a Key,
     pub(super) now: Timestamp,
+    /// The cluster's rules, which are read when an Aggregation first needs them.
+    pub(super) health_rules: &'a OnceCell<HealthRules>,
 }
 
 /// What was found out about a target. A failure leaves the earlier results in place.
@@ -130,6 +135,8 @@ impl Target<'_> {
         let reconciler = self.open(plan, &parents, analysis)?;
         let entry = reconciler.parents().all().pop().context("the parent is no longer selected")?;
         ensure!(!entry.is_omitted(), "a transform leaves this parent out");
+        let health_rules = loaded.as_ref().map(|loaded| loaded.health_rules.clone());
+        self.list_dynamic(&reconciler, &entry, &health_rules.unwrap_or_default(), analysis)?;
 
         let mut endpoints = Endpoints::default();
         let loaded = loaded.and_then(|loaded| {
@@ -170,7 +177,12 @@ impl Target<'_> {
 
     fn load(&self, analysis: &mut Analysis) -> anyhow::Result<Aggregation> {
         let documents = self.operator.with_plugins(self.aggregation, self.rules)?;
-        let loaded = Aggregation::load_all(&documents)?.pop().context("it cannot be loaded")?;
+        if self.rules.uses_health() && self.health_rules.get().is_none() {
+            _ = self.health_rules.set(health_rules::read(&[], Some(self.operator))?);
+        }
+        let health_rules = self.health_rules.get().cloned().unwrap_or_default();
+        let loaded = Aggregation::load_all(&documents, &health_rules)?.pop();
+        let loaded = loaded.context("it cannot be loaded")?;
         for plugin in documents.iter().filter(|document| document.kind() == "Plugin") {
             let name = plugin.name().unwrap_or_default().to_owned();
             if let Some(digest) = loaded.plan.digest(&PluginName::Resource(name.clone())) {
@@ -236,6 +248,38 @@ impl Target<'_> {
         })
     }
 
+    /// Lists what the parent needs of the sources with `anyKind` or `inventory`.
+    fn list_dynamic(
+        &self,
+        reconciler: &Reconciler,
+        parent: &Entry,
+        health_rules: &HealthRules,
+        analysis: &mut Analysis,
+    ) -> anyhow::Result<()> {
+        let sources = reconciler.dynamic_sources().iter();
+        let names: BTreeSet<_> = sources.map(|source| source.cluster()).collect();
+        let mut clusters = BTreeMap::new();
+        for name in names {
+            let lists = match analysis.members.get(name).map(Reader::any_kind) {
+                _ if name == LOCAL => self.operator.reader.any_kind()?,
+                Some(Ok(lists)) => lists,
+                Some(Err(error)) => {
+                    analysis
+                        .missing_inputs
+                        .push(format!("member {name} is unknown here: {error:#}"));
+                    continue;
+                }
+                None => continue,
+            };
+            clusters.insert(name, OfflineCluster::unchanged(lists));
+        }
+        list_dynamic_sources(reconciler, std::slice::from_ref(parent), health_rules, |member| {
+            clusters.get(member.map_or(LOCAL, |member| &member.name))
+        });
+        analysis.missing_inputs.extend(Remarks::of(reconciler).missing);
+        Ok(())
+    }
+
     /// Lists as much of a source as this parent can see.
     fn snapshot(&self, cluster: &Reader, spec: &WatchSpec) -> View {
         let mut sources = self.rules.watched_sources();
@@ -250,7 +294,11 @@ fn used_members(reconciler: &Reconciler) -> BTreeSet<String> {
     let parents = reconciler.parents().all();
     let views = reconciler.source_views().iter().enumerate();
     let used = views.filter(|(at, _)| parents.iter().any(|parent| reconciler.uses(parent, *at)));
-    used.filter_map(|(_, view)| Some(view.member.as_ref()?.name.clone())).collect()
+    let named = used.filter_map(|(_, view)| Some(view.member.as_ref()?.name.clone()));
+    // With no cluster known, no source waits for a list.
+    list_dynamic_sources(reconciler, &parents, &HealthRules::default(), |_| None);
+    let groups = parents.iter().flat_map(|parent| reconciler.dynamic_groups(parent)).flatten();
+    named.chain(groups.map(|group| group.cluster)).collect()
 }
 
 /// A list that fails here says nothing about the operator's watch, so it is not shown as

@@ -2,19 +2,23 @@
 //!
 //! For each Aggregation that claims the parent, an [`analysis`] reads the children and runs the
 //! reconciler once. A [`section`] prints the result: the children as a [`tree`], the stored and
-//! computed values as a [`table`], and the [`reasons`] why those differ. All text goes through
-//! [`paint`], which escapes control characters.
+//! computed values as a [`table`], and the [`reasons`] why those differ. A [`rollup`] gets a
+//! section of its own. All text goes through [`paint`], which escapes control characters.
 
 mod analysis;
+mod dynamic_tree;
 mod health;
 mod leases;
 mod managed_fields;
 pub(crate) mod paint;
 mod placeholder;
 mod reasons;
+mod rollup;
 mod section;
 mod table;
 mod tree;
+
+use std::cell::OnceCell;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
@@ -26,7 +30,8 @@ use tributary_reconcile::{Claim, Rules};
 
 use self::analysis::Target;
 use self::paint::{Painter, Tone};
-use crate::cluster::{self, OperatorCluster, OperatorFlags};
+use self::rollup::RollupSection;
+use crate::cluster::{self, Forbidden, OperatorCluster, OperatorFlags};
 use crate::definitions::{self, creation_order, own_kind};
 use crate::error::BadInput;
 use crate::{console, documents, time};
@@ -34,6 +39,7 @@ use crate::{console, documents, time};
 const EXAMPLES: &str = "\
 Examples:
   tributary explain app/shop
+  tributary explain rollup/shop -n shop
   tributary explain deployments.apps/web -n shop --show-input
 
 It reads with your own credentials, and writes nothing.";
@@ -62,7 +68,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let operator = OperatorCluster::open(&args.cluster, &args.operator, &[])?;
     let (kind, key, parent) = find(&operator, &args)?;
     let labels = documents::labels(&parent.value["metadata"])?;
-    let mut aggregations = operator.list(&own_kind("Aggregation"))?;
+    let is_rollup = kind == own_kind("Rollup");
+    let mut aggregations = match operator.list(&own_kind("Aggregation")) {
+        // A Rollup's owner may be allowed nothing outside its namespace.
+        Err(error) if is_rollup && error.is::<Forbidden>() => Vec::new(),
+        listed => listed?,
+    };
     let unknown_claims: Vec<_> =
         aggregations.iter().filter_map(definitions::unknown_claim).collect();
     aggregations.retain(|aggregation| has_parents_of(aggregation, &kind));
@@ -72,6 +83,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let title = painter.paint(Tone::Strong, format_args!("{} {key}", kind.kind));
     console::print(&format!("{title} {}\n", painter.paint(Tone::Faint, &kind.api_version)))?;
     let (mut older, mut failed) = (Vec::<Claim>::new(), 0);
+    if is_rollup {
+        let (document, show_input) = (&parent, args.show_input);
+        let section = RollupSection { operator: &operator, document, show_input, now, painter };
+        let (text, is_complete) = section.render();
+        failed += usize::from(!is_complete);
+        console::print(&format!("\n{text}"))?;
+    }
+    let health_rules = OnceCell::new();
     for aggregation in &aggregations {
         let name = aggregation.name().unwrap_or_default();
         let remark = |tone, text: String| {
@@ -95,6 +114,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
                         parent: &parent,
                         key: &key,
                         now,
+                        health_rules: &health_rules,
                     };
                     let analysis = target.analyze();
                     failed += usize::from(!analysis.is_complete());
@@ -110,7 +130,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         let warning = painter.paint(Tone::Caution, format_args!("{warning}."));
         console::print(&format!("\n{warning}\n"))?;
     }
-    if older.is_empty() && unknown_claims.is_empty() {
+    if older.is_empty() && unknown_claims.is_empty() && !is_rollup {
         console::print("\nNo Aggregation claims it.\n")?;
     }
     ensure!(failed == 0, "the status could not be computed in full");

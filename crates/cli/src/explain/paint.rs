@@ -34,6 +34,12 @@ impl Painter {
         Self { in_colour: variable("NO_COLOR").is_none() && (is_capable || is_forced) }
     }
 
+    /// Returns the parts of one line, each in its own tone.
+    pub(super) fn join(self, parts: Vec<(Tone, String)>) -> String {
+        let painted = parts.into_iter().map(|(tone, text)| self.paint(tone, text));
+        painted.collect::<Vec<_>>().join("  ")
+    }
+
     /// Returns `text` in a tone. The result is always a single line.
     pub(crate) fn paint(self, tone: Tone, text: impl Display) -> String {
         let style = match tone {

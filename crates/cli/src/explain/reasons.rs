@@ -96,6 +96,16 @@ fn reported(target: &Target, analysis: &Analysis) -> Vec<String> {
         reasons.push(format!("The operator reports {reason}: {message}"));
     }
 
+    for watch in &target.report.sources {
+        let forbidden = watch.skipped.iter().filter(|kind| kind.reason == "Forbidden");
+        let names = forbidden.map(|kind| kind.name.as_str()).collect::<Vec<_>>().join(", ");
+        if let Some(source) = watch.name.as_ref().filter(|_| !names.is_empty()) {
+            let place =
+                watch.cluster.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+            reasons.push(format!("For {source}{place}, the operator may not list {names}."));
+        }
+    }
+
     let Some((reconciler, parent)) = &analysis.reconciled else { return reasons };
     for (at, view) in reconciler.source_views().iter().enumerate() {
         if let Some(member) = view.member.as_ref().filter(|_| reconciler.uses(parent.entry(), at))

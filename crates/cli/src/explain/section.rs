@@ -8,6 +8,7 @@ use tributary_sandbox::Input;
 use super::analysis::{Analysis, Computation, Target};
 use super::paint::{Painter, Tone};
 use super::{reasons, table, tree};
+use crate::offline::Remarks;
 use crate::time::format_wake_up;
 
 pub(super) fn render(
@@ -23,21 +24,42 @@ pub(super) fn render(
         && analysis.has_plugins
         && let Ok(input) = reconciler.input(parent, target.now)
     {
-        let text = yaml::to_string(&input_as_json(&input))?;
-        let lines = text.lines().map(|line| format!("  {}\n", painter.paint(Tone::Plain, line)));
-        let lines: String = lines.collect();
-        blocks.push(format!("{}\n{lines}", painter.paint(Tone::Strong, "Input")));
+        blocks.push(input_block(&input, painter)?);
     }
     let computed = analysis.computed.as_ref().map_or(&analysis.stored, |computed| &computed.parent);
     let rows = table::rows(&target.rules.owned_paths(), &analysis.stored, computed);
     blocks.push(table::render(&rows, analysis.computed.is_ok(), painter));
     blocks.push(verdict(target, analysis, &rows, painter));
+    Ok(layout(&format!("Aggregation {}", target.name()), &blocks, painter))
+}
 
+/// Renders a title with its blocks indented below it.
+pub(super) fn layout(title: &str, blocks: &[String], painter: Painter) -> String {
     let body = blocks.join("\n");
     let lines =
         body.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
-    let title = painter.paint(Tone::Strong, format_args!("Aggregation {}", target.name()));
-    Ok(format!("{title}\n{}", lines.collect::<String>()))
+    format!("{}\n{}", painter.paint(Tone::Strong, title), lines.collect::<String>())
+}
+
+pub(super) fn input_block(input: &Input, painter: Painter) -> anyhow::Result<String> {
+    let text = yaml::to_string(&input_as_json(input))?;
+    let lines = text.lines().map(|line| format!("  {}\n", painter.paint(Tone::Plain, line)));
+    Ok(format!("{}\n{}", painter.paint(Tone::Strong, "Input"), lines.collect::<String>()))
+}
+
+pub(super) fn fields_block(fields: Vec<(&str, (Tone, String))>, painter: Painter) -> String {
+    let line =
+        |(name, (tone, text))| format!("{:10}{}\n", format!("{name}:"), painter.paint(tone, text));
+    fields.into_iter().map(line).collect()
+}
+
+pub(super) fn summary_block(
+    (tone, summary): (Tone, String),
+    points: &[String],
+    painter: Painter,
+) -> String {
+    let points = points.iter().map(|point| format!("- {}\n", painter.paint(Tone::Plain, point)));
+    format!("{}\n{}", painter.paint(tone, summary), points.collect::<String>())
 }
 
 fn header(target: &Target, analysis: &Analysis, painter: Painter) -> String {
@@ -56,22 +78,24 @@ fn header(target: &Target, analysis: &Analysis, painter: Painter) -> String {
         ("Owns", (Tone::Plain, places.join(", "))),
     ];
     fields.extend(reasons::conflict(target).map(|conflict| ("Conflict", (Tone::Bad, conflict))));
-    let warnings =
-        analysis.reconciled.iter().flat_map(|(reconciler, _)| reconciler.plan().warnings());
-    fields.extend(warnings.map(|warning| ("Warning", (Tone::Caution, warning.clone()))));
+    if let Some((reconciler, _)) = &analysis.reconciled {
+        let known = reconciler.plan().warnings();
+        let mut later = Remarks::of(reconciler).config_warnings;
+        later.retain(|warning| !known.contains(warning));
+        let warnings = known.iter().cloned().chain(later);
+        fields.extend(warnings.map(|warning| ("Warning", (Tone::Caution, warning))));
+    }
     if let Ok(computation) = &analysis.computed {
         let when = computation.wake_up.map(|delay| format_wake_up(delay, target.now));
         let when = when.unwrap_or_else(|| "on a change only".to_owned());
         fields.push(("Wake-up", (Tone::Plain, when)));
     }
-    let line =
-        |(name, (tone, text))| format!("{:10}{}\n", format!("{name}:"), painter.paint(tone, text));
-    fields.into_iter().map(line).collect()
+    fields_block(fields, painter)
 }
 
 fn verdict(target: &Target, analysis: &Analysis, rows: &[table::Row], painter: Painter) -> String {
     let differs = rows.iter().any(table::Row::differs);
-    let (tone, summary) = match &analysis.computed {
+    let summary = match &analysis.computed {
         Err(error) => (Tone::Bad, format!("Not computed: {error:#}")),
         Ok(computed) if !computed.has_result => {
             (Tone::Good, "The plugin leaves the status as it is.".into())
@@ -96,8 +120,7 @@ fn verdict(target: &Target, analysis: &Analysis, rows: &[table::Row], painter: P
     if differs || analysis.computed.is_err() {
         points.extend(reasons::find(target, analysis, rows));
     }
-    let points = points.iter().map(|point| format!("- {}\n", painter.paint(Tone::Plain, point)));
-    format!("{}\n{}", painter.paint(tone, summary), points.collect::<String>())
+    summary_block(summary, &points, painter)
 }
 
 /// Converts a plugin's input for printing. The contract passes JSON as text, which is parsed here.

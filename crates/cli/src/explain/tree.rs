@@ -10,16 +10,16 @@ use tributary_api::WatchStatus;
 use tributary_cache::{Content, Entry};
 use tributary_client::{Key, Kind};
 use tributary_manifests::Document;
-use tributary_reconcile::{ChildGroup, LOCAL, Parent, Reconciler};
+use tributary_reconcile::{ChildGroup, Children, DynamicGroup, LOCAL, Parent, Reconciler};
 use tributary_sandbox::Freshness;
 
 use super::analysis::{Analysis, Target};
-use super::health;
 use super::paint::{Painter, Tone};
+use super::{dynamic_tree, health};
 
 /// A group shows this many children, and as many again if they are unhealthy. A child whose
 /// transform failed is always shown.
-const MAX_CHILDREN: usize = 50;
+pub(super) const MAX_CHILDREN: usize = 50;
 const MAX_NEAR_MISSES: usize = 5;
 
 /// The objects that might nearly match, by cluster, kind and namespace.
@@ -41,7 +41,10 @@ pub(super) fn render(target: &Target, analysis: &Analysis, painter: Painter) -> 
     let tree = ChildTree { target, analysis, reconciler, parent, candidates, painter };
     let title = if analysis.has_plugins { "Children" } else { "Children, with no transform run" };
     let root = Tree::new(painter.paint(Tone::Strong, title));
-    Some(root.with_leaves(tree.child_groups(None)).to_string())
+    Some(
+        root.with_leaves(tree.child_groups(None).into_iter().chain(tree.dynamic_groups()))
+            .to_string(),
+    )
 }
 
 impl ChildTree<'_> {
@@ -49,6 +52,47 @@ impl ChildTree<'_> {
         let owner = via.map_or(self.parent.entry(), |(_, owner)| owner);
         let groups = self.reconciler.child_groups(self.parent.entry(), via);
         groups.iter().map(|group| self.group_tree(group, owner)).collect()
+    }
+
+    fn dynamic_groups(&self) -> Vec<Tree<String>> {
+        let groups = match self.reconciler.dynamic_groups(self.parent.entry()) {
+            Ok(groups) => groups,
+            Err(failure) => return vec![Tree::new(self.painter.paint(Tone::Bad, failure))],
+        };
+        let mut trees = Vec::new();
+        for source in self.target.rules.watched_dynamic_sources() {
+            let form = source.inventory.map(|format| format!("{format:?} inventory"));
+            let title = format!("{} ({})", source.name, form.as_deref().unwrap_or("any kind"));
+            let own: Vec<_> = groups.iter().filter(|group| group.source == source.name).collect();
+            if own.is_empty() {
+                let remark = (Tone::Caution, "no member is selected".to_owned());
+                trees.push(Tree::new(
+                    self.painter.join(vec![(Tone::Strong, title.clone()), remark]),
+                ));
+            }
+            trees.extend(own.into_iter().map(|group| self.dynamic_group_tree(&title, group)));
+        }
+        trees
+    }
+
+    fn dynamic_group_tree(&self, title: &str, group: &DynamicGroup) -> Tree<String> {
+        let DynamicGroup { source, cluster, children, .. } = group;
+        let member = Some(cluster.as_str()).filter(|name| *name != LOCAL);
+        let place = member.map(|name| format!(" in {name}")).unwrap_or_default();
+        let mut parts = vec![(Tone::Strong, format!("{title}{place}"))];
+        if children.freshness == Freshness::Unknown {
+            parts.push((Tone::Caution, "unknown".to_owned()));
+        } else if children.objects.is_empty() && children.placeholders.is_empty() {
+            parts.push((Tone::Faint, "none".to_owned()));
+        }
+        parts.extend(self.operators_lag(source, member));
+        let is_judged = self.target.rules.judges_health() && self.analysis.has_plugins;
+        let result_for = |only: Children| {
+            let group = is_judged.then(|| only.to_group(source, true).ok())??;
+            self.reconciler.result_for_group(self.parent, group, self.target.now)
+        };
+        let leaves = dynamic_tree::leaves(children, self.target.key, result_for, self.painter);
+        Tree::new(self.painter.join(parts)).with_leaves(leaves)
     }
 
     fn group_tree(&self, group: &ChildGroup, owner: &Entry) -> Tree<String> {
@@ -61,7 +105,7 @@ impl ChildTree<'_> {
             let limit = if is_notable { 2 * MAX_CHILDREN } else { MAX_CHILDREN };
             if is_failed || tree.leaves.len() < limit {
                 let name = (Tone::Plain, self.name(child.key()));
-                let line = self.join([name].into_iter().chain(health).collect());
+                let line = self.painter.join([name].into_iter().chain(health).collect());
                 tree.push(Tree::new(line).with_leaves(self.child_groups(Some((group, child)))));
             }
         }
@@ -117,10 +161,13 @@ impl ChildTree<'_> {
             Ok(_) => is_empty.then_some((Tone::Faint, "none")),
         };
         parts.extend(remark.map(|(tone, text)| (tone, text.to_owned())));
-        parts.extend(lagging(&self.target.report.sources, &group.source, member).map(|watch| {
-            (Tone::Caution, format!("{} for the operator", watch.state.to_lowercase()))
-        }));
-        self.join(parts)
+        parts.extend(self.operators_lag(&group.source, member));
+        self.painter.join(parts)
+    }
+
+    fn operators_lag(&self, source: &str, member: Option<&str>) -> Option<(Tone, String)> {
+        let watch = lagging(&self.target.report.sources, source, member)?;
+        Some((Tone::Caution, format!("{} for the operator", watch.state.to_lowercase())))
     }
 
     fn name(&self, key: &Key) -> String {
@@ -141,11 +188,6 @@ impl ChildTree<'_> {
             Content::Failed(error) => vec![(Tone::Bad, format!("failed: {error}"))],
             Content::Omitted => Vec::new(),
         }
-    }
-
-    fn join(&self, parts: Vec<(Tone, String)>) -> String {
-        let painted = parts.into_iter().map(|(tone, text)| self.painter.paint(tone, text));
-        painted.collect::<Vec<_>>().join("  ")
     }
 }
 

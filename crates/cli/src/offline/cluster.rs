@@ -5,6 +5,7 @@
 
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Context;
 use serde_json::{Value, json};
@@ -14,19 +15,30 @@ use tributary_manifests::{Document, Error};
 use tributary_reconcile::{Rules, check_namespace};
 
 use super::discovery::{Discovered, api_group, discover, note_near_miss};
-use crate::cluster::{FetchedKind, FetchedObjects};
+use crate::cluster::kinds::defined_kinds;
+use crate::cluster::{CachedLists, FetchedKind, FetchedObjects};
 use crate::console::say;
+use crate::definitions::own_kind;
 use crate::documents;
 
-/// The objects of one cluster, for the kinds that some Aggregations name.
+/// The objects of one cluster.
 pub(crate) struct OfflineCluster {
+    /// The kinds that some spec names.
     kinds: BTreeMap<Kind, Collection>,
+    /// The files' other kinds, or `None` if nothing could read them.
+    other_kinds: Option<BTreeMap<Kind, Collection>>,
+    /// The real cluster that the documents are laid over, if any of its kinds may be read.
+    pub(super) live: Option<Arc<CachedLists>>,
     default_namespace: String,
+    /// Whether a kind that nothing describes is taken as namespaced.
+    presumes_namespaced: bool,
 }
 
-struct Collection {
-    discovered: Discovered,
+pub(super) struct Collection {
+    pub(super) discovered: Discovered,
     objects: BTreeMap<Key, Document>,
+    /// The objects that come from files or have been computed, and so may differ from a server's.
+    changed: BTreeSet<Key>,
     /// Whether a server has said that the kind is not installed.
     is_absent: bool,
 }
@@ -38,9 +50,19 @@ impl OfflineCluster {
         aggregations: &[&Rules],
         namespace: Option<&str>,
     ) -> Result<Self, Error> {
-        let discover = |kind| discover(kind, &documents, namespace.is_some());
+        // A Rollup would overlook the objects of a kind that was mistaken for cluster-scoped.
+        let presumes_namespaced =
+            namespace.is_some() || aggregations.iter().any(|one| is_rollup(one));
+        let discover = |kind| discover(kind, &documents, presumes_namespaced);
         let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
-        Self::new(discovered, documents, namespace.unwrap_or("default"))
+        let empty = Self::empty(namespace.unwrap_or("default"), presumes_namespaced);
+        let other_kinds = reads_any_kind(aggregations).then(BTreeMap::new);
+        Self { other_kinds, ..empty }.with(discovered, documents, None)
+    }
+
+    /// Builds a real cluster as it is, for the kinds that no spec names.
+    pub(crate) fn unchanged(live: Arc<CachedLists>) -> Self {
+        Self { live: Some(live), ..Self::empty("default", true) }
     }
 
     /// Builds a real cluster as it would be after the documents were applied to it.
@@ -55,7 +77,10 @@ impl OfflineCluster {
             _ => discover(kind, &documents, true),
         };
         let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
-        let mut merged = Self::new(discovered, documents, default_namespace)?;
+        let other_kinds = reads_any_kind(aggregations).then(BTreeMap::new);
+        let empty = Self { other_kinds, ..Self::empty(default_namespace, true) };
+        let mut merged = empty.with(discovered, documents, None)?;
+        merged.live = cluster.any_kind;
         for wrong in cluster.wrong_versions {
             if let Some(collection) = merged.kinds.get_mut(&wrong.kind) {
                 collection.discovered.wrong_version = Some(wrong);
@@ -77,28 +102,112 @@ impl OfflineCluster {
             found.resource.statusless |= !found.is_known && ours.resource.statusless;
             found
         });
-        Self::new(discovered.collect(), documents, &self.default_namespace)
+        let other_kinds = self.other_kinds.as_ref().map(|_| BTreeMap::new());
+        let empty = Self::empty(&self.default_namespace, self.presumes_namespaced);
+        Self { other_kinds, ..empty }.with(discovered.collect(), documents, Some(self))
     }
 
-    fn new(
-        discovered: Vec<Discovered>,
+    fn empty(default_namespace: &str, presumes_namespaced: bool) -> Self {
+        Self {
+            kinds: BTreeMap::new(),
+            other_kinds: None,
+            live: None,
+            default_namespace: default_namespace.to_owned(),
+            presumes_namespaced,
+        }
+    }
+
+    /// Adds the kinds that specs name, and the documents. A member is given its `hub`.
+    fn with(
+        mut self,
+        named: Vec<Discovered>,
         documents: Vec<Document>,
-        default_namespace: &str,
+        hub: Option<&Self>,
     ) -> Result<Self, Error> {
-        let mut kinds = BTreeMap::new();
-        for discovered in discovered {
+        for discovered in named {
             let kind = discovered.resource.kind.clone();
-            note_near_miss(&kind, &documents);
-            let objects = BTreeMap::new();
-            kinds.insert(kind, Collection { discovered, objects, is_absent: false });
+            // A Rollout is no misspelt Rollup.
+            if kind != own_kind("Rollup") {
+                note_near_miss(&kind, &documents);
+            }
+            self.kinds.insert(kind, Collection::new(discovered));
+        }
+        if self.other_kinds.is_some() {
+            self.other_kinds = Some(self.discover_others(&documents, hub));
         }
         for document in documents {
-            let found = kinds.iter_mut().find(|(kind, _)| documents::has_kind(&document, kind));
-            if let Some((_, collection)) = found {
-                collection.add(document, default_namespace)?;
+            let kind = documents::kind(&document);
+            let other = self.other_kinds.as_mut().and_then(|kinds| kinds.get_mut(&kind));
+            if let Some(collection) = self.kinds.get_mut(&kind) {
+                collection.add(document, &self.default_namespace)?;
+            } else if let Some(collection) = other.filter(|_| is_object(&document)) {
+                collection.add(document, &self.default_namespace)?;
             }
         }
-        Ok(Self { kinds, default_namespace: default_namespace.to_owned() })
+        if self.other_kinds.is_some() {
+            self.check_metadata()?;
+        }
+        Ok(self)
+    }
+
+    fn discover_others(
+        &self,
+        documents: &[Document],
+        hub: Option<&Self>,
+    ) -> BTreeMap<Kind, Collection> {
+        let objects = documents.iter().filter(|document| is_object(document));
+        let kinds: BTreeSet<_> =
+            objects.map(documents::kind).chain(defined_kinds(documents)).collect();
+        let others = kinds.into_iter().filter(|kind| !self.kinds.contains_key(kind));
+        let collection = |kind: Kind| {
+            let mut found = discover(&kind, documents, self.presumes_namespaced);
+            let in_hub =
+                hub.and_then(|hub| hub.versions_of(&kind).find(|one| one.discovered.is_known));
+            if let Some(known) = in_hub.filter(|_| !found.is_known) {
+                found.resource =
+                    Resource { kind: kind.clone(), ..known.discovered.resource.clone() };
+            }
+            (kind, Collection::new(found))
+        };
+        others.map(collection).collect()
+    }
+
+    fn check_metadata(&self) -> Result<(), Error> {
+        for collection in self.collections() {
+            let kind = &collection.discovered.resource.kind;
+            let metadata = metadata_projection(kind);
+            for (key, document) in &collection.objects {
+                check_metadata(&metadata, &self.as_stored(kind, key, document), document)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every kind. Those that specs name come last.
+    pub(super) fn collections(&self) -> impl Iterator<Item = &Collection> {
+        self.other_kinds.iter().flat_map(BTreeMap::values).chain(self.kinds.values())
+    }
+
+    /// The collections of a kind in all its versions, in the order of [`Self::collections`].
+    pub(super) fn versions_of(&self, kind: &Kind) -> impl Iterator<Item = &Collection> {
+        self.collections().filter(|collection| {
+            let its = &collection.discovered.resource.kind;
+            its.kind == kind.kind && its.group() == kind.group()
+        })
+    }
+
+    /// Returns the objects of a resource that come from files or have been computed, whatever their
+    /// versions. One that is there in two versions counts once, and as a parent if it is one.
+    pub(super) fn changed_objects(&self, resource: &Resource) -> BTreeMap<Key, &Document> {
+        let mut objects = BTreeMap::new();
+        for collection in self.versions_of(&resource.kind) {
+            for key in &collection.changed {
+                let document = &collection.objects[key];
+                let namespace = documents::namespace(document).unwrap_or(&self.default_namespace);
+                objects.insert(documents::key(resource, namespace, key.name()), document);
+            }
+        }
+        objects
     }
 
     /// Prints a note if the parents' kind was guessed to be cluster-scoped and the guess matters,
@@ -121,7 +230,7 @@ impl OfflineCluster {
     /// Returns a server with the objects of one kind. An `optional` kind that the input does not
     /// mention is treated as not installed.
     pub(crate) fn server(&self, kind: &Kind, optional: bool) -> anyhow::Result<InMemory> {
-        let Collection { discovered, objects, is_absent } = self.collection(kind)?;
+        let Collection { discovered, objects, is_absent, .. } = self.collection(kind)?;
         let mut server = InMemory::default();
         // Without a CRD, other versions only show that an optional kind is installed after all.
         let other_versions = discovered.other_versions.as_ref().filter(|_| optional);
@@ -129,13 +238,13 @@ impl OfflineCluster {
             server.refuse_version(wrong.clone());
         } else if !(*is_absent || optional && !discovered.is_known && objects.is_empty()) {
             server.install(discovered.resource.clone(), discovered.schema.clone());
-            // A list would refuse malformed metadata too, but could not name the file and line.
-            let metadata = Projection::new(kind.clone(), Vec::new(), Vec::new(), Vec::new())?;
+            let metadata = metadata_projection(kind);
             for (key, document) in objects {
                 let object = self.as_stored(kind, key, document);
-                let checked = metadata.project(&serde_json::to_vec(&object)?);
-                let inserted = checked.and_then(|_| server.insert(kind, object));
-                inserted.map_err(|cause| document.error_at("metadata", cause))?;
+                check_metadata(&metadata, &object, document)?;
+                server
+                    .insert(kind, object)
+                    .map_err(|cause| document.error_at("metadata", cause))?;
             }
         }
         Ok(server)
@@ -146,8 +255,21 @@ impl OfflineCluster {
     }
 
     pub(crate) fn object_mut(&mut self, kind: &Kind, key: &Key) -> anyhow::Result<&mut Value> {
-        let document = self.kinds.get_mut(kind).and_then(|found| found.objects.get_mut(key));
-        Ok(&mut document.with_context(|| format!("there is no {kind} {key}"))?.value)
+        let absent = || format!("there is no {kind} {key}");
+        let Collection { objects, changed, .. } = self.kinds.get_mut(kind).with_context(absent)?;
+        let document = objects.get_mut(key).with_context(absent)?;
+        changed.insert(key.clone());
+        Ok(&mut document.value)
+    }
+
+    /// Returns an object as the reconciler sees it.
+    pub(crate) fn get(&self, kind: &Kind, key: &Key) -> anyhow::Result<Value> {
+        let document = self.collection(kind)?.objects.get(key);
+        Ok(self.as_stored(
+            kind,
+            key,
+            document.with_context(|| format!("there is no {kind} {key}"))?,
+        ))
     }
 
     fn collection(&self, kind: &Kind) -> anyhow::Result<&Collection> {
@@ -155,7 +277,7 @@ impl OfflineCluster {
     }
 
     /// Returns an object with the namespace and the UIDs that a cluster would have given it.
-    fn as_stored(&self, kind: &Kind, key: &Key, document: &Document) -> Value {
+    pub(super) fn as_stored(&self, kind: &Kind, key: &Key, document: &Document) -> Value {
         let mut object = document.value.clone();
         let metadata = &mut object["metadata"];
         metadata["uid"] = uid(kind, key, &document.value).into();
@@ -178,9 +300,10 @@ impl OfflineCluster {
     fn owner_uid(&self, child: &Key, reference: &Value) -> Option<String> {
         let name = reference["name"].as_str()?;
         let group = reference["apiVersion"].as_str().map(api_group);
-        let mut candidates = self.kinds.iter().filter(|(kind, _)| {
-            reference["kind"] == kind.kind && group.is_none_or(|group| group == kind.group())
-        });
+        let mut candidates =
+            self.kinds.iter().chain(self.other_kinds.iter().flatten()).filter(|(kind, _)| {
+                reference["kind"] == kind.kind && group.is_none_or(|group| group == kind.group())
+            });
         let keys = [Key::new(child.namespace().unwrap_or_default(), name), Key::new("", name)];
         let (kind, key, owner) = candidates.find_map(|(kind, collection)| {
             keys.iter().find_map(|key| Some((kind, key, &collection.objects.get(key)?.value)))
@@ -191,34 +314,21 @@ impl OfflineCluster {
 }
 
 impl Collection {
-    /// Adds a real cluster's objects. A manifest that replaces one of them inherits the fields that
-    /// `kubectl apply` would leave in place.
+    fn new(discovered: Discovered) -> Self {
+        Self { discovered, objects: BTreeMap::new(), changed: BTreeSet::new(), is_absent: false }
+    }
+
+    pub(super) fn has_changed_objects(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
+    /// Adds a real cluster's objects, except those that a manifest replaces.
     fn merge_fetched(&mut self, fetched: Option<FetchedKind>) {
         self.is_absent = fetched.is_none();
         for (key, stored) in fetched.into_iter().flat_map(|fetched| fetched.objects) {
-            let Some(Document { value: given, .. }) = self.objects.get_mut(&key) else {
-                self.objects.insert(key, stored);
-                continue;
-            };
-            let keep = |given: &mut Value, stored: &Value, field: &str| {
-                // kubectl's generators print `status: {}`.
-                let is_blank = given[field].is_null() || given[field] == json!({});
-                if is_blank && !stored[field].is_null() {
-                    given[field] = stored[field].clone();
-                }
-            };
-            keep(given, &stored.value, "status");
-            let (given, stored) = (&mut given["metadata"], &stored.value["metadata"]);
-            for field in ["uid", "generation", "creationTimestamp", "ownerReferences"] {
-                keep(given, stored, field);
-            }
-            for field in ["labels", "annotations"] {
-                if stored[field].is_object() && !given[field].is_null() {
-                    let patch = std::mem::replace(&mut given[field], stored[field].clone());
-                    json_patch::merge(&mut given[field], &patch);
-                } else if stored[field].is_object() {
-                    given[field] = stored[field].clone();
-                }
+            match self.objects.entry(key) {
+                Vacant(vacant) => _ = vacant.insert(stored),
+                Occupied(mut given) => inherit(&mut given.get_mut().value, &stored.value),
             }
         }
     }
@@ -234,6 +344,7 @@ impl Collection {
             return Err(document.error_at("metadata.generation", "it is not an integer"));
         }
         let key = documents::key(&self.discovered.resource, namespace, name);
+        self.changed.insert(key.clone());
         match self.objects.entry(key) {
             Vacant(vacant) => _ = vacant.insert(document),
             Occupied(known) if known.get().value == document.value => {}
@@ -246,6 +357,56 @@ impl Collection {
         }
         Ok(())
     }
+}
+
+/// Gives a manifest the fields of the stored object that `kubectl apply` would leave in place.
+pub(super) fn inherit(given: &mut Value, stored: &Value) {
+    let keep = |given: &mut Value, stored: &Value, field: &str| {
+        // kubectl's generators print `status: {}`.
+        let is_blank = given[field].is_null() || given[field] == json!({});
+        if is_blank && !stored[field].is_null() {
+            given[field] = stored[field].clone();
+        }
+    };
+    keep(given, stored, "status");
+    let (given, stored) = (&mut given["metadata"], &stored["metadata"]);
+    for field in ["uid", "generation", "creationTimestamp", "ownerReferences"] {
+        keep(given, stored, field);
+    }
+    for field in ["labels", "annotations"] {
+        if stored[field].is_object() && !given[field].is_null() {
+            let patch = std::mem::replace(&mut given[field], stored[field].clone());
+            json_patch::merge(&mut given[field], &patch);
+        } else if stored[field].is_object() {
+            given[field] = stored[field].clone();
+        }
+    }
+}
+
+fn metadata_projection(kind: &Kind) -> Projection {
+    Projection::new(kind.clone(), Vec::new(), Vec::new(), Vec::new())
+        .expect("a projection without fields is within every limit")
+}
+
+/// A list would refuse malformed metadata too, but could not name the file and line.
+fn check_metadata(metadata: &Projection, object: &Value, document: &Document) -> Result<(), Error> {
+    let projected = metadata.project(object.to_string().as_bytes());
+    projected.map(drop).map_err(|cause| document.error_at("metadata", cause))
+}
+
+/// Tools' own files, such as a `kustomization.yaml`, have a kind but are never in a cluster. Nor is
+/// an object whose name the server has yet to generate.
+fn is_object(document: &Document) -> bool {
+    let metadata = &document.value["metadata"];
+    !metadata.is_null() && (document.name().is_some() || metadata["generateName"].is_null())
+}
+
+fn is_rollup(rules: &Rules) -> bool {
+    *rules.parent_kind() == own_kind("Rollup")
+}
+
+fn reads_any_kind(aggregations: &[&Rules]) -> bool {
+    aggregations.iter().any(|rules| rules.has_dynamic_sources() || is_rollup(rules))
 }
 
 fn used_kinds<'a>(aggregations: &[&'a Rules]) -> BTreeSet<&'a Kind> {

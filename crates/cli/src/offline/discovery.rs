@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tributary_api::GROUP;
 use tributary_client::{Kind, Resource, Schema, Verbs, WrongVersion};
 use tributary_manifests::Document;
 use tributary_reconcile::suggest;
@@ -47,6 +48,7 @@ pub(crate) fn discover(
     let (namespaced, status_subresource) = match crd.map(|crd| &crd.value["spec"]) {
         Some(spec) => (spec["scope"] != "Cluster", crd_version(spec, kind).is_some_and(has_status)),
         None if is_built_in => (built_in(kind).is_none_or(|resource| resource.namespaced), true),
+        None if kind.group() == GROUP => (kind.kind == "Rollup", true),
         None => (
             presume_namespaced
                 || documents

@@ -1,6 +1,7 @@
 //! `tributary plugin test`.
 
 mod bad_input;
+mod dynamic;
 mod report;
 mod update;
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tributary_client::{Key, Kind};
 use tributary_manifests::Document;
-use tributary_reconcile::{Failure, Plan, Question, Reconcile, Rules};
+use tributary_reconcile::{Failure, HealthRules, Plan, Question, Reconcile, Rules};
 use tributary_runtime::DryRun;
 use tributary_sandbox::Answer;
 
@@ -65,9 +65,13 @@ impl Fixture {
     pub(super) fn reconcile(
         &self,
         plan: &Arc<Plan>,
+        health_rules: &HealthRules,
     ) -> anyhow::Result<(Result<Reconciled, Failure>, Vec<Question>)> {
         let answers = KnownAnswers::new(self.answers.clone());
-        let snapshot = Snapshot::new(plan, &self.cluster, &self.members, answers.clone())?;
+        let (cluster, members, is_parent) =
+            (&self.cluster, &self.members, |key: &Key| *key == self.key);
+        let snapshot =
+            Snapshot::new((plan, health_rules), cluster, members, answers.clone(), is_parent)?;
         self.check_parent(&snapshot)?;
         let reconciled = match snapshot.dry_run(&self.key, &[], self.now) {
             Ok(run) => {

@@ -26,7 +26,7 @@ pub(super) struct Observed {
     /// The backtrace of the first trap.
     pub(super) backtrace: Vec<String>,
     pub(super) hit_limit: bool,
-    /// The parent and sources for which a plugin declared a list of fields.
+    /// The parent, and each source's kinds, for which a plugin declared a list of fields.
     pub(super) narrowed: Vec<Subject>,
 }
 
@@ -81,7 +81,10 @@ impl Hook for Observer {
         match &self.visible {
             VisibleFields::Declared => {
                 let narrowed = &mut self.observed().narrowed;
-                if narrowed.iter().all(|known| known.source != subject.source) {
+                if narrowed.iter().all(|known| {
+                    (&known.source, &known.api_version, &known.kind)
+                        != (&subject.source, &subject.api_version, &subject.kind)
+                }) {
                     narrowed.push(subject.clone());
                 }
             }

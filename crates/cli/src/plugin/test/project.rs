@@ -5,21 +5,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::bail;
+use serde_json::json;
 use tributary_api::{AggregationSpec, PluginRef, PluginSpec};
+use tributary_client::Resource;
 use tributary_manifests::{Document, Error};
-use tributary_reconcile::{Invalid, Plan, PlanError, PluginUse, Reason, Rules, suggest};
+use tributary_reconcile::{
+    HealthRules, Invalid, Plan, PlanError, PluginUse, Reason, Rules, WatchedKinds, suggest,
+};
 
 use super::case::{AggregateInput, Case, Task};
 use super::observer::Observer;
-use crate::definitions::{self, Validated, by_name, is_plugin_used, locate};
-use crate::documents::has_kind;
+use crate::definitions::{self, Validated, by_name, is_plugin_used, locate, own_kind};
+use crate::documents::{self, has_kind};
 use crate::error::{BadInput, did_you_mean};
+use crate::health_rules;
 use crate::hooks::Hook;
 use crate::loader::Plugins;
 
 pub(super) struct Project {
     aggregations: BTreeMap<String, (Document, AggregationSpec)>,
     plugins: Plugins,
+    health_rules: HealthRules,
     pub(super) crds: Vec<Document>,
 }
 
@@ -28,8 +34,9 @@ pub(super) struct Setup<'a> {
     plugins: &'a Plugins,
     manifest: &'a Document,
     pub(super) rules: Rules,
-    /// The watch whose transforms are tested: 0 for the parent's, then one for each source in
-    /// order.
+    pub(super) health_rules: &'a HealthRules,
+    /// The watch whose transforms are tested: 0 for the parent's, then one for each source that
+    /// names its kind, in order.
     pub(super) watch_index: usize,
 }
 
@@ -41,12 +48,16 @@ impl Project {
             bail!(BadInput(format!("{}: {cause}", folder.display())));
         }
         let validated = definitions::validate(&documents)?;
+        if validated.is_empty() {
+            bail!(definitions::none_of("Aggregation"));
+        }
         check_built(&documents, &validated)?;
         let aggregations = by_name(&documents, "Aggregation")?.into_iter();
         let crds =
             documents.iter().filter(|document| document.kind() == "CustomResourceDefinition");
         Ok(Self {
             plugins: Plugins::load(&documents, &validated)?,
+            health_rules: health_rules::read(&documents, None)?,
             aggregations: aggregations
                 .map(|(name, (manifest, spec))| (name.to_owned(), (manifest.clone(), spec)))
                 .collect(),
@@ -65,6 +76,8 @@ impl Project {
                     source.clusters = None;
                     source.clusters_from = None;
                 }
+                let rules = Rules::new(&spec).map_err(locate(manifest))?;
+                name_kind(&mut spec, &rules, object);
                 let (index, transforms) = chain(&mut spec, case, object, source.as_deref())?;
                 (index, under_test(transforms))
             }
@@ -78,7 +91,13 @@ impl Project {
         if let Task::Aggregate(input) = &case.task {
             check_kinds(input, &rules)?;
         }
-        Ok(Setup { plugins: &self.plugins, manifest, rules, watch_index })
+        Ok(Setup {
+            plugins: &self.plugins,
+            manifest,
+            rules,
+            health_rules: &self.health_rules,
+            watch_index,
+        })
     }
 
     fn aggregation(&self, case: &Case) -> Result<&(Document, AggregationSpec), Error> {
@@ -103,7 +122,7 @@ impl Setup<'_> {
     pub(super) fn plan(&self, observer: &Observer) -> anyhow::Result<Result<Arc<Plan>, Invalid>> {
         let resolve =
             |used: &PluginUse| self.plugins.get(used).map(|plugin| observer.clone().wrap(plugin));
-        match Plan::new(self.rules.clone(), &resolve) {
+        match Plan::with_health_rules(self.rules.clone(), &resolve, self.health_rules) {
             Ok(plan) => Ok(Ok(Arc::new(plan))),
             Err(PlanError { reason: Reason::ConfigRejected | Reason::PluginFailed, invalid }) => {
                 Ok(Err(invalid))
@@ -116,7 +135,9 @@ impl Setup<'_> {
 /// Tells the user to build a plugin whose file does not exist yet.
 fn check_built(documents: &[Document], aggregations: &[Validated]) -> Result<(), Error> {
     for (name, (manifest, spec)) in by_name::<PluginSpec>(documents, "Plugin")? {
-        let is_used = is_plugin_used(aggregations, name);
+        let mut rules = documents.iter().filter(|one| has_kind(one, &own_kind("HealthRule")));
+        let is_used = is_plugin_used(aggregations, name)
+            || rules.any(|rule| health_rules::plugin_name(rule) == Some(name));
         let file = spec.source.file.map(|file| manifest.folder().join(file));
         if let Some(file) = file.filter(|file| is_used && !file.exists()) {
             let cause = format!("there is no {}; run `tributary plugin build`", file.display());
@@ -134,22 +155,50 @@ fn check_kinds(input: &AggregateInput, rules: &Rules) -> Result<(), Error> {
         let cause = format!("the Aggregation's parents are of the kind {parent}");
         return Err(input.parent.error_at("", cause));
     }
+    if let Some(rule) = input.all_objects().find(|one| has_kind(one, &own_kind("HealthRule"))) {
+        return Err(
+            rule.error_at("", "a HealthRule belongs beside the Aggregation, and not in a case")
+        );
+    }
     let kinds: BTreeSet<_> = rules.source_kinds().chain([parent]).collect();
     let is_stray = |object: &&Document| {
         object.kind() != "CustomResourceDefinition"
             && !kinds.iter().any(|kind| has_kind(object, kind))
+            && !rules.watched_dynamic_sources().any(|source| may_read(source, object))
     };
     let Some(stray) = input.all_objects().find(is_stray) else { return Ok(()) };
     let (kind, version) = (stray.kind(), stray.api_version());
     let near = suggest(kind, kinds.iter().map(|known| known.kind.as_str()));
     let hint = match kinds.iter().find(|known| Some(known.kind.as_str()) == near) {
         Some(meant) => format!("did you mean {meant}?"),
+        None if rules.has_dynamic_sources() => "`anyKind` leaves this kind out".to_owned(),
         None => {
             let all: Vec<_> = kinds.iter().map(ToString::to_string).collect();
             format!("expected one of {}", all.join(", "))
         }
     };
     Err(stray.error_at("", format!("the Aggregation does not name {kind} ({version}); {hint}")))
+}
+
+fn may_read(source: WatchedKinds, object: &Document) -> bool {
+    source
+        .kinds
+        .is_none_or(|kinds| kinds.covers(&Resource::namespaced(documents::kind(object), "")))
+}
+
+/// Makes each dynamic source whose transforms could get this object a source of the object's kind,
+/// so that it has a watch.
+fn name_kind(spec: &mut AggregationSpec, rules: &Rules, object: &Document) {
+    for dynamic in rules.watched_dynamic_sources().filter(|source| may_read(*source, object)) {
+        let source = spec.sources.iter_mut().find(|source| source.name == dynamic.name);
+        let Some(source) = source.filter(|source| !source.transforms.is_empty()) else { continue };
+        source.api_version = Some(object.api_version().to_owned());
+        source.kind = Some(object.kind().to_owned());
+        source.any_kind = None;
+        if source.inventory.take().is_some() {
+            source.r#match = serde_json::from_value(json!({"by": "All"})).ok();
+        }
+    }
 }
 
 /// Returns the index of the watch that an object belongs to, and the transforms of that watch.
@@ -164,7 +213,7 @@ fn chain<'a>(
     };
     let parent = &mut spec.parent;
     let parent = (None, is_kind(&parent.api_version, &parent.kind), &mut parent.transforms);
-    let sources = (spec.sources.iter_mut()).map(|source| {
+    let sources = spec.sources.iter_mut().filter(|source| source.kind.is_some()).map(|source| {
         let kind = source.api_version.as_deref().zip(source.kind.as_deref());
         let fits = kind.is_some_and(|(api_version, kind)| is_kind(api_version, kind));
         (Some(&*source.name), fits, &mut source.transforms)

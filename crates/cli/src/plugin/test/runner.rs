@@ -61,7 +61,7 @@ impl Runner<'_> {
                     Some(fixture) => fixture,
                     empty => empty.insert(Fixture::new(input, self.crds, plan.rules())?),
                 };
-                let (computed, unanswered) = fixture.reconcile(&plan)?;
+                let (computed, unanswered) = fixture.reconcile(&plan, self.setup.health_rules)?;
                 pending = unanswered;
                 match computed {
                     Ok(done) => written(reconciled.insert(done), &input.parent.value),

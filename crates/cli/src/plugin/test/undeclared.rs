@@ -39,6 +39,8 @@ pub(super) fn find(
             None => undeclared.push(format!("{fields} of the parent")),
         }
     }
+    // A source of many kinds may lack the same field in each.
+    undeclared.dedup();
     let fields =
         if undeclared.is_empty() { "a field".to_owned() } else { undeclared.join(" and ") };
     let text = format!("the plugin reads {fields}, which its `check` does not ask for");

@@ -11,6 +11,7 @@ use tributary_testkit::proxy::{Proxy, Requests};
 use tributary_testkit::tools;
 
 use super::{items, manifests, path, rbac};
+use crate::eval::dynamic::{of_shop, release};
 use crate::support::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -38,7 +39,7 @@ fn bind(cluster: &Cluster, role: &Value) {
 
 /// Starts an operator that has the base rights alone, behind a proxy.
 fn serve_with_base_rights(cluster: &mut Cluster) -> (Proxy, NamedTempFile) {
-    let ours = ["aggregations", "plugins", "memberclusters"];
+    let ours = ["aggregations", "plugins", "memberclusters", "healthrules"];
     let statuses = ours.map(|resource| format!("{resource}/status"));
     let rules = json!([
         {"apiGroups": ["tributary.dev"], "resources": ours, "verbs": ["list", "watch"]},
@@ -276,4 +277,54 @@ fn on_delete_reports_each_right_that_it_lacks_and_goes_on_once_it_is_granted() {
     run_in_shell(&command, &cluster.plane.kubeconfig());
     wait_for_value("the Aggregation to go", 0, || Ok(cluster.aggregations().list()?.len()));
     assert_eq!(cluster.status("shop"), json!({"conditions": []}));
+}
+
+#[test]
+fn the_printed_roles_suffice_for_kinds_that_are_found_at_run_time() {
+    let mut cluster =
+        Cluster::with_kinds(&[Crd::parent(), Crd::child(), Crd::new("Zone").cluster_scoped()]);
+    let zone = json!({"apiVersion": cluster.make.api_version, "kind": "Zone", "metadata": {"name": "zone"}});
+    let zone = cluster.create(of_shop(zone));
+    let cases = [
+        ("named", json!({"anyKind": {"include": ["Child", "Zone"]}})),
+        ("any", json!({"anyKind": {}})),
+        ("helm", json!({"inventory": {"format": "Helm"}})),
+    ];
+    let makes = cases.map(|(case, source)| {
+        let make = cluster.add_namespace(case);
+        let child = cluster.create(make.child("web", "shop", 7));
+        cluster.create(make.parent("shop", json!({})));
+        cluster.create(release(&make, "shop", &[child, zone.clone()]));
+        let name = format!("{}-{case}", cluster.namespace());
+        let spec = json!({"parent": {"namespaces": [make.namespace]}, "sources": [source]});
+        for object in roles(&cluster, cluster.aggregate(&name, spec)) {
+            cluster.create(object.clone());
+            if object["kind"] == "ClusterRole" {
+                bind(&cluster, &object);
+            }
+        }
+        (name, make)
+    });
+    let _serving = serve_with_base_rights(&mut cluster);
+    for (name, make) in makes {
+        let parents = cluster.client().resource(&make.api_version, "Parent", &make.namespace);
+        cluster.await_status_in(&parents, "shop", json!({"names": ["zone", "web"]}));
+        let source = cluster.await_ready(&name)["status"]["sources"][0].take();
+        assert!(items(&source["skipped"]).all(|kind| kind["reason"] != "Forbidden"), "{source}");
+    }
+}
+
+#[test]
+fn the_printed_role_suffices_for_a_rollup() {
+    let cluster = Cluster::serving();
+    let settings = cluster.create(cluster.make.object("v1", "ConfigMap", "settings", json!({})));
+    cluster.create(release(&cluster.make, "shop", &[settings]));
+    let spec =
+        json!({"helmRelease": "shop", "kinds": ["ConfigMap"], "serviceAccountName": "reader"});
+    let rollup = cluster.make.rollup("shop", spec);
+    for object in roles(&cluster, rollup.clone()).into_iter().chain([rollup.clone()]) {
+        cluster.create(object);
+    }
+    let healthy = json!({"health": "Healthy", "total": 1, "assumed": null});
+    cluster.await_status_in(&cluster.client().resource_of(&rollup), "shop", healthy);
 }

@@ -179,3 +179,63 @@ fn every_shell_gets_completions_that_know_the_flags() {
         assert!(script.contains("rbac") && script.contains("service-account"), "{shell}");
     }
 }
+
+#[test]
+fn a_source_gets_the_kinds_that_it_names_or_else_every_kind_with_a_warning() {
+    let run = |source: Value, namespaces: Value, args: &[&str]| {
+        let parent = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespaces": namespaces});
+        let aggregation =
+            Make::default().aggregation("main", json!({"parent": parent, "sources": [source]}));
+        let outcome = rbac(&[aggregation, Crd::child().manifest(GROUP)], args).succeeds();
+        let stderr = outcome.stderr.clone();
+        let mut lines = summarize(&manifests(outcome));
+        lines.retain(|line| !line.contains("configmaps") && !line.contains(": to "));
+        (lines, stderr)
+    };
+    let (flux, helm) =
+        (json!({"inventory": {"format": "Flux"}}), json!({"inventory": {"format": "Helm"}}));
+
+    let named =
+        json!({"anyKind": {"include": ["deployment", "Child", "Node", "Pod"], "exclude": ["Pod"]}});
+    let (lines, stderr) = run(named, json!(["a"]), &["--kinds", "Job"]);
+    assert_eq!(lines, ["*: list watch nodes", "a: list watch deployments", "a: list watch childs"]);
+    assert_eq!(stderr, "");
+
+    let (lines, stderr) = run(json!({"anyKind": {}}), json!([]), &[]);
+    assert_eq!(lines, ["*: list watch *"]);
+    assert_mentions(&stderr, &["warning", "every kind in the cluster", "every Secret", "--kinds"]);
+    let (lines, stderr) = run(flux.clone(), json!(["a"]), &[]);
+    assert_mentions(&lines.join("\n"), &["a: list watch *", "*: list watch clusterroles"]);
+    assert!(!lines.contains(&"*: list watch *".to_owned()));
+    assert_mentions(&stderr, &["every kind in the namespace a"]);
+
+    let (lines, stderr) = run(flux, json!([]), &["--kinds", "Service,Job.batch"]);
+    assert_eq!(lines, ["*: list watch services", "*: list watch jobs"]);
+    assert!(!stderr.contains("Secret"), "{stderr}");
+    let in_members = merged(helm, json!({"clusters": {}}));
+    assert_eq!(run(in_members.clone(), json!(["a"]), &[]).0, [""; 0]);
+    let (lines, stderr) = run(in_members, json!(["a"]), &["--member", "--kinds", "Service"]);
+    assert_eq!(lines, ["a: list watch secrets", "a: list watch services"]);
+    assert_mentions(&stderr, &["every Secret in the namespace a"]);
+    rbac(&[], &["--kinds", "*"]).exits(2, &["expected a kind"]);
+}
+
+#[test]
+fn a_rollup_gets_a_role_for_the_kinds_that_it_names() {
+    let make = Make::default().within("shop");
+    let spec =
+        json!({"helmRelease": "web", "kinds": ["Service", "Node"], "serviceAccountName": "reader"});
+    let outcome =
+        rbac(&[make.rollup("web", spec)], &[]).exits(0, &["rollups.enabled=true", "every Secret"]);
+    let printed = manifests(outcome);
+    assert_eq!(
+        summarize(&printed),
+        ["shop: list secrets", "shop: list services", "shop: to shop:reader"]
+    );
+    assert_eq!(printed[0]["metadata"]["name"], "tributary:rollup:web");
+
+    let unnamed = [make.rollup("web", json!({"selector": {}}))];
+    assert_eq!(rbac(&unnamed, &[]).exits(0, &["`view` role", "--kinds"]).stdout, "");
+    let chosen = summarize(&manifests(rbac(&unnamed, &["--kinds", "Role"])));
+    assert_eq!(chosen, ["shop: list roles", "shop: to tributary-system:tributary-viewer"]);
+}

@@ -1,13 +1,16 @@
-//! `tributary rbac`: prints the smallest roles that Aggregations need.
+//! `tributary rbac`: prints the smallest roles that Aggregations and Rollups need.
 //!
 //! [`lookup`] finds the resource of each kind that a spec names, and [`permissions`] turns the
 //! verbs that the operator uses on it into manifests, which [`role_set`] names and labels. No plugin
 //! is loaded, because a plugin can read only the sources.
 
+mod dynamic_sources;
+mod kind_name;
 mod lookup;
 mod permissions;
 mod plurals;
 mod role_set;
+mod rollup;
 
 use std::path::PathBuf;
 
@@ -16,6 +19,7 @@ use tributary_client::{Endpoint, Resource};
 use tributary_manifests::{Document, yaml};
 use tributary_reconcile::{Rules, Watched};
 
+use self::kind_name::KindName;
 use self::lookup::ResourceLookup;
 use self::permissions::{Permissions, ServiceAccount};
 pub(crate) use self::role_set::RoleSet;
@@ -23,18 +27,20 @@ use crate::cluster;
 use crate::console::{self, say};
 use crate::definitions::{by_name, check_type, locate};
 use crate::error::BadInput;
+use crate::rollups::Rollup;
 
 const EXAMPLES: &str = "\
 Examples:
   tributary rbac -f deploy/examples/app-health | kubectl apply -f -
   kubectl get aggregation app-health -o yaml | tributary rbac -f - | kubectl apply -f -
+  tributary rbac -f flux.yaml --kinds Deployment,Service,Certificate.cert-manager.io
 
 The cluster is asked only about kinds that are not built in and whose CRD is not in the input.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Aggregations, and CRDs of their kinds: YAML or JSON files, folders, or - for standard input
+    /// Aggregations, Rollups, and CRDs of their kinds: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", required = true, num_args = 1..)]
     filename: Vec<PathBuf>,
     /// Whom the roles are bound to
@@ -43,6 +49,10 @@ pub(crate) struct Args {
     /// Print what is needed in a member cluster, instead of the operator's own
     #[arg(long)]
     member: bool,
+    /// The kinds to grant where a spec does not name them, as KIND or KIND.GROUP [default for an
+    /// Aggregation: every kind, Secrets included]
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<KindName>,
     #[command(flatten)]
     cluster: cluster::Flags,
 }
@@ -51,16 +61,20 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let documents = tributary_manifests::read(&args.filename)?;
     documents.iter().try_for_each(check_type)?;
     let aggregations = by_name::<AggregationSpec>(&documents, "Aggregation")?;
-    if aggregations.is_empty() {
-        return Err(BadInput("the input has no Aggregation".to_owned()).into());
+    let rollups = Rollup::in_files(&documents, "default")?;
+    if aggregations.is_empty() && rollups.is_empty() {
+        return Err(BadInput("the input has no Aggregation or Rollup".to_owned()).into());
     }
     let mut lookup = ResourceLookup::new(&documents, &args.cluster);
+    let chosen = dynamic_sources::chosen_resources(&args.kinds, &mut lookup)?;
     let mut manifests = Vec::new();
     for (name, (document, spec)) in aggregations {
         let rules = Rules::new(&spec).map_err(locate(document))?;
-        let permissions = required_permissions(&rules, args.member, |watched| {
+        let mut permissions = required_permissions(&rules, args.member, |watched| {
             resources(&mut lookup, document, watched)
         })?;
+        let aggregation = (name, &spec, &rules);
+        dynamic_sources::grant(&mut permissions, aggregation, args.member, &chosen, &mut lookup)?;
         manifests.extend(if args.member {
             permissions.in_member(name, &args.service_account)
         } else {
@@ -79,6 +93,19 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             say!(
                 "note: Aggregation {name} also reads members; --member prints what it needs there"
             );
+        }
+    }
+    if args.member && !rollups.is_empty() {
+        say!("note: a Rollup reads no member");
+    } else if !rollups.is_empty() {
+        say!("note: Rollups work only if the operator's chart has the value rollups.enabled=true");
+        for rollup in &rollups {
+            manifests.extend(rollup::manifests(
+                rollup,
+                &args.service_account,
+                &chosen,
+                &mut lookup,
+            )?);
         }
     }
     console::print(&yaml::documents(&manifests)?)

@@ -16,8 +16,9 @@ const AGGREGATE_LABEL: &str = "tributary.dev/aggregate-to-operator";
 
 #[derive(Clone)]
 pub(super) struct ServiceAccount {
-    namespace: String,
-    name: String,
+    /// In a RoleBinding, an empty one stands for that of the binding.
+    pub(super) namespace: String,
+    pub(super) name: String,
 }
 
 impl FromStr for ServiceAccount {
@@ -37,7 +38,7 @@ impl FromStr for ServiceAccount {
 /// A group, a resource or subresource, and a verb.
 type Permission = (String, String, &'static str);
 
-/// What one Aggregation needs in one cluster.
+/// What one Aggregation or Rollup needs in one cluster.
 #[derive(Default)]
 pub(super) struct Permissions {
     everywhere: BTreeSet<Permission>,
@@ -88,21 +89,23 @@ impl Permissions {
         cluster_wide.chain(self.namespaced(&metadata, account)).collect()
     }
 
+    /// Returns a Role with the rights that were added for no particular namespace, and its binding.
+    pub(super) fn in_one_role(&self, metadata: Value, account: &ServiceAccount) -> Vec<Value> {
+        let role = role("Role", metadata, self.everywhere.iter());
+        role.into_iter().flat_map(|role| with_binding(role, account)).collect()
+    }
+
     /// Describes where Secrets may be read, or returns `None` if nowhere.
     pub(super) fn secrets_scope(&self) -> Option<String> {
         let has_secrets = |permissions: &BTreeSet<Permission>| {
             permissions.iter().any(|(group, resource, _)| group.is_empty() && resource == "secrets")
         };
         if has_secrets(&self.everywhere) {
-            return Some("the cluster".to_owned());
+            return Some(describe_scope([]));
         }
         let granted = self.by_namespace.iter().filter(|(_, permissions)| has_secrets(permissions));
         let names: Vec<_> = granted.map(|(namespace, _)| namespace.as_str()).collect();
-        match names.as_slice() {
-            [] => None,
-            [name] => Some(format!("the namespace {name}")),
-            names => Some(format!("the namespaces {}", names.join(", "))),
-        }
+        (!names.is_empty()).then(|| describe_scope(names))
     }
 
     fn namespaced(
@@ -116,6 +119,15 @@ impl Permissions {
             role("Role", metadata, permissions.difference(&self.everywhere))
         });
         roles.flat_map(move |role| with_binding(role, account))
+    }
+}
+
+/// Names some namespaces, or the cluster if there are none.
+pub(super) fn describe_scope<'a>(namespaces: impl IntoIterator<Item = &'a str>) -> String {
+    match namespaces.into_iter().collect::<Vec<_>>().as_slice() {
+        [] => "the cluster".to_owned(),
+        [name] => format!("the namespace {name}"),
+        names => format!("the namespaces {}", names.join(", ")),
     }
 }
 
@@ -140,12 +152,16 @@ fn role<'a>(
 /// Returns a role and its binding.
 fn with_binding(role: Value, ServiceAccount { namespace, name }: &ServiceAccount) -> [Value; 2] {
     let kind = role["kind"].as_str().unwrap_or_default();
+    let mut subject = json!({"kind": "ServiceAccount", "name": name});
+    if !namespace.is_empty() {
+        subject["namespace"] = namespace.as_str().into();
+    }
     let binding = json!({
         "apiVersion": role["apiVersion"],
         "kind": format!("{kind}Binding"),
         "metadata": role["metadata"],
         "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role["metadata"]["name"]},
-        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}],
+        "subjects": [subject],
     });
     [role, binding]
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 /// Its value names the set that an object belongs to.
 const SET_LABEL: &str = "tributary.dev/rbac";
 const AGGREGATION_LABEL: &str = "tributary.dev/aggregation";
+const ROLLUP_LABEL: &str = "tributary.dev/rollup";
 const MAX_LABEL_VALUE: usize = 63;
 
 /// The roles for one kind of cluster. The two sets have different names, because the operator's
@@ -45,4 +46,17 @@ impl RoleSet {
             Self::Member => "tributary:member:",
         }
     }
+}
+
+/// Returns the metadata of a Rollup's Role and binding, which belong to the operator's set.
+pub(super) fn rollup_metadata(rollup: &str, namespace: Option<&str>) -> Value {
+    let labels = json!({SET_LABEL: RoleSet::Operator.label()});
+    let mut metadata = json!({"name": format!("tributary:rollup:{rollup}"), "labels": labels});
+    if rollup.len() <= MAX_LABEL_VALUE {
+        metadata["labels"][ROLLUP_LABEL] = rollup.into();
+    }
+    if let Some(namespace) = namespace {
+        metadata["namespace"] = namespace.into();
+    }
+    metadata
 }

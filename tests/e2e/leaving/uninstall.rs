@@ -208,3 +208,28 @@ fn nothing_is_cleaned_while_an_operator_runs_with_or_without_a_lease() {
         Ok(())
     });
 }
+
+#[test]
+fn a_rollup_turns_unknown_and_loses_its_printed_role() {
+    let cluster = cluster_without_leases();
+    let rollup = cluster.create(cluster.make.rollup("shop", json!({"helmRelease": "shop"})));
+    let rollups = cluster.client().resource_of(&rollup);
+    let holds = |name| json!({"type": name, "status": "True", "reason": "Healthy", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"});
+    let status =
+        json!({"health": "Healthy", "healthy": 1, "conditions": [holds("Ready"), holds("Other")]});
+    rollups.patch_status("shop", &status).unwrap();
+    let printed = Eval::empty().stdin(rollup.to_string()).tributary(["rbac", "-f", "-"]).succeeds();
+    let roles = cluster.client().apply_yaml(&printed.stdout).unwrap();
+
+    uninstall(&cluster, &["--member", "--yes"]).succeeds();
+    let line = format!("Rollup {}/shop: mark it Unknown", cluster.namespace());
+    assert_mentions(&uninstall(&cluster, &[]).succeeds().stdout, &[&line]);
+    assert_eq!(rollups.get("shop").unwrap()["status"], status);
+
+    uninstall(&cluster, &["--yes"]).succeeds();
+    let marked = json!({"status": "Unknown", "reason": "OperatorUninstalled"});
+    let expected = json!({"health": "Unknown", "healthy": null, "conditions": [marked, marked]});
+    assert_includes(&rollups.get("shop").unwrap()["status"], expected);
+    assert_eq!((roles.len(), count_existing(&cluster, &roles)), (2, 0));
+    assert!(!uninstall(&cluster, &[]).succeeds().stdout.contains(&line));
+}

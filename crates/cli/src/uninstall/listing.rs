@@ -20,8 +20,7 @@ pub(super) fn list(reader: &Reader, kind: &Kind) -> anyhow::Result<Vec<Listed>> 
     let Some(resource) = reader.discover(kind)? else { return Ok(Vec::new()) };
     let found = reader.list(&resource, &BTreeSet::new(), None, &Selector::default())?;
     let listed = found.into_iter().map(|document| {
-        let namespace = documents::namespace(&document).unwrap_or_default();
-        let key = Key::new(namespace, document.name().unwrap_or_default());
+        let key = documents::stored_key(&document);
         Listed { resource: resource.clone(), key, document }
     });
     Ok(listed.collect())

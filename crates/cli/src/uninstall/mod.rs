@@ -1,13 +1,15 @@
 //! `tributary uninstall`: cleans up what an operator that has been stopped leaves in a cluster.
 //!
-//! It plans what to do with each Aggregation's [`statuses`] and finalizer, and finds the [`roles`]
-//! that `tributary rbac` printed. With `--yes` it makes sure that the [`operator`] has stopped, and
+//! It plans what to do with each Aggregation's [`statuses`] and finalizer, and finds the
+//! [`rollups`] and the [`roles`] that `tributary rbac` printed.
+//! With `--yes` it makes sure that the [`operator`] has stopped, and
 //! then carries the plan out through the [`writer`]. A step that fails does not hold up the others,
 //! and every step can be repeated.
 
 mod listing;
 mod operator;
 mod roles;
+mod rollups;
 mod statuses;
 mod writer;
 
@@ -16,6 +18,7 @@ use std::collections::BTreeSet;
 use anyhow::ensure;
 use tributary_api::OnDelete;
 
+use self::listing::Listed;
 use self::roles::{Role, Roles};
 use self::statuses::AggregationPlan;
 use self::writer::Writer;
@@ -31,7 +34,7 @@ Examples:
   tributary uninstall --yes
   tributary uninstall --member --context eu-1 --yes
 
-It deletes no Aggregation, Plugin, MemberCluster or CRD.";
+It deletes no Aggregation, Rollup, HealthRule, Plugin, MemberCluster or CRD.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -74,7 +77,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let (reader, writer) = (Reader::open(&args.cluster)?, Writer::open(&args.cluster)?);
     let roles = Roles::list(&reader)?;
     let set = if args.member { RoleSet::Member } else { RoleSet::Operator };
-    let mut aggregations = Vec::new();
+    let (mut aggregations, mut rollups) = (Vec::new(), Vec::new());
     if !args.member {
         match operator::find_leader(&reader)? {
             Some(running) if args.yes => return Err(BadInput(running.to_string()).into()),
@@ -82,6 +85,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             None => {}
         }
         aggregations = statuses::plan(&reader, args.statuses.map(OnDelete::from))?;
+        rollups = rollups::unmarked(&reader)?;
         if roles.of(RoleSet::Member).next().is_some() {
             say!("note: this cluster also has roles as a member, which --member deletes");
         }
@@ -98,19 +102,32 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         .into());
     }
 
-    let unreadable = print_plan(&writer, &aggregations, &roles, set)?;
+    let unreadable = print_plan(&writer, &aggregations, &rollups, &roles, set)?;
     if !args.yes {
         say!("Nothing was changed. To carry out this plan, add --yes.");
         ensure!(unreadable == 0, "the parents of {unreadable} of the Aggregations cannot be read");
         return Ok(());
     }
-    if let Some(running) = operator::mark_aggregations(&reader, &writer)? {
+    if !args.member
+        && let Some(running) = operator::mark_aggregations(&reader, &writer)?
+    {
         return Err(BadInput(running.to_string()).into());
     }
 
+    let marks: Vec<_> =
+        rollups.iter().map(|one| rollups::mark(one, &writer).map(|()| &one.key)).collect();
+    // Without an Aggregation, only a Rollup can show that an operator is running.
+    if aggregations.is_empty()
+        && let Some(running) =
+            operator::watch_rollups(&reader, &marks.iter().flatten().copied().collect::<Vec<_>>())?
+    {
+        return Err(BadInput(running.to_string()).into());
+    }
+
+    let marks = marks.into_iter().map(|mark| mark.map(drop));
     let cleanups = aggregations.iter().map(|aggregation| aggregation.carry_out(&reader, &writer));
     let deletions = roles.of(set).map(|role| role.delete(&writer));
-    let errors = cleanups.chain(deletions).filter_map(Result::err);
+    let errors = marks.chain(cleanups).chain(deletions).filter_map(Result::err);
     let failed = errors.inspect(|error| say!("error: {}", escape(&format!("{error:#}")))).count();
     ensure!(
         failed == 0,
@@ -118,9 +135,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
          again, or leave the remaining statuses as they are with --statuses keep"
     );
     say!("Done.");
-    if !aggregations.is_empty() {
+    if !aggregations.is_empty() || !rollups.is_empty() {
         say!(
-            "To delete every Aggregation, Plugin and MemberCluster too, run: \
+            "To delete every Aggregation, Rollup, HealthRule, Plugin and MemberCluster too, run: \
              tributary crds | kubectl delete -f -"
         );
     }
@@ -131,6 +148,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 fn print_plan(
     writer: &Writer,
     aggregations: &[AggregationPlan],
+    rollups: &[Listed],
     roles: &Roles,
     set: RoleSet,
 ) -> anyhow::Result<usize> {
@@ -146,6 +164,7 @@ fn print_plan(
             lines.push(format!("Aggregation {name}: release its finalizer"));
         }
     }
+    lines.extend(rollups.iter().map(|rollup| format!("Rollup {}: mark it Unknown", rollup.key)));
     lines.extend(roles.of(set).map(|role| format!("{role}: delete")));
     if lines.is_empty() {
         lines.push("There is nothing to clean up.".to_owned());

@@ -1,7 +1,7 @@
 //! Finds out whether an operator is still running, since it would undo the cleanup.
 //!
 //! A leader renews its Lease. An operator that holds no election has none, but it corrects the
-//! status of an Aggregation that someone else has changed.
+//! status of an Aggregation or a Rollup that someone else has changed.
 
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
@@ -12,6 +12,7 @@ use tributary_client::{Endpoint, Key, Kind};
 use tributary_reconcile::CleanupCause;
 
 use super::listing::{Listed, list};
+use super::rollups;
 use super::writer::Writer;
 use crate::cluster::Reader;
 use crate::console::say;
@@ -26,7 +27,8 @@ const CORRECTION_TIME: Duration = Duration::from_secs(3);
 /// How a running operator has shown itself.
 pub(super) enum Running {
     RenewedLease(Key),
-    CorrectedStatus(Key),
+    /// It has the object's kind and key.
+    CorrectedStatus(&'static str, Key),
 }
 
 impl fmt::Display for Running {
@@ -39,9 +41,9 @@ impl fmt::Display for Running {
                  tributary -n {} --wait`, and then run this again",
                 key.namespace().unwrap_or_default()
             ),
-            Self::CorrectedStatus(key) => write!(
+            Self::CorrectedStatus(kind, key) => write!(
                 f,
-                "it updates the status of Aggregation {key}. Stop every `tributary serve` for this \
+                "it updates the status of {kind} {key}. Stop every `tributary serve` for this \
                  cluster first, and then run this again"
             ),
         }
@@ -112,7 +114,17 @@ pub(super) fn mark_aggregations(
     let corrected = list(reader, &kind)?.into_iter().find(|aggregation| {
         !is_marked(aggregation) && aggregation.document.value["status"].is_object()
     });
-    Ok(corrected.map(|aggregation| Running::CorrectedStatus(aggregation.key)))
+    Ok(corrected.map(|aggregation| Running::CorrectedStatus("Aggregation", aggregation.key)))
+}
+
+/// Waits to see if an operator corrects one of the Rollups that have just been `marked`.
+pub(super) fn watch_rollups(reader: &Reader, marked: &[&Key]) -> anyhow::Result<Option<Running>> {
+    if marked.is_empty() {
+        return Ok(None);
+    }
+    thread::sleep(CORRECTION_TIME);
+    let corrected = rollups::unmarked(reader)?.into_iter().find(|one| marked.contains(&&one.key));
+    Ok(corrected.map(|rollup| Running::CorrectedStatus("Rollup", rollup.key)))
 }
 
 fn may_be_held(lease: &Listed) -> bool {

@@ -48,7 +48,7 @@ It reads with your own credentials, and writes nothing.";
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// The parent. KIND is a kind, plural or short name, and may end in .GROUP
-    #[arg(value_name = "KIND/NAME", value_parser = parse_parent)]
+    #[arg(value_name = "KIND/NAME", value_parser = parse_object)]
     parent: (String, String),
     /// The parent's namespace [default: the context's]
     #[arg(short, long, value_name = "NAME", value_parser = cluster::parse_namespace)]
@@ -168,7 +168,8 @@ fn exclusion(rules: &Rules, key: &Key, labels: &Labels) -> Option<String> {
     }
 }
 
-fn parse_parent(text: &str) -> anyhow::Result<(String, String)> {
+/// Splits a `KIND/NAME` argument.
+pub(crate) fn parse_object(text: &str) -> anyhow::Result<(String, String)> {
     let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('/');
     let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && is_name(name));
     let (kind, name) = parts.context("expected KIND/NAME, such as deployment/web")?;

@@ -26,7 +26,7 @@ const MAX_DURATION: Duration = Duration::from_secs(1000 * 3600);
 #[command(group = ArgGroup::new("subject").required(true))]
 pub(crate) struct Args {
     /// These objects, and all that they list in an inventory of Flux, Argo CD or Crossplane
-    #[arg(value_name = "KIND/NAME", group = "subject", value_parser = parse_object)]
+    #[arg(value_name = "KIND/NAME", group = "subject", value_parser = crate::explain::parse_object)]
     pub(super) objects: Vec<(String, String)>,
     /// The objects of any kind that have these labels, such as app=shop,tier!=cache
     #[arg(short = 'l', long, value_name = "SELECTOR", group = "subject")]
@@ -87,13 +87,6 @@ pub(super) enum FailFast {
     Objects,
     /// Also a Pod that one of them owns, although it may yet recover
     Pods,
-}
-
-fn parse_object(text: &str) -> anyhow::Result<(String, String)> {
-    let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('/');
-    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && is_name(name));
-    let (kind, name) = parts.context("expected KIND/NAME, such as deployment/web")?;
-    Ok((kind.to_owned(), name.to_owned()))
 }
 
 fn parse_expectation(text: &str) -> anyhow::Result<(String, i32)> {

@@ -9,7 +9,7 @@ use tributary_api::{GROUP, HealthRuleSpec};
 use tributary_client::{Discovery, GroupKind, Selector};
 use tributary_reconcile::{HealthRule, HealthRules, Resolver};
 
-use crate::cluster::Reader;
+use crate::cluster::{Forbidden, Reader};
 use crate::console::say;
 use crate::definitions::{by_name, check_type, locate};
 
@@ -46,7 +46,7 @@ pub(super) fn with_those_of(
         return Ok(HealthRules::new(given));
     };
     let stored = match reader.list(resource, &BTreeSet::new(), None, &Selector::default()) {
-        Err(error) if error.root_cause().to_string().starts_with("403 ") => {
+        Err(error) if error.is::<Forbidden>() => {
             say!("note: you may not list the cluster's HealthRules, so they are not used");
             Vec::new()
         }

@@ -62,7 +62,7 @@ fn status(args: &Args) -> anyhow::Result<Verdict> {
     let discovery = block_on(reader.remote.discover_all()).context("cannot read the cluster")?;
     let subject = Subject::new(args, listed, &reader, &discovery)?;
     let health_rules = health_rules::with_those_of(&reader, &discovery, given_rules, &resolve)?;
-    let server: Arc<dyn ApiServer> = Arc::new(reader.remote);
+    let server: Arc<dyn ApiServer> = reader.remote;
     let mut inspector = Inspector::new(&subject, discovery, resolve)?;
 
     let (mut report, end) = if args.wait {

@@ -1,7 +1,7 @@
 //! HealthRules, which judge a kind in the place of what `health` knows of it.
 
-mod expressions;
 mod check;
+mod expressions;
 mod transform;
 mod verdict;
 

@@ -203,7 +203,6 @@ spec:
             - --listen=:8080
             - --leader-elect
             - --lease-duration=15s
-            - --access-review-interval=1m
             - --log-format=json
             - --max-write-rate=500
             - --max-in-flight=32

@@ -45,8 +45,8 @@ rollups:
   # Lets the operator list and watch every kind in every namespace, Secrets too, and review what
   # ServiceAccounts may list. Without it, each Rollup only says that these rights are missing.
   enabled: false
-  # How soon a right that is granted or revoked takes effect on Rollups.
-  accessReviewInterval: 1m
+  # How soon a right that is granted or revoked takes effect on Rollups. The operator's default is 1m.
+  accessReviewInterval: ""
 
 # Compiled and pulled plugins, which outlive a container but not its Pod. A Pod that passes the limit
 # is evicted, and the pulled ones alone may take 1 GiB.

@@ -341,7 +341,7 @@ fn children_of_any_kind_are_drawn_with_what_is_missing_and_skipped() {
   │   ├── ConfigMap/settings  Healthy
   │   └── skips Widget.example.com: the kind is not installed
   ├── parts (References inventory)
-  │   ├── Child/db  Degraded: by HealthRule children
+  │   ├── Child/db  Degraded: according to HealthRule children
   │   ├── Pod/elsewhere/far  unreadable: it is in another namespace, and the source does not set crossNamespace
   │   ├── Deployment/gone  Missing: it does not exist
   │   └── Parent/shop  Unknown: entry 3 of its inventory is malformed: `` is not an API version

@@ -73,14 +73,16 @@ impl Cleanup {
         }
         let status_endpoint =
             if resource.status_subresource { Endpoint::Status } else { Endpoint::Object };
-        // A Rollup that cannot be computed keeps nothing of its last verdict.
-        let removes_fields =
-            self.policy == OnDelete::Remove || self.cause == CleanupCause::TooManyRollups;
         let removed: Vec<_> = (self.claim.ownership.fields.iter())
             .filter(|field| {
                 let written_at =
                     if field.is_annotation() { Endpoint::Object } else { status_endpoint };
-                removes_fields && written_at == endpoint && has_value(parent, &field.to)
+                // A Rollup that cannot be computed keeps only its conditions.
+                let is_verdict = self.cause == CleanupCause::TooManyRollups
+                    && field.conditions_within().is_none();
+                (self.policy == OnDelete::Remove || is_verdict)
+                    && written_at == endpoint
+                    && has_value(parent, &field.to)
             })
             .collect();
         let mut operations: Vec<_> = removed.iter().map(|field| remove(&field.to)).collect();

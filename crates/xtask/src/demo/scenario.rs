@@ -20,12 +20,12 @@ spec:
   selector: {matchLabels: {app.kubernetes.io/part-of: shop}}
 ";
 
-/// The chart would let this ServiceAccount view every namespace. It decides what a Rollup sees.
+/// As in the chart, this ServiceAccount may view every namespace. It decides what a Rollup sees.
 const VIEWER: &str = "\
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: ClusterRoleBinding
 metadata: {name: tributary-viewer}
-subjects: [{kind: ServiceAccount, name: tributary-viewer}]
+subjects: [{kind: ServiceAccount, namespace: default, name: tributary-viewer}]
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: 'system:aggregate-to-view'}
 ";
 

@@ -1,11 +1,17 @@
 //! The macros that make a type a component's export.
 
-use crate::{Aggregate, Result, Transform};
+use crate::{Aggregate, Pieces, Result, Transform};
 
 /// Builds an aggregator, which may borrow, from its configuration.
 pub trait AggregateExport {
     /// Parses `config`.
     fn load(config: &str) -> Result<impl Aggregate>;
+}
+
+/// Builds an aggregator that works in pieces from its configuration.
+pub trait PiecesExport {
+    /// Parses `config`.
+    fn load(config: &str) -> Result<impl Pieces>;
 }
 
 /// Builds a transform, which may borrow, from its configuration.
@@ -21,6 +27,14 @@ pub trait TransformExport {
 macro_rules! export_aggregate {
     ($plugin:ty) => {
         $crate::__export!($plugin, AggregateExport, Aggregate, aggregator);
+    };
+}
+
+/// Exports a type that implements [`Pieces`]. The type needs [`export_aggregate!`] too.
+#[macro_export]
+macro_rules! export_pieces {
+    ($plugin:ty) => {
+        $crate::__export!($plugin, PiecesExport, Pieces, in_pieces);
     };
 }
 

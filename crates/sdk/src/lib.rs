@@ -35,6 +35,7 @@ mod group;
 pub mod log;
 mod object;
 mod parse;
+mod pieces;
 pub mod prometheus;
 mod quantity;
 #[cfg(not(target_arch = "wasm32"))]
@@ -50,6 +51,7 @@ pub use check::{Needs, Subject};
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use group::{Freshness, Group};
 pub use object::Object;
+pub use pieces::Pieces;
 pub use quantity::{Quantity, QuantityError};
 pub use transform::Transform;
 
@@ -64,8 +66,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What the export macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::export::{AggregateExport, TransformExport};
+    pub use crate::export::{AggregateExport, PiecesExport, TransformExport};
     #[cfg(target_arch = "wasm32")]
-    pub use crate::host::{aggregator, transformer};
+    pub use crate::host::{aggregator, in_pieces, transformer};
     pub use crate::parse::config;
 }

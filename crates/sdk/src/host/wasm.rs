@@ -5,13 +5,14 @@
 
 use aggregator::exports::tributary::plugin::aggregate;
 use aggregator::tributary::plugin::{cache, log, prometheus, types};
+use in_pieces::exports::tributary::plugin::pieces;
 use transformer::exports::tributary::plugin::transform;
 
 use crate::cache::Filter;
-use crate::export::{AggregateExport, TransformExport};
+use crate::export::{AggregateExport, PiecesExport, TransformExport};
 use crate::log::Level;
 use crate::prometheus::{Answer, Data};
-use crate::{Aggregate, Freshness, Group, Input, Needs, Result, Subject, Transform};
+use crate::{Aggregate, Freshness, Group, Input, Needs, Output, Pieces, Result, Subject, Transform};
 
 #[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
 pub mod aggregator {
@@ -24,8 +25,22 @@ pub mod transformer {
         world: "transformer",
         pub_export_macro: true,
         with: {
-            "tributary:plugin/log@1.0.0": crate::host::aggregator::tributary::plugin::log,
-            "tributary:plugin/types@1.0.0": crate::host::aggregator::tributary::plugin::types,
+            "tributary:plugin/log@1.1.0": crate::host::aggregator::tributary::plugin::log,
+            "tributary:plugin/types@1.1.0": crate::host::aggregator::tributary::plugin::types,
+        },
+    });
+}
+
+#[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
+pub mod in_pieces {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package tributary:sdk; world only-pieces { export tributary:plugin/pieces@1.1.0; }",
+        world: "tributary:sdk/only-pieces",
+        pub_export_macro: true,
+        with: {
+            "tributary:plugin/types@1.1.0": crate::host::aggregator::tributary::plugin::types,
+            "tributary:plugin/pieces@1.1.0": generate,
         },
     });
 }
@@ -37,13 +52,41 @@ impl<E: AggregateExport> aggregate::Guest for E {
 
     fn apply(input: aggregate::Input) -> Result<aggregate::Output, String> {
         let aggregate::Input { parent, children, config, now } = input;
-        let input = Input { parent, groups: children.into_iter().map(Into::into).collect(), now };
-        let output = enter(|| E::load(&config)?.aggregate(&input))?;
-        // Rounded up: a plugin that is woken before its deadline would only have to ask again.
-        let millis = output.requeue_after.map(|delay| delay.as_nanos().div_ceil(1_000_000));
-        let requeue_after_ms = millis.map(|millis| millis.try_into().unwrap_or(u64::MAX));
-        Ok(aggregate::Output { status: output.status, requeue_after_ms })
+        let output = enter(|| E::load(&config)?.aggregate(&to_input(parent, children, now)))?;
+        Ok(aggregate::Output { requeue_after_ms: requeue_after_ms(&output), status: output.status })
     }
+}
+
+impl<E: PiecesExport> pieces::Guest for E {
+    fn check(config: String) -> Result<types::Needs, String> {
+        enter(|| E::load(&config)?.check_pieces().map(Into::into))
+    }
+
+    fn summarize(input: pieces::Input) -> Result<String, String> {
+        let pieces::Input { parent, children, config, now } = input;
+        enter(|| crate::pieces::summarize(&E::load(&config)?, &to_input(parent, children, now)))
+    }
+
+    fn merge(partials: Vec<String>, config: String) -> Result<String, String> {
+        enter(|| crate::pieces::merge(&E::load(&config)?, &partials))
+    }
+
+    fn finish(input: pieces::Input, partial: String) -> Result<pieces::Output, String> {
+        let pieces::Input { parent, children, config, now } = input;
+        let input = to_input(parent, children, now);
+        let output = enter(|| crate::pieces::finish(&E::load(&config)?, &input, &partial))?;
+        Ok(pieces::Output { requeue_after_ms: requeue_after_ms(&output), status: output.status })
+    }
+}
+
+fn to_input(parent: String, children: Vec<types::Group>, now: String) -> Input {
+    Input { parent, groups: children.into_iter().map(Into::into).collect(), now }
+}
+
+/// Rounds up: a plugin that is woken before its deadline would only have to ask again.
+fn requeue_after_ms(output: &Output) -> Option<u64> {
+    let millis = output.requeue_after?.as_nanos().div_ceil(1_000_000);
+    Some(millis.try_into().unwrap_or(u64::MAX))
 }
 
 impl<E: TransformExport> transform::Guest for E {

@@ -3,6 +3,8 @@
 //! The plugin sees objects exactly as they are given: they are not sorted, and not cut down to
 //! what its `check` asks for.
 
+mod pieces;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;

@@ -36,7 +36,7 @@ fn strip_dwarf(module: &[u8]) -> Result<Vec<u8>, Error> {
             continue;
         }
         if let Some((id, range)) = payload.as_section() {
-            let data = module.get(range.start as usize..range.end as usize);
+            let data = module.get(range);
             let data = data.ok_or_else(|| Error::component("the module is cut short"))?;
             stripped.section(&RawSection { id, data });
         }

@@ -1,7 +1,6 @@
 //! Pushes and pulls one image.
 
 use bytes::Bytes;
-use oci_wasm::WASM_MANIFEST_MEDIA_TYPE;
 use reqwest::header::{self, HeaderValue};
 use reqwest::{Method, Request, Response};
 
@@ -94,7 +93,7 @@ impl Image {
                 upload(session, blob).await?;
             }
             let request = session.request(Method::PUT, &self.reference.manifest_path());
-            session.send_checked(with_body(request, WASM_MANIFEST_MEDIA_TYPE, manifest)).await?;
+            session.send_checked(with_body(request, artifact::MANIFEST_TYPE, manifest)).await?;
             Ok(digest)
         })
         .await

@@ -11,7 +11,7 @@ const SYNTAX: &str = "write HOST/REPOSITORY:TAG or HOST/REPOSITORY@sha256:HEX, s
 /// A registry's host, a repository, and a tag, a digest or both. The default tag is `latest`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
-    parsed: oci_client::Reference,
+    parsed: oci_spec::distribution::Reference,
     digest: Option<Digest>,
 }
 
@@ -71,7 +71,8 @@ impl FromStr for Reference {
         if !text.split_once('/').is_some_and(|(first, _)| is_host(first)) {
             return Err(InvalidReference::NoRegistry(text.to_owned()));
         }
-        let parsed = text.parse::<oci_client::Reference>().ok().filter(|_| text.is_ascii());
+        let parsed =
+            text.parse::<oci_spec::distribution::Reference>().ok().filter(|_| text.is_ascii());
         let parsed = parsed.ok_or_else(|| InvalidReference::Malformed(text.to_owned()))?;
         Ok(Self { digest: parsed.digest().map(str::parse).transpose()?, parsed })
     }

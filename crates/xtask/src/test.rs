@@ -20,7 +20,7 @@ const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 const E2E: &str = "e2e";
 
 /// The end-to-end tests spend most of their time waiting, so at least this many run at once.
-const MIN_E2E_THREADS: usize = 6;
+const MIN_E2E_THREADS: usize = 8;
 
 /// This many simulated schedules find an obvious bug within a few seconds.
 const QUICK_SCHEDULES: &str = "200";
@@ -107,7 +107,7 @@ fn test() -> Result<()> {
     let finish_e2e = start(cargo_test(&["--test", E2E, "--", "--test-threads", &threads]))?;
     let outcomes = [
         step("unit and integration tests", || cargo::run(&mut other_tests)),
-        step("doctests", || cargo::run(&mut cargo_test(&["--doc"]))),
+        step("doctests", doctests),
         step("every language's linters", lint::run),
         step("the rest of the end-to-end tests", finish_e2e),
     ];
@@ -137,6 +137,11 @@ fn start(mut command: Command) -> Result<impl FnOnce() -> Result<()>> {
         ensure!(status.success(), "cargo failed ({status})");
         Ok(())
     })
+}
+
+/// Most of their time goes to linking, and most of that to symbols.
+fn doctests() -> Result<()> {
+    cargo::run(cargo_test(&["--doc"]).env("RUSTDOCFLAGS", "-Cstrip=symbols"))
 }
 
 fn rustfmt() -> Result<()> {

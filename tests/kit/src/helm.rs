@@ -10,6 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use crate::cargo;
+use crate::control_plane::FRUGAL_GO;
 use crate::process::Scratch;
 use crate::tools::Program;
 
@@ -55,6 +56,7 @@ impl Helm {
     pub fn run(&self, args: &[&str]) -> Result<String> {
         let mut command = Command::new(&self.program);
         command.env_clear().env("HOME", self.home.join("")).env("KUBECONFIG", &self.kubeconfig);
+        command.envs(FRUGAL_GO.iter().copied());
         let output = command.current_dir(cargo::workspace()).args(args).output();
         let output = output.context("cannot run helm")?;
         let (stdout, stderr) = (String::from_utf8(output.stdout)?, output.stderr);

@@ -13,7 +13,7 @@ use crate::client::{Client, items, text};
 use crate::control_plane::ControlPlane;
 
 /// Each control plane takes about 400 MiB.
-const MAX_CONTROL_PLANES: usize = 6;
+const MAX_CONTROL_PLANES: usize = 8;
 
 struct Pool {
     idle: Vec<ControlPlane>,
@@ -29,7 +29,7 @@ fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Takes a control plane for one test's exclusive use, waiting while six are in use. Tests that
+/// Takes a control plane for one test's exclusive use, waiting while eight are in use. Tests that
 /// each held one and waited for another would deadlock, so take one at a time.
 ///
 /// It has none of Tributary's resources, and [`ControlPlane::USER`] has no rights. Other objects of

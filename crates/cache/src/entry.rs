@@ -195,7 +195,7 @@ impl Entry {
     }
 
     /// Whether a reader could tell the two apart.
-    pub(crate) fn differs_from(&self, other: &Self) -> bool {
+    pub fn differs_from(&self, other: &Self) -> bool {
         self.metadata != other.metadata
             || self.body.captured != other.body.captured
             || self.body.output != other.body.output

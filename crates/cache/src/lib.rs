@@ -73,7 +73,7 @@ pub use projection::{
 };
 pub use query::Query;
 pub use staleness::StalenessTimeout;
-pub use store::{ListEpoch, Reader, Store};
+pub use store::{ListEpoch, Position, Reader, Store};
 pub use template::Json;
 pub use usage::{Activity, Count, Usage};
 pub use view::View;

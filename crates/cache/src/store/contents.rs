@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tributary_client::{Key, Version};
 
+use super::changes::ChangeLog;
 use crate::budget::Charge;
 use crate::entry::{Entry, Keyed};
 use crate::event::Event;
@@ -29,6 +30,7 @@ pub(super) struct Contents {
     pub(super) bytes: usize,
     /// By the number of the lease that owns each.
     pub(super) indexes: BTreeMap<u64, IndexState>,
+    pub(super) log: ChangeLog,
     /// For the slots and indexes. Entries hold their own.
     pub(super) charge: Charge,
 }
@@ -46,6 +48,9 @@ impl Contents {
             None => (None, self.slots.take(key)),
         };
         let event = self.record((old.map(|slot| slot.entry), new));
+        if event.is_some() {
+            self.log.push(key, self.slots.len());
+        }
         self.update_charge();
         event
     }

@@ -161,6 +161,9 @@ impl Store {
     pub(crate) fn set_stale(&self, is_stale: bool) {
         self.update(|state| {
             let was_stale = std::mem::replace(&mut state.is_stale, is_stale);
+            if was_stale != is_stale {
+                state.contents.log.reset();
+            }
             ((), (was_stale != is_stale).then_some(Event::Staleness))
         });
     }

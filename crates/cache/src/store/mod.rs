@@ -3,6 +3,7 @@
 //! Watch events and the responses to writes race. Both pass through one lock, and their versions
 //! settle the order, so that between relists no reader sees an object go backwards.
 
+mod changes;
 mod contents;
 mod handle;
 mod lease;
@@ -10,6 +11,7 @@ mod reader;
 mod retry;
 mod state;
 
+pub use self::changes::Position;
 pub(crate) use self::contents::Slot;
 pub use self::handle::Store;
 pub(crate) use self::lease::IndexLease;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::MutexGuard;
 use tributary_client::{Key, Resource, Version};
 
+use super::changes::Position;
 use super::state::{ListEpoch, State};
 use crate::entry::{Entry, Keyed};
 use crate::event::Phase;
@@ -57,6 +58,17 @@ impl Reader<'_> {
     /// Every object.
     pub fn all(&self, namespace: Option<&str>) -> Vec<Entry> {
         within(&self.0.contents.slots, self.scope(namespace)).cloned().collect()
+    }
+
+    /// The present moment, for a later call of [`changed_since`](Self::changed_since).
+    pub fn position(&mut self) -> Position {
+        self.0.contents.log.position()
+    }
+
+    /// The key of each change since a position of this store. It is `None` if that is too long ago,
+    /// or if there has been a list or a change of phase or staleness.
+    pub fn changed_since(&self, position: Position) -> Option<impl ExactSizeIterator<Item = &Key>> {
+        self.0.contents.log.since(position)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

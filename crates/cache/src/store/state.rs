@@ -95,6 +95,7 @@ impl State {
         self.watermark = version.clone();
         self.highest = version;
         self.tombstones.clear();
+        self.contents.log.reset();
         self.contents.replace(slots)
     }
 
@@ -151,6 +152,9 @@ impl State {
             phase => phase.clone(),
         };
         let old = std::mem::replace(&mut self.phase, new.clone());
+        if old != new {
+            self.contents.log.reset();
+        }
         (old != new).then_some(Event::Phase { old, new })
     }
 

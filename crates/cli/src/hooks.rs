@@ -38,7 +38,11 @@ impl<H: Hook> Plugin for Hooked<H> {
         subject: &Subject,
         imports: Arc<dyn Imports>,
     ) -> Call<Needs> {
-        let mut call = self.hook.after_call(self.plugin.check(export, config, subject, imports));
+        let call = self.plugin.check(export, config, subject, imports);
+        if export == Export::Pieces {
+            return call;
+        }
+        let mut call = self.hook.after_call(call);
         if let Ok(needs) = &mut call.result {
             self.hook.after_check(subject, needs);
         }
@@ -51,6 +55,27 @@ impl<H: Hook> Plugin for Hooked<H> {
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
         self.hook.after_call(self.plugin.aggregate(input, now, imports))
+    }
+
+    fn has_pieces(&self) -> bool {
+        self.plugin.has_pieces()
+    }
+
+    fn summarize(&self, piece: &Input) -> Call<String> {
+        self.hook.after_call(self.plugin.summarize(piece))
+    }
+
+    fn merge(&self, partials: &[&str], config: &str) -> Call<String> {
+        self.hook.after_call(self.plugin.merge(partials, config))
+    }
+
+    fn finish(
+        &self,
+        input: (&Input, &str),
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<Output> {
+        self.hook.after_call(self.plugin.finish(input, now, imports))
     }
 
     fn limits(&self) -> Limits {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tributary_json::Pointer;
-use tributary_sandbox::{Answer, CallError, Export, Filter, Group, Imports, Level, Subject};
+use tributary_sandbox::{Answer, CallError, Export, Filter, Group, Imports, Level, Needs, Subject};
 
 use crate::failure::{Failure, Invalid, Reason};
 use crate::plugin::ConfiguredPlugin;
@@ -70,17 +70,29 @@ impl Checks {
             };
             failed(reason, path.clone(), format!("plugin {name} cannot be used: {error}"))
         })?;
-        let Some(fields) = needs.fields else { return Ok(vec![Pointer::default()]) };
-        if fields.len() > MAX_FIELDS {
-            let cause = format!("plugin {name} asks for more than {MAX_FIELDS} fields");
-            return Err(unusable(cause));
-        }
-        fields
-            .iter()
-            .map(|field| field.parse())
-            .collect::<Result<_, tributary_json::InvalidPointer>>()
-            .map_err(|cause| unusable(format!("plugin {name} asks for a malformed field: {cause}")))
+        pointers(name, needs).map_err(unusable)
     }
+
+    /// Calls an aggregator's `pieces.check`, and returns the parent's fields that `summarize` reads.
+    pub(crate) fn run_for_pieces(aggregator: &ConfiguredPlugin) -> Result<Vec<Pointer>, String> {
+        let ConfiguredPlugin { name, config, plugin, .. } = aggregator;
+        let no_subject = Subject { source: None, api_version: String::new(), kind: String::new() };
+        let no_sources = Arc::new(SourceNames(Vec::new()));
+        let call = plugin.check(Export::Pieces, config, &no_subject, no_sources);
+        pointers(name, aggregator.log_call(None, call).map_err(|error| error.to_string())?)
+    }
+}
+
+fn pointers(plugin: &str, Needs { fields }: Needs) -> Result<Vec<Pointer>, String> {
+    let Some(fields) = fields else { return Ok(vec![Pointer::default()]) };
+    if fields.len() > MAX_FIELDS {
+        return Err(format!("plugin {plugin} asks for more than {MAX_FIELDS} fields"));
+    }
+    fields
+        .iter()
+        .map(|field| field.parse())
+        .collect::<Result<_, tributary_json::InvalidPointer>>()
+        .map_err(|cause| format!("plugin {plugin} asks for a malformed field: {cause}"))
 }
 
 /// The imports of a `check`, which tell only whether a source is declared.

@@ -8,12 +8,13 @@ use tributary_sandbox::{Freshness, Group};
 use crate::clusters::{LOCAL, Member, SourceCluster, cluster_labels};
 use crate::dynamic::{Placeholder, PlaceholderState};
 use crate::failure::{Failure, Reason};
-use crate::matching::ChildQuery;
+use crate::matching::{ChildQuery, Wanted};
 use crate::rules::SourceRules;
 use crate::sources::{Sources, can_join};
 use crate::store_errors::entry_json;
 
 /// The entries that one source has for one parent in one cluster, before they become a [`Group`].
+#[derive(Clone, PartialEq)]
 pub(crate) struct Matches {
     cluster: String,
     cluster_labels: Vec<(String, String)>,
@@ -21,6 +22,18 @@ pub(crate) struct Matches {
     /// The required keys that match nothing.
     pub(crate) missing: Vec<String>,
     pub(crate) freshness: Freshness,
+    /// The searches that found the entries.
+    pub(crate) searches: Vec<Search>,
+}
+
+/// The search for the children that match one key of an upper object.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Search {
+    pub(crate) wanted: Wanted,
+    pub(crate) namespace: Option<String>,
+    /// For a required source, one of the children that it found. While that child still matches, the
+    /// key is not missing.
+    pub(crate) example: Option<Key>,
 }
 
 impl Sources {
@@ -57,18 +70,21 @@ impl Sources {
         &self,
         by_source: Vec<Vec<Matches>>,
     ) -> Result<Vec<(usize, Group)>, Failure> {
-        let sources = self.plan.rules.sources.iter().zip(&self.plan.sources);
-        let groups = sources.zip(by_source).flat_map(|((source, plan), by_cluster)| {
-            by_cluster.into_iter().map(move |matches| {
-                let group = if plan.has_health_rule && self.plan.rules.judges_health() {
-                    matches.into_group_for_health(source)
-                } else {
-                    matches.into_group(source)
-                };
-                Ok((source.position, group?))
-            })
+        let groups = by_source.into_iter().enumerate().flat_map(|(index, by_cluster)| {
+            let position = self.plan.rules.sources[index].position;
+            by_cluster.into_iter().map(move |matches| Ok((position, self.group(index, matches)?)))
         });
         groups.collect()
+    }
+
+    /// Turns the matches of one source in one cluster into text.
+    pub(crate) fn group(&self, source_index: usize, matches: Matches) -> Result<Group, Failure> {
+        let source = &self.plan.rules.sources[source_index];
+        if self.plan.sources[source_index].has_health_rule && self.plan.rules.judges_health() {
+            matches.into_group_for_health(source)
+        } else {
+            matches.into_group(source)
+        }
     }
 
     /// Adds the children of `upper`, which is the parent or an object of the `via` source.
@@ -91,7 +107,7 @@ impl Sources {
         // Without `crossNamespace`, a child must be visible to both the upper object and the parent.
         let parent_namespace = source.namespace_for(parent);
         let namespace = source.namespace_for(upper.key()).or(parent_namespace);
-        for ChildQuery { key, query } in queries {
+        for ChildQuery { key, query, wanted } in queries {
             let mut found = self.find(cluster, namespace, Some(&query))?;
             if namespace != parent_namespace {
                 found.entries.retain(|child| source.may_see(parent, child.key()));
@@ -100,6 +116,14 @@ impl Sources {
             if source.required && was_listed && found.entries.is_empty() {
                 matches.missing.push(key);
             }
+            // Children tend to go in the order of their names, from one end.
+            let example = found.entries.get(found.entries.len() / 2).filter(|_| source.required);
+            let example = example.map(|child| child.key().clone());
+            matches.searches.push(Search {
+                wanted,
+                namespace: namespace.map(str::to_owned),
+                example,
+            });
             matches.limit_freshness(found.freshness);
             matches.entries.append(&mut found.entries);
         }
@@ -139,6 +163,16 @@ impl Matches {
             entries: Vec::new(),
             missing: Vec::new(),
             freshness,
+            searches: Vec::new(),
+        }
+    }
+
+    /// The same group with only these entries, and with nothing missing.
+    pub(crate) fn with_entries(&self, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self {
+            cluster_labels: self.cluster_labels.clone(),
+            entries: entries.into_iter().collect(),
+            ..Self::new(&self.cluster, None, self.freshness)
         }
     }
 

@@ -78,6 +78,7 @@
 //! This crate is a part of the `tributary` binary, and is not offered as an API.
 
 mod action;
+mod aggregate;
 mod builtin;
 mod captures;
 mod check;
@@ -95,6 +96,7 @@ mod limits;
 mod matching;
 mod near_miss;
 mod parent;
+mod pieces;
 mod plan;
 mod plugin;
 mod plugin_spec;
@@ -126,6 +128,7 @@ pub use failure::{Failure, Invalid, Reason, Warning};
 pub use health_rule::{HealthRule, HealthRules};
 pub use inventory::{InvalidReference, Reference};
 pub use parent::{Parent, SETTLING, Write};
+pub use pieces::{Method, PieceSizes};
 pub use plan::Plan;
 pub use plugin::{NoSuchBuiltin, Plugin, Resolve, ResolveError, Resolver};
 pub use plugin_spec::{ImageRules, Location, PluginRules};

@@ -150,11 +150,19 @@ pub(crate) enum Join {
     Lookup,
 }
 
+/// What a child must have, to match one key of an upper object.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Wanted {
+    Term(String),
+    Labels(Selector),
+}
+
 /// The query for the children that match one key of an upper object.
 pub(crate) struct ChildQuery<'a> {
     /// The name under which the key is reported as missing, if the query finds nothing.
     pub(crate) key: String,
     pub(crate) query: Query<'a>,
+    pub(crate) wanted: Wanted,
 }
 
 impl Join {
@@ -177,18 +185,23 @@ impl Join {
             Self::Equal { upper, lower } => {
                 let by_term = |term: String| ChildQuery {
                     key: if *upper == IndexBy::Uid { name() } else { term.clone() },
-                    query: Query::Terms(lower, vec![term]),
+                    query: Query::Terms(lower, vec![term.clone()]),
+                    wanted: Wanted::Term(term),
                 };
                 Ok(upper.of(of).into_iter().map(by_term).collect())
             }
             Self::Selector(slot) => {
                 let by_selector = |selector: Selector| ChildQuery {
                     key: selector.to_string(),
-                    query: Query::Selector(selector),
+                    query: Query::Selector(selector.clone()),
+                    wanted: Wanted::Labels(selector),
                 };
                 of.selectors(*slot).map(|selector| selector.map(by_selector)).collect()
             }
-            Self::All => Ok(vec![ChildQuery { key: name(), query: Query::all() }]),
+            Self::All => {
+                let wanted = Wanted::Labels(Selector::default());
+                Ok(vec![ChildQuery { key: name(), query: Query::all(), wanted }])
+            }
             Self::Lookup => Ok(Vec::new()),
         }
     }
@@ -200,6 +213,14 @@ impl Join {
             Self::Selector(slot) => Some(Query::Selecting(*slot, child.labels())),
             Self::All => Some(Query::all()),
             Self::Lookup => None,
+        }
+    }
+
+    /// Returns the terms by which a child can be [`Wanted`].
+    pub(crate) fn lower_keys(&self, of: &Entry) -> Vec<String> {
+        match self {
+            Self::Equal { lower, .. } => lower.of(of),
+            Self::Selector(_) | Self::All | Self::Lookup => Vec::new(),
         }
     }
 

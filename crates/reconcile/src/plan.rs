@@ -14,6 +14,7 @@ use crate::dynamic::DynamicSourcePlan;
 use crate::failure::Failure;
 use crate::health_rule::HealthRules;
 use crate::matching::Join;
+use crate::pieces::{PieceSizes, PiecesPlan};
 use crate::plugin::{ConfiguredPlugin, Plugin, Resolve};
 use crate::rules::{PluginName, Rules, Scope};
 use crate::status::Layout;
@@ -23,6 +24,8 @@ use crate::watch_template::WatchTemplate;
 pub struct Plan {
     pub(crate) rules: Rules,
     pub(crate) aggregator: Result<ConfiguredPlugin, Failure>,
+    /// `None` if the aggregator does not export `pieces`. An error says why they cannot be used.
+    pub(crate) pieces: Option<Result<PiecesPlan, String>>,
     pub(crate) layout: Layout,
     pub(crate) parents: WatchSpec,
     /// One for each of the rules' sources, in the same order.
@@ -101,6 +104,7 @@ impl Plan {
             sources.push(SourcePlan { watch_spec, join, clusters_from, has_health_rule });
         }
         Ok(Self {
+            pieces: aggregator.plugin.has_pieces().then(|| PiecesPlan::new(&rules, &aggregator)),
             aggregator: Ok(aggregator),
             layout,
             parents,
@@ -129,6 +133,7 @@ impl Plan {
         let fields = rules.parent.fields.clone().unwrap_or_default();
         Ok(Self {
             aggregator: Err(why),
+            pieces: None,
             layout,
             parents: template.showing(rules.parent_kind(), fields)?,
             sources: Vec::new(),
@@ -137,6 +142,21 @@ impl Plan {
             warnings: Vec::new(),
             rules,
         })
+    }
+
+    /// Divides parents' children otherwise than the operator does, so that small tests have pieces.
+    pub fn with_piece_sizes(mut self, sizes: PieceSizes) -> Self {
+        self.pieces.iter_mut().flatten().for_each(|pieces| pieces.sizes = sizes);
+        self
+    }
+
+    /// Whether large parents are computed in pieces.
+    pub fn has_pieces(&self) -> bool {
+        self.pieces().is_some()
+    }
+
+    pub(crate) fn pieces(&self) -> Option<&PiecesPlan> {
+        self.pieces.as_ref()?.as_ref().ok()
     }
 
     /// The digest of the component that the plan uses for this plugin.

@@ -36,6 +36,26 @@ pub trait Plugin: Send + Sync {
     /// Calls `aggregate.apply`.
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output>;
 
+    /// Whether it exports `pieces`. If not, the next three functions are never called.
+    fn has_pieces(&self) -> bool {
+        false
+    }
+
+    /// Calls `pieces.summarize`.
+    fn summarize(&self, _piece: &Input) -> Call<String> {
+        no_pieces()
+    }
+
+    /// Calls `pieces.merge`.
+    fn merge(&self, _partials: &[&str], _config: &str) -> Call<String> {
+        no_pieces()
+    }
+
+    /// Calls `pieces.finish`, with an input and the partial result of all its children.
+    fn finish(&self, _: (&Input, &str), _now: Timestamp, _: Arc<dyn Imports>) -> Call<Output> {
+        no_pieces()
+    }
+
     /// The limits on one call.
     fn limits(&self) -> Limits {
         Limits::default()
@@ -46,6 +66,10 @@ pub trait Plugin: Send + Sync {
     fn reserve_input(&self, _bytes: usize) -> Call<Option<Reservation>> {
         Call { result: Ok(None), logs: Vec::new() }
     }
+}
+
+fn no_pieces<T>() -> Call<T> {
+    Call { result: Err(CallError::NoExport(Export::Pieces)), logs: Vec::new() }
 }
 
 /// Why a plugin that an Aggregation names is not available.

@@ -58,6 +58,11 @@ pub trait Reconcile: Send + Sync {
         parent.unknown(why)
     }
 
+    /// Whether the cost of reconciling this parent grows with its children without bound.
+    fn computes_whole(&self, _parent: &Key) -> bool {
+        true
+    }
+
     /// Drops all that is tracked for a parent that is gone.
     fn forget(&self, parent: &Key);
 

@@ -1,20 +1,21 @@
 //! Maps a parent of an Aggregation to the actions that bring it up to date.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tributary_cache::{Account, Entry, Subscription, View, WatchSpec};
 use tributary_client::Key;
-use tributary_sandbox::{Input, Output};
+use tributary_sandbox::Output;
 
 use crate::action::{Action, requeue_after};
 use crate::clusters::Member;
 use crate::dynamic::{DynamicGroup, DynamicSource, DynamicSources};
 use crate::failure::{Failure, Reason};
-use crate::gather::Matches;
 use crate::imports::CallImports;
 use crate::parent::Parent;
+use crate::pieces::{LargeParent, Method};
 use crate::plan::Plan;
 use crate::prometheus::{AlwaysPending, Answers, Asked};
 use crate::reads::ReadTracker;
@@ -28,16 +29,12 @@ use crate::store_errors::{check_parents, worst};
 pub struct Reconciler {
     parents: View,
     pub(crate) sources: Arc<Sources>,
-    dynamic: DynamicSources,
+    pub(crate) dynamic: DynamicSources,
+    /// The parents that have enough children to be computed in pieces.
+    pub(crate) large_parents: Mutex<HashMap<Key, Arc<Mutex<LargeParent>>>>,
     pub(crate) reads: Arc<Mutex<ReadTracker>>,
-    reads_account: Arc<Account>,
+    pub(crate) reads_account: Arc<Account>,
     answers: Arc<dyn Answers>,
-}
-
-/// A parent's children, before they become text.
-struct Gathered {
-    by_source: Vec<Vec<Matches>>,
-    dynamic: Vec<DynamicGroup>,
 }
 
 impl Reconciler {
@@ -56,6 +53,7 @@ impl Reconciler {
             parents,
             dynamic: DynamicSources::new(sources.plan.clone(), sources.members.clone()),
             sources,
+            large_parents: Mutex::default(),
             reads: Arc::default(),
             reads_account: Arc::default(),
             answers: Arc::new(AlwaysPending),
@@ -67,7 +65,8 @@ impl Reconciler {
         Self { answers, ..self }
     }
 
-    /// Charges the reads that it tracks to this account. Once that is stopped, reconciles fail.
+    /// Charges the reads that it tracks, and the pieces that it keeps, to this account. Once that is
+    /// stopped, reconciles fail.
     pub fn with_account(self, account: Arc<Account>) -> Self {
         self.dynamic.charge_to(&account);
         let reads = Arc::new(Mutex::new(ReadTracker::new(&account)));
@@ -111,38 +110,6 @@ impl Reconciler {
     /// Whether a parent gets a group from this source view.
     pub fn uses(&self, parent: &Entry, view_index: usize) -> bool {
         self.sources.uses(parent, &self.sources.views[view_index])
-    }
-
-    /// Returns the input that the aggregator would get for a parent now.
-    pub fn input(&self, parent: &Parent, now: Timestamp) -> Result<Input, Failure> {
-        self.input_from(parent.to_json()?, self.gather(parent)?, now)
-    }
-
-    fn gather(&self, parent: &Parent) -> Result<Gathered, Failure> {
-        let mut dynamic = self.dynamic.gather(parent.entry())?;
-        for group in &mut dynamic {
-            group.children.keep_unhealthy(parent, &group.cluster);
-        }
-        Ok(Gathered { by_source: self.sources.gather(parent.entry())?, dynamic })
-    }
-
-    fn input_from(
-        &self,
-        parent: String,
-        found: Gathered,
-        now: Timestamp,
-    ) -> Result<Input, Failure> {
-        let mut groups = self.sources.groups(found.by_source)?;
-        for group in found.dynamic {
-            groups.push((group.position, group.into_group(self.rules().judges_health())?));
-        }
-        groups.sort_by_key(|(position, _)| *position);
-        Ok(Input {
-            parent,
-            children: groups.into_iter().map(|(_, group)| group).collect(),
-            config: self.rules().aggregator.config.clone(),
-            now: now.to_string(),
-        })
     }
 
     pub(crate) fn imports(&self, parent: &Parent) -> Arc<CallImports> {
@@ -219,16 +186,8 @@ impl Reconcile for Reconciler {
         // No change is lost here: the call either sees it, or has tracked a new read before it.
         self.reads.lock().forget(key);
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let (json, found) = (parent.to_json()?, self.gather(parent)?);
-        let dynamic = found.dynamic.iter().map(|group| group.children.text_bytes());
-        let bytes = found.by_source.iter().flatten().map(Matches::text_bytes).chain(dynamic).sum();
-        let reservation = aggregator.log_call(Some(key), aggregator.plugin.reserve_input(bytes));
-        let _reservation = reservation.map_err(|error| aggregator.failure(error))?;
-        let input = self.input_from(json, found, now)?;
-
         let imports = self.imports(parent);
-        let call = aggregator.plugin.aggregate(&input, now, imports.clone());
-        let output = aggregator.log_call(Some(key), call);
+        let output = self.aggregate(aggregator, parent, now, &imports)?;
         let incomplete_read = imports.incomplete_read.lock().take();
         let completed = output.is_ok() && incomplete_read.is_none();
         self.answers.settle(key, &imports.asked.lock(), completed);
@@ -237,12 +196,16 @@ impl Reconcile for Reconciler {
         }
 
         let name = &aggregator.name;
-        let output = output.map_err(|error| aggregator.failure(error))?;
-        self.actions(output)
+        self.actions(output?)
             .map_err(|error| Failure::new(Reason::InvalidResult, format!("plugin {name}: {error}")))
     }
 
+    fn computes_whole(&self, parent: &Key) -> bool {
+        matches!(self.method(parent), None | Some(Method::Whole(_)))
+    }
+
     fn forget(&self, parent: &Key) {
+        self.large_parents.lock().remove(parent);
         self.reads.lock().forget(parent);
         self.dynamic.forget(parent);
         self.answers.settle(parent, &Asked::default(), true);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -153,8 +154,28 @@ impl Plugin for Sandboxed {
     }
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
-        let since_epoch = now.as_duration().try_into().unwrap_or_default();
-        self.component.aggregate(&self.limits, input, since_epoch, imports)
+        self.component.aggregate(&self.limits, input, since_epoch(now), imports)
+    }
+
+    fn has_pieces(&self) -> bool {
+        self.component.has_pieces()
+    }
+
+    fn summarize(&self, piece: &Input) -> Call<String> {
+        self.component.summarize(&self.limits, piece)
+    }
+
+    fn merge(&self, partials: &[&str], config: &str) -> Call<String> {
+        self.component.merge(&self.limits, partials, config)
+    }
+
+    fn finish(
+        &self,
+        input: (&Input, &str),
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<Output> {
+        self.component.finish(&self.limits, input, since_epoch(now), imports)
     }
 
     fn limits(&self) -> Limits {
@@ -167,6 +188,10 @@ impl Plugin for Sandboxed {
             logs: Vec::new(),
         }
     }
+}
+
+fn since_epoch(now: Timestamp) -> Duration {
+    now.as_duration().try_into().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use crate::limits::{Exceeded, Limits};
 use crate::log::{LogLine, one_line};
 use crate::memory_pool::{MemoryPool, Reservation};
 use crate::ticker::Ticker;
-use crate::{Input, Needs, Output, Subject};
+use crate::{Input, Needs, Output, Subject, pieces};
 
 /// An error message from a guest is truncated to this length.
 const MAX_ERROR_BYTES: usize = 2048;
@@ -27,6 +27,8 @@ pub enum Export {
     Transform,
     /// `tributary:plugin/aggregate`.
     Aggregate,
+    /// `tributary:plugin/pieces`, which an aggregator may export too.
+    Pieces,
 }
 
 impl fmt::Display for Export {
@@ -34,6 +36,7 @@ impl fmt::Display for Export {
         f.write_str(match self {
             Self::Transform => "transform",
             Self::Aggregate => "aggregate",
+            Self::Pieces => "pieces",
         })
     }
 }
@@ -75,6 +78,7 @@ pub struct Component {
     pub(crate) pre: InstancePre<Host>,
     pub(crate) transform: Option<transform::GuestIndices>,
     pub(crate) aggregate: Option<aggregate::GuestIndices>,
+    pub(crate) pieces: Option<pieces::Functions>,
     pub(crate) ticker: Arc<Ticker>,
     pub(crate) memory: CallMemory,
 }
@@ -94,7 +98,7 @@ impl CallMemory {
 }
 
 /// The outer error is a trap. The inner result is what the guest returned, as the WIT defines it.
-type Returned<T> = wasmtime::Result<Result<T, String>>;
+pub(crate) type Returned<T> = wasmtime::Result<Result<T, String>>;
 
 impl Component {
     /// The component's SHA-256, as `sha256:HEX`.
@@ -102,7 +106,7 @@ impl Component {
         &self.digest
     }
 
-    /// The interfaces that it exports.
+    /// Which of `transform` and `aggregate` it exports.
     pub fn exports(&self) -> Vec<Export> {
         let transform = self.transform.as_ref().map(|_| Export::Transform);
         transform.into_iter().chain(self.aggregate.as_ref().map(|_| Export::Aggregate)).collect()
@@ -128,6 +132,7 @@ impl Component {
             Export::Aggregate => {
                 self.aggregator(store, instance)?.call_check(store, config, subject)
             }
+            Export::Pieces => self.check_pieces(store, instance, config),
         })
     }
 
@@ -149,10 +154,7 @@ impl Component {
         imports: Arc<dyn Imports>,
     ) -> Call<Output> {
         let host = self.host(limits, now, Some(imports));
-        let children: usize = input.children.iter().map(|group| group.objects.len()).sum();
-        let input_size = input.parent.len() + children + input.config.len();
-        let size = |output: &Output| output.status.as_ref().map_or(0, String::len);
-        self.call(limits, host, input_size, size, |store, instance| {
+        self.call(limits, host, input_size(input), output_size, |store, instance| {
             self.aggregator(store, instance)?.call_apply(store, input)
         })
     }
@@ -165,7 +167,12 @@ impl Component {
         Ok(reservation)
     }
 
-    fn host(&self, limits: &Limits, now: Duration, imports: Option<Arc<dyn Imports>>) -> Host {
+    pub(crate) fn host(
+        &self,
+        limits: &Limits,
+        now: Duration,
+        imports: Option<Arc<dyn Imports>>,
+    ) -> Host {
         Host::new(limits, self.memory.instances.reservation(), now, imports)
     }
 
@@ -185,7 +192,7 @@ impl Component {
         self.aggregate.as_ref().ok_or(CallError::NoExport(Export::Aggregate))?.load(store, instance)
     }
 
-    fn call<T>(
+    pub(crate) fn call<T>(
         &self,
         limits: &Limits,
         host: Host,
@@ -218,6 +225,15 @@ impl Component {
         };
         Call { result, logs }
     }
+}
+
+pub(crate) fn input_size(input: &Input) -> usize {
+    let children: usize = input.children.iter().map(|group| group.objects.len()).sum();
+    input.parent.len() + children + input.config.len()
+}
+
+pub(crate) fn output_size(output: &Output) -> usize {
+    output.status.as_ref().map_or(0, String::len)
 }
 
 fn classify(error: wasmtime::Error, crash_output: &CrashOutput) -> CallError {

@@ -34,6 +34,7 @@ mod limits;
 mod load;
 mod log;
 mod memory_pool;
+mod pieces;
 mod private_dir;
 mod resident;
 mod semaphore;

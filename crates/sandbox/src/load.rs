@@ -17,6 +17,7 @@ use crate::compiler::Compiler;
 use crate::host::{self, Host};
 use crate::limits::Limits;
 use crate::log::one_line;
+use crate::pieces;
 use crate::resident::release_free_memory;
 use crate::ticker::Ticker;
 
@@ -192,8 +193,9 @@ impl Sandbox {
     fn link(&self, compiled: &Compiled, digest: String) -> Result<Component, LoadError> {
         let pre = self.linker.instantiate_pre(compiled);
         let pre = pre.map_err(|error| LoadError::UnknownImport(describe(&error)))?;
+        // The name also finds the interface in any other version with the same major number.
         let has = |export| {
-            compiled.get_export_index(None, format!("tributary:plugin/{export}@1.0.0").as_str())
+            compiled.get_export_index(None, format!("tributary:plugin/{export}@1.1.0").as_str())
         };
         let wrong = |export| move |error| LoadError::WrongExport(export, describe(&error));
         let transform = has(Export::Transform).map(|_| transform::GuestIndices::new(&pre));
@@ -206,8 +208,11 @@ impl Sandbox {
             let names = if names.is_empty() { "nothing".to_owned() } else { names.join(", ") };
             return Err(LoadError::NoExport(names));
         }
+        let pieces = has(Export::Pieces).map(|at| pieces::Functions::find(compiled, &at));
+        let pieces =
+            pieces.transpose().map_err(|cause| LoadError::WrongExport(Export::Pieces, cause))?;
         let (ticker, memory) = (self.ticker.clone(), self.call_memory.clone());
-        Ok(Component { digest, pre, transform, aggregate, ticker, memory })
+        Ok(Component { digest, pre, transform, aggregate, pieces, ticker, memory })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tributary_manifests::yaml;
-use tributary_reconcile::{Reconcile, Warning};
+use tributary_reconcile::{Method, Reconcile, Warning};
 use tributary_sandbox::Input;
 
 use super::analysis::{Analysis, Computation, Target};
@@ -84,6 +84,8 @@ fn header(target: &Target, analysis: &Analysis, painter: Painter) -> String {
         later.retain(|warning| !known.contains(warning));
         let warnings = known.iter().cloned().chain(later);
         fields.extend(warnings.map(|warning| ("Warning", (Tone::Caution, warning))));
+        let method = reconciler.method(target.key).and_then(describe_method);
+        fields.extend(method.map(|method| ("Computed", (Tone::Plain, method))));
     }
     if let Ok(computation) = &analysis.computed {
         let when = computation.wake_up.map(|delay| format_wake_up(delay, target.now));
@@ -91,6 +93,16 @@ fn header(target: &Target, analysis: &Analysis, painter: Painter) -> String {
         fields.push(("Wake-up", (Tone::Plain, when)));
     }
     fields_block(fields, painter)
+}
+
+fn describe_method(method: Method) -> Option<String> {
+    match method {
+        Method::Small => None,
+        Method::Whole(cause) => Some(format!("whole, not in pieces: {cause}")),
+        Method::InPieces { children, pieces } => {
+            Some(format!("in pieces, {pieces} for its {children} children"))
+        }
+    }
 }
 
 fn verdict(target: &Target, analysis: &Analysis, rows: &[table::Row], painter: Painter) -> String {

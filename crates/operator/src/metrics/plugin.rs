@@ -18,6 +18,9 @@ pub(crate) struct PluginMetrics {
     check: Calls,
     transform: Calls,
     aggregate: Calls,
+    summarize: Calls,
+    merge: Calls,
+    finish: Calls,
 }
 
 /// The calls to one function.
@@ -37,8 +40,15 @@ impl PluginMetrics {
 
     /// Returns the functions that have been called.
     pub(crate) fn functions(&self) -> impl Iterator<Item = (&'static str, &Calls)> {
-        let Self { check, transform, aggregate } = self;
-        let all = [("check", check), ("transform", transform), ("aggregate", aggregate)];
+        let Self { check, transform, aggregate, summarize, merge, finish } = self;
+        let all = [
+            ("check", check),
+            ("transform", transform),
+            ("aggregate", aggregate),
+            ("summarize", summarize),
+            ("merge", merge),
+            ("finish", finish),
+        ];
         all.into_iter()
             .filter(|(_, calls)| calls.outcomes().iter().any(|(_, count)| count.get() > 0))
     }
@@ -93,7 +103,9 @@ impl Plugin for Instrumented {
         subject: &Subject,
         imports: Arc<dyn Imports>,
     ) -> Call<Needs> {
-        self.metrics.check.measure(|| self.plugin.check(export, config, subject, imports))
+        let check = || self.plugin.check(export, config, subject, imports);
+        // It is no error for a config to be computed whole.
+        if export == Export::Pieces { check() } else { self.metrics.check.measure(check) }
     }
 
     fn transform(&self, object: &str, config: &str) -> Call<Option<String>> {
@@ -102,6 +114,27 @@ impl Plugin for Instrumented {
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
         self.metrics.aggregate.measure(|| self.plugin.aggregate(input, now, imports))
+    }
+
+    fn has_pieces(&self) -> bool {
+        self.plugin.has_pieces()
+    }
+
+    fn summarize(&self, piece: &Input) -> Call<String> {
+        self.metrics.summarize.measure(|| self.plugin.summarize(piece))
+    }
+
+    fn merge(&self, partials: &[&str], config: &str) -> Call<String> {
+        self.metrics.merge.measure(|| self.plugin.merge(partials, config))
+    }
+
+    fn finish(
+        &self,
+        input: (&Input, &str),
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<Output> {
+        self.metrics.finish.measure(|| self.plugin.finish(input, now, imports))
     }
 
     fn limits(&self) -> Limits {

@@ -12,7 +12,9 @@ use crate::cache::Filter;
 use crate::export::{AggregateExport, PiecesExport, TransformExport};
 use crate::log::Level;
 use crate::prometheus::{Answer, Data};
-use crate::{Aggregate, Freshness, Group, Input, Needs, Output, Pieces, Result, Subject, Transform};
+use crate::{
+    Aggregate, Freshness, Group, Input, Needs, Output, Pieces, Result, Subject, Transform,
+};
 
 #[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
 pub mod aggregator {

@@ -40,6 +40,7 @@
 //!
 //! This crate is a part of the `tributary` binary, and is not offered as an API.
 
+mod call_rate;
 mod cleaner;
 mod context;
 mod controller;

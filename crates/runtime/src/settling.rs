@@ -40,6 +40,11 @@ impl Settling {
         deadlines.into_iter().min()
     }
 
+    /// Whether a condition is on its way to `True`.
+    pub(crate) fn is_under_way(&self, parent: &Parent) -> bool {
+        self.0.keys().any(|type_| !parent.holds_true().contains(type_))
+    }
+
     /// Starts again, because there was a time with no result. Tells whether anything was `True`.
     pub(crate) fn reset(&mut self) -> bool {
         !std::mem::take(&mut self.0).is_empty()

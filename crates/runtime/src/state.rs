@@ -9,6 +9,7 @@ use tributary_cache::ListEpoch;
 use tributary_client::{Backoff, Endpoint};
 use tributary_reconcile::{Failure, OwnedValues, Reason, Warning};
 
+use crate::call_rate::CallRate;
 use crate::overwrites::Overwrites;
 use crate::settling::Settling;
 
@@ -42,6 +43,11 @@ pub(crate) struct ReconcileState {
     pub(crate) deferred_status: Option<DeferredStatus>,
     /// When to reconcile without an event: at the plugin's request, after `settleFor`, or to retry.
     pub(crate) requeue_at: Option<Instant>,
+    /// That time has come, and no attempt has been made since.
+    pub(crate) is_requeued: bool,
+    pub(crate) call_rate: CallRate,
+    /// When to make the call that `call_rate` holds back.
+    pub(crate) next_call: Option<Instant>,
     pub(crate) settling: Settling,
     pub(crate) unknown_timer: Option<UnknownTimer>,
     backoff: Backoff,
@@ -95,7 +101,8 @@ impl ReconcileState {
     pub(crate) fn due(&self, added: Option<Instant>) -> Option<Instant> {
         let unknown = self.unknown_timer.as_ref().and_then(|timer| timer.due);
         let deferred = self.next_write.filter(|_| self.is_deferred);
-        let times = [added, self.requeue_at, deferred, unknown, self.overwrites.ends_at()];
+        let times =
+            [added, self.requeue_at, self.next_call, deferred, unknown, self.overwrites.ends_at()];
         let soonest = times.into_iter().flatten().min()?;
         Some(self.not_before.map_or(soonest, |not_before| soonest.max(not_before)))
     }
@@ -105,7 +112,9 @@ impl ReconcileState {
         for altered in &mut self.altered {
             self.inputs_changed |= altered.epoch.take_if(|known| *known != epoch).is_some();
         }
-        self.inputs_changed |= self.requeue_at.take_if(|at| *at <= Instant::now()).is_some();
+        self.is_requeued |= self.requeue_at.take_if(|at| *at <= Instant::now()).is_some();
+        self.inputs_changed |= self.is_requeued;
+        self.next_call = None;
         if self.inputs_changed {
             self.deferred_status = None;
         }
@@ -124,6 +133,7 @@ impl ReconcileState {
         self.attempted = true;
         self.inputs_changed = false;
         self.is_deferred = false;
+        self.is_requeued = false;
         self.requeue_at = None;
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tributary_reconcile::{Failure, Reason};
 
+use crate::call_rate::MAX_WAIT_WHILE_TRUE;
 use crate::overwrites;
 use crate::task::{ReconcileError, Task};
 
@@ -26,6 +27,11 @@ impl Task<'_> {
                 self.start_unknown_timer(error);
             }
             None if self.is_outdated() && self.can_wait() => self.state.is_deferred = true,
+            None if self.is_outdated()
+                && let Some(next_call) = self.next_call() =>
+            {
+                self.state.next_call = Some(next_call);
+            }
             None if self.is_outdated() => {
                 self.state.begin_attempt();
                 match self.attempt().await {
@@ -61,6 +67,28 @@ impl Task<'_> {
             && self.parent.holds_true().is_empty()
     }
 
+    /// When a parent that is computed whole may be computed again, unless that is now. Only changes
+    /// are held back: timers and retries have their own pace, and `settleFor` must see every result.
+    fn next_call(&self) -> Option<Instant> {
+        let next_call = self.state.call_rate.next_call(self.call_interval())?;
+        let can_wait = !self.state.is_requeued
+            && !self.state.needs_live_read
+            && self.state.unknown_timer.is_none()
+            && self.state.deferred_status.is_none()
+            && !self.state.settling.is_under_way(&self.parent)
+            && self.reconciler.computes_whole(self.key);
+        can_wait.then_some(next_call)
+    }
+
+    fn call_interval(&self) -> Duration {
+        let interval = self.reconciler.plan().rules().min_interval;
+        if self.parent.holds_true().is_empty() {
+            interval
+        } else {
+            interval.min(MAX_WAIT_WHILE_TRUE)
+        }
+    }
+
     async fn attempt(&mut self) -> Result<(), ReconcileError> {
         let deferred = self.state.deferred_status.take();
         self.state.fingerprint = Some(self.parent.fingerprint());
@@ -72,8 +100,9 @@ impl Task<'_> {
             self.state.requeue_at = status.requeue_at;
             return self.update_status(status.wanted).await;
         }
-        let actions = self.reconcile().await?;
-        self.execute(actions).await
+        let actions = self.reconcile().await;
+        self.state.call_rate.record(self.call_interval());
+        self.execute(actions?).await
     }
 
     async fn handle_error(&mut self, error: ReconcileError) {

@@ -151,8 +151,9 @@ fn plan(sim: &Simulation, revision: u64) -> Plan {
         let revision = if is_transform { transform_revision(revision) } else { revision };
         Ok(Arc::new(NativePlugin { sim: sim.clone(), revision }) as Arc<dyn Plugin>)
     };
-    let rules = sim.lock().scenario.rules();
-    Plan::new(rules, &resolve).unwrap()
+    let scenario = sim.lock().scenario;
+    let plan = Plan::new(scenario.rules(), &resolve).unwrap();
+    plan.with_piece_sizes(scenario.pieces.unwrap_or_default())
 }
 
 /// Runs each job on the calling thread, with random delays before and after it.

@@ -73,10 +73,10 @@ cases! {
     NeighbourOpened NeighbourClosed ClaimChanged RivalWrote
     // What the operator does.
     Started Listed ListedBesideWatch NextPage Watched Event Bookmark Computed CacheRead Sent Written Acknowledged
-    ReadLive Probed Settling TrueWithdrawnEarly SentUnknown
+    ReadLive Probed Settling TrueWithdrawnEarly SentUnknown Summarized Merged
     // What goes wrong.
     Refused RequestLost ResponseLost AppliedLate CutInEvent VersionExpired TokenExpired
-    TransformFailed PluginFailed TestFailed Pruned OpaqueVersion
+    TransformFailed PluginFailed PieceFailed TestFailed Pruned OpaqueVersion
     // The races that result.
     ResponseAfterNewerEvent ResponseAfterDelete ResponseAcrossRelist ResponseDeselected
     ResponseWithForeignEdit EventAfterNewerResponse PatchMetNewParent DeleteFoundByRelist

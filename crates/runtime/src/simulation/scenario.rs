@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tributary_api::MatchBy;
-use tributary_reconcile::Rules;
+use tributary_reconcile::{PieceSizes, Rules};
 
 use super::object::{Kind, Object};
 use super::random::{one_in, pick};
@@ -13,11 +13,14 @@ pub(super) struct Scenario {
     /// How grandchildren belong to children, if there are any.
     pub(super) via: Option<MatchBy>,
     pub(super) cross_namespace: bool,
+    pub(super) required: bool,
     /// Whether the Aggregation lists its namespaces, so that each has its own stores.
     pub(super) lists_namespaces: bool,
     /// For each kind: whether it has a selector, and whether it has a transform.
     pub(super) selected: [bool; 3],
     pub(super) transformed: [bool; 3],
+    /// How the children are divided, if the aggregator exports `pieces`.
+    pub(super) pieces: Option<PieceSizes>,
 
     pub(super) fields: Fields,
     pub(super) conditions: bool,
@@ -64,9 +67,11 @@ impl Scenario {
         by: MatchBy::Label,
         via: None,
         cross_namespace: false,
+        required: false,
         lists_namespaces: false,
         selected: [false; 3],
         transformed: [false; 3],
+        pieces: None,
         fields: Fields::Named,
         conditions: true,
         annotation: false,
@@ -91,9 +96,15 @@ impl Scenario {
             by,
             via: (by != Lookup && one_in(5)).then(|| pick(&[Field, Owner, Label, Selector])),
             cross_namespace: one_in(8),
+            required: matches!(by, Owner | Label | Name | All) && one_in(3),
             lists_namespaces: one_in(8),
             selected: [one_in(2), one_in(4), one_in(4)],
             transformed: [one_in(3), one_in(2), one_in(3)],
+            pieces: one_in(2).then(|| PieceSizes {
+                whole: pick(&[0, 0, 1]),
+                piece: pick(&[1, 2]),
+                merge: 2,
+            }),
             fields,
             conditions: fields == Fields::None || shares && one_in(2),
             annotation: shares && one_in(4),
@@ -165,6 +176,7 @@ impl Scenario {
             parent["namespaces"] = json!(["a", "b"]);
         }
         let mut sources = vec![self.source(Kind::Child, self.by)];
+        sources[0]["required"] = self.required.into();
         if let Some(by) = self.via {
             sources.push(self.source(Kind::Grandchild, by));
             sources[1]["match"]["via"] = Kind::Child.name().into();

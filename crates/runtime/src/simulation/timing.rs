@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use tributary_client::Status;
+use tributary_reconcile::PieceSizes;
 
 use super::object::{Id, Kind, get_or_insert, remove};
 use super::operator::Operator;
@@ -119,6 +120,44 @@ async fn a_result_that_waits_for_min_interval_is_not_computed_again() {
     }
     fixture.wait(20_000).await;
     assert_eq!((&fixture.status()["peak"], fixture.count(Case::Computed)), (&8.into(), 3));
+}
+
+/// Changes a field of the child that leaves the status as it is, every 50 ms for `seconds`.
+async fn churn(fixture: &Fixture, seconds: u64) {
+    for round in 0..seconds * 20 {
+        fixture.set(CHILD, "/spec/round", round);
+        fixture.wait(50).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn min_interval_bounds_the_calls_of_a_plugin_that_stays_whole() {
+    let fixture = Fixture::new(Scenario { min_interval: "3s", ..Scenario::PLAIN }).await;
+    fixture.set(CHILD, "/spec/value", 3);
+    fixture.wait(20_000).await;
+    fixture.sim.lock().recorder.records.clear();
+    churn(&fixture, 7).await;
+    fixture.wait(20_000).await;
+    assert_eq!(fixture.gaps(Case::Computed), [50, 50, 50, 3000, 3000, 3000]);
+    assert_eq!(fixture.count(Case::Sent), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_true_is_taken_back_within_a_second_however_busy_the_children_are() {
+    let fixture = Fixture::new(Scenario { min_interval: "1h", ..Scenario::PLAIN }).await;
+    churn(&fixture, 3).await;
+    assert_eq!(fixture.gaps(Case::Computed), [50, 50, 50, 1000, 1000]);
+    fixture.set(CHILD, "/spec/value", 3);
+    fixture.wait(1000).await;
+    assert_eq!(fixture.ready(), "False");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plugin_that_works_in_pieces_sees_every_change_at_once() {
+    let scenario = Scenario { pieces: Some(PieceSizes::SMALLEST), ..Scenario::PLAIN };
+    let fixture = Fixture::new(scenario).await;
+    churn(&fixture, 1).await;
+    assert_eq!(fixture.gaps(Case::Computed), [50; 19]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,6 +6,7 @@
 mod builtins;
 mod caching;
 mod kinds;
+mod large_parents;
 mod lifecycle;
 mod matching;
 mod plugins;

@@ -87,7 +87,7 @@ fn run_file(
     for (at, case) in cases {
         let result = runner::run(project, case)?;
         let actual = case.expect.revised(&result);
-        let verdict = if args.strict && !result.warnings.is_empty() {
+        let verdict = if result.differs_in_pieces || args.strict && !result.warnings.is_empty() {
             Verdict::Failed
         } else if actual == case.expect.written {
             Verdict::Passed

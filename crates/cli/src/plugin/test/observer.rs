@@ -39,6 +39,11 @@ impl Observed {
             .filter(|error| !error.is_empty() && failure.contains(error))
             .max_by_key(|error| error.len())
     }
+
+    /// Returns an error of this run, if the other run had none.
+    pub(super) fn error_beyond(&self, other: &Self) -> Option<&str> {
+        self.errors.first().filter(|_| other.errors.is_empty()).map(String::as_str)
+    }
 }
 
 #[derive(Clone)]

@@ -10,7 +10,8 @@ use tributary_api::{AggregationSpec, PluginRef, PluginSpec};
 use tributary_client::Resource;
 use tributary_manifests::{Document, Error};
 use tributary_reconcile::{
-    HealthRules, Invalid, Plan, PlanError, PluginUse, Reason, Rules, WatchedKinds, suggest,
+    HealthRules, Invalid, PieceSizes, Plan, PlanError, PluginUse, Reason, Rules, WatchedKinds,
+    suggest,
 };
 
 use super::case::{AggregateInput, Case, Task};
@@ -119,11 +120,15 @@ impl Project {
 impl Setup<'_> {
     /// Makes a plan, which calls every `check`. The inner error is a plugin's, which a case may
     /// expect.
-    pub(super) fn plan(&self, observer: &Observer) -> anyhow::Result<Result<Arc<Plan>, Invalid>> {
+    pub(super) fn plan(
+        &self,
+        observer: &Observer,
+        sizes: PieceSizes,
+    ) -> anyhow::Result<Result<Arc<Plan>, Invalid>> {
         let resolve =
             |used: &PluginUse| self.plugins.get(used).map(|plugin| observer.clone().wrap(plugin));
         match Plan::with_health_rules(self.rules.clone(), &resolve, self.health_rules) {
-            Ok(plan) => Ok(Ok(Arc::new(plan))),
+            Ok(plan) => Ok(Ok(Arc::new(plan.with_piece_sizes(sizes)))),
             Err(PlanError { reason: Reason::ConfigRejected | Reason::PluginFailed, invalid }) => {
                 Ok(Err(invalid))
             }

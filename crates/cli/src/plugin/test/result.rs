@@ -16,6 +16,8 @@ pub(super) struct CaseResult {
     pub(super) warnings: Vec<Warning>,
     /// What the operator would warn of. These are shown, but `--strict` does not count them.
     pub(super) reported: Vec<tributary_reconcile::Warning>,
+    /// Whether the outcome in pieces is another. A warning shows it, and the case fails.
+    pub(super) differs_in_pieces: bool,
 }
 
 #[derive(Clone, PartialEq)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tributary_cache::Content;
 use tributary_client::Kind;
 use tributary_manifests::Document;
-use tributary_reconcile::Plan;
+use tributary_reconcile::{PieceSizes, Plan, PluginName};
 
 use super::case::{AggregateInput, Case, Task};
 use super::fixture::{Fixture, Reconciled};
@@ -18,8 +18,13 @@ use super::undeclared;
 use crate::cluster::kinds::{crd, crd_schema};
 
 pub(super) fn run(project: &Project, case: &Case) -> anyhow::Result<CaseResult> {
-    let mut runner =
-        Runner { crds: &project.crds, setup: project.setup(case)?, case, fixture: None };
+    let mut runner = Runner {
+        crds: &project.crds,
+        setup: project.setup(case)?,
+        case,
+        fixture: None,
+        has_pieces: false,
+    };
     let (mut result, reconciled) = runner.run(VisibleFields::Declared)?;
     let undeclared = undeclared::find(case, &result, |visible| Ok(runner.run(visible)?.0));
     result.warnings.extend(undeclared);
@@ -27,6 +32,8 @@ pub(super) fn run(project: &Project, case: &Case) -> anyhow::Result<CaseResult> 
         let kind = runner.setup.rules.parent_kind();
         result.warnings.extend(find_pruned(&result.outcome, kind, input, &project.crds));
     }
+
+    runner.compare_pieces(&mut result)?;
 
     if let (Some(reconciled), Some(fixture)) = (reconciled, &mut runner.fixture) {
         fixture.apply(&reconciled)?;
@@ -45,18 +52,50 @@ struct Runner<'a> {
     case: &'a Case,
     /// This is built once, so that its notes about the objects are printed once.
     fixture: Option<Fixture>,
+    /// Whether the last run's aggregator can compute its config in pieces.
+    has_pieces: bool,
 }
 
 impl Runner<'_> {
     fn run(&mut self, visible: VisibleFields) -> anyhow::Result<(CaseResult, Option<Reconciled>)> {
+        self.run_with(visible, PieceSizes { whole: usize::MAX, ..PieceSizes::default() })
+    }
+
+    /// Runs the case again in the smallest pieces, if the aggregator is the author's own.
+    fn compare_pieces(&mut self, result: &mut CaseResult) -> anyhow::Result<()> {
+        let is_own = matches!(self.setup.rules.plugins().last(), Some(PluginName::Resource(_)));
+        if !(is_own && self.has_pieces && self.fixture.is_some()) {
+            return Ok(());
+        }
+        let (CaseResult { outcome, observed, .. }, _) =
+            self.run_with(VisibleFields::Declared, PieceSizes::SMALLEST)?;
+        result.differs_in_pieces = outcome != result.outcome;
+        let text = if result.differs_in_pieces {
+            "the result in pieces is not that of the whole, so a large parent would get it wrong"
+                .into()
+        } else if let Some(error) = observed.error_beyond(&result.observed) {
+            format!("it failed in pieces, so a large parent would be computed whole: {error}")
+        } else {
+            return Ok(());
+        };
+        result.warnings.push(Warning { text, label: "in pieces", outcome });
+        Ok(())
+    }
+
+    fn run_with(
+        &mut self,
+        visible: VisibleFields,
+        sizes: PieceSizes,
+    ) -> anyhow::Result<(CaseResult, Option<Reconciled>)> {
         let observer = Observer::new(visible);
         let (mut reconciled, mut pending) = (None, Vec::new());
-        let outcome = match (self.setup.plan(&observer)?, &self.case.task) {
+        let outcome = match (self.setup.plan(&observer, sizes)?, &self.case.task) {
             (Err(rejected), _) => Outcome::Failed(rejected.cause),
             (Ok(plan), Task::Transform { object, .. }) => {
                 transform(plan, self.setup.watch_index, object)?
             }
             (Ok(plan), Task::Aggregate(input)) => {
+                self.has_pieces = plan.has_pieces();
                 let fixture = match &mut self.fixture {
                     Some(fixture) => fixture,
                     empty => empty.insert(Fixture::new(input, self.crds, plan.rules())?),
@@ -72,7 +111,10 @@ impl Runner<'_> {
         let reported =
             reconciled.iter().flat_map(|reconciled| reconciled.run.warnings.clone()).collect();
         let (observed, warnings) = (observer.take(), Vec::new());
-        Ok((CaseResult { outcome, observed, pending, warnings, reported }, reconciled))
+        Ok((
+            CaseResult { outcome, observed, pending, warnings, reported, differs_in_pieces: false },
+            reconciled,
+        ))
     }
 }
 

@@ -8,7 +8,7 @@ const ROW: usize = 22;
 const INDENT: usize = 165;
 const LONGEST: f64 = 190.0;
 
-/// Draws one panel for each measure, two in a row. The first column is highlighted.
+/// Draws one panel for each measure, two in a row. Tributary is highlighted.
 pub(super) fn draw(columns: &[&Column]) -> String {
     let panel_height = ROW * (columns.len() + 2);
     let (width, height) = (2 * PANEL_WIDTH, COSTS.len().div_ceil(2) * panel_height + ROW / 2);
@@ -28,8 +28,10 @@ pub(super) fn draw(columns: &[&Column]) -> String {
         let most = medians.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         for (row, (column, median)) in columns.iter().zip(medians).enumerate() {
             let (x, y, length) = (left + INDENT, top + (row + 1) * ROW, LONGEST * median / most);
-            let (colour, value) =
-                (if row == 0 { "#0b6e99" } else { "#b4bcc4" }, measure.show(median));
+            let (colour, value) = (
+                if column.name.starts_with("Tributary") { "#0b6e99" } else { "#b4bcc4" },
+                measure.show(median),
+            );
             lines.extend([
                 format!(r#"<text x="{left}" y="{y}">{}</text>"#, column.name),
                 format!(

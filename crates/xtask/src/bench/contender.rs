@@ -9,11 +9,13 @@ use clap::ValueEnum;
 use tempfile::TempDir;
 use tributary_testkit::{ControlPlane, Daemon, Operator, try_component};
 
+use super::job::Job;
 use crate::workspace;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Contender {
     Tributary,
+    TributaryHealth,
     ControllerManager,
     KubeRs,
 }
@@ -22,9 +24,19 @@ impl Contender {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Tributary => "Tributary",
+            Self::TributaryHealth => "Tributary with health",
             Self::ControllerManager => "kube-controller-manager",
             Self::KubeRs => "kube-rs controller",
         }
+    }
+
+    pub(super) fn is_tributary(self) -> bool {
+        matches!(self, Self::Tributary | Self::TributaryHealth)
+    }
+
+    /// What it does when it is compared with the others.
+    pub(super) fn job(self) -> Job {
+        if self == Self::TributaryHealth { Job::Health } else { Job::Owners }
     }
 }
 
@@ -50,7 +62,7 @@ impl Programs {
 
     pub(super) fn start(&self, contender: Contender, plane: &ControlPlane) -> Result<Running> {
         Ok(match contender {
-            Contender::Tributary => {
+            Contender::Tributary | Contender::TributaryHealth => {
                 let dir = tempfile::tempdir()?;
                 fs::copy(&self.plugin, dir.path().join("replicas.wasm"))?;
                 let operator = Operator::command(&self.tributary, &plane.kubeconfig(), "default")

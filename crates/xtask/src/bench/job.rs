@@ -14,6 +14,8 @@ const FIELDS: [&str; 4] = ["replicas", "readyReplicas", "availableReplicas", "ob
 pub(super) enum Job {
     /// ReplicaSets, by owner.
     Owners,
+    /// The same, with the built-in `health`.
+    Health,
     /// Deployments, via their ReplicaSets.
     Via,
     /// Nodes, by `spec.nodeName`.
@@ -26,7 +28,7 @@ impl Job {
     /// The parents' API version, kind and resource.
     fn parents(self) -> [&'static str; 3] {
         match self {
-            Self::Owners => ["apps/v1", "ReplicaSet", "replicasets"],
+            Self::Owners | Self::Health => ["apps/v1", "ReplicaSet", "replicasets"],
             Self::Via => ["apps/v1", "Deployment", "deployments"],
             Self::Nodes | Self::Groups => ["v1", "Node", "nodes"],
         }
@@ -68,7 +70,8 @@ impl Job {
             return text.unwrap_or("0") == ready.to_string();
         }
         let held = FIELDS.map(|field| parent["status"][field].as_u64().unwrap_or(0));
-        held == [PODS_PER_OWNER, ready, ready, 1].map(|count| count as u64)
+        let generation = usize::from(!matches!(self, Self::Health));
+        held == [PODS_PER_OWNER, ready, ready, generation].map(|count| count as u64)
     }
 
     /// Wipes the parents' counts, and makes this job's Aggregations the only ones.
@@ -86,11 +89,11 @@ impl Job {
             }
         }
         client.request("DELETE", "/apis/tributary.dev/v1alpha1/aggregations", None)?;
-        client.apply(&tributary_resource(
-            "Plugin",
-            "replicas",
-            json!({"source": {"file": "replicas.wasm"}}),
-        ))?;
+        client.request("DELETE", "/apis/tributary.dev/v1alpha1/plugins", None)?;
+        if !matches!(self, Self::Health) {
+            let spec = json!({"source": {"file": "replicas.wasm"}});
+            client.create(&tributary_resource("Plugin", "replicas", spec))?;
+        }
         for (number, spec) in self.specs().into_iter().enumerate() {
             client.create(&tributary_resource("Aggregation", &format!("bench-{number}"), spec))?;
         }
@@ -101,6 +104,12 @@ impl Job {
         let pods = |by| json!({"name": "pods", "apiVersion": "v1", "kind": "Pod", "match": by});
         let (sources, fields) = match self {
             Self::Owners => (json!([pods(json!({"by": "Owner"}))]), json!(FIELDS)),
+            Self::Health => {
+                let counts = ["/total", "/healthy", "/healthy"].into_iter().zip(FIELDS);
+                let fields =
+                    counts.map(|(from, to)| json!({"from": from, "to": format!("/status/{to}")}));
+                (json!([pods(json!({"by": "Owner"}))]), fields.collect())
+            }
             Self::Via => {
                 let by = json!({"by": "Owner"});
                 let sets = json!({"name": "sets", "apiVersion": "apps/v1", "kind": "ReplicaSet", "match": by});
@@ -112,10 +121,14 @@ impl Job {
             ),
         };
         let [api_version, kind, _] = self.parents();
+        let plugin = match self {
+            Self::Health => json!({"builtin": "health"}),
+            _ => json!({"name": "replicas"}),
+        };
         let spec = json!({
             "parent": {"apiVersion": api_version, "kind": kind},
             "sources": sources,
-            "plugin": {"name": "replicas"},
+            "plugin": plugin,
             "status": {"fields": fields, "minInterval": "0s"},
         });
         let for_group = |group: usize| {

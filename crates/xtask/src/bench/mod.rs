@@ -10,6 +10,7 @@ mod cluster;
 mod contender;
 mod cpu;
 mod job;
+mod large_parents;
 mod options;
 mod parts;
 mod projections;
@@ -40,6 +41,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Part::Sharing => |bench: &mut Bench| bench.sharing(),
             Part::Projections => |bench: &mut Bench| bench.projections(),
             Part::Scale => |bench: &mut Bench| bench.scale(),
+            Part::LargeParents => |bench: &mut Bench| bench.large_parents(),
             Part::Rollups => {
                 // The Pods' control plane would compete for the machine.
                 pods = None;

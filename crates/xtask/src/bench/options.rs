@@ -20,10 +20,10 @@ pub(crate) struct Options {
     /// How many events of each kind a trial makes.
     #[arg(long, default_value = "500")]
     pub(super) events: NonZeroUsize,
-    /// How many ReplicaSets there are, with 100 Pods each. `scale` takes ten times as many.
+    /// How many ReplicaSets there are, with 100 Pods each. `scale` and `large-parents` take ten times as many.
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..1000))]
     pub(super) owners: u16,
-    /// Who is measured in `peers`. Default: all three.
+    /// Who is measured in `peers`. Default: all of them.
     #[arg(long, value_delimiter = ',')]
     pub(super) contenders: Vec<Contender>,
     /// Where `peers` draws its chart, as SVG.
@@ -58,6 +58,8 @@ pub(super) enum Part {
     Projections,
     /// Ten times as many Pods, and a relist.
     Scale,
+    /// A change under a parent of all those Pods, beside one under a parent of 100.
+    LargeParents,
     /// 1,000 Rollups over objects of many kinds, from the start to a minute at rest.
     Rollups,
     /// `tributary status` on a release of 50 objects, beside `kubectl get`.

@@ -16,7 +16,7 @@ use super::report::{
     self, CHANGING_CPU, COSTS, Column, IDLE_CPU, MEMORY, MIB, START_CPU, against_target,
 };
 use super::trial::{Figures, Trial};
-use super::{chart, projections};
+use super::{chart, large_parents, projections};
 
 const GROWTH: usize = 10;
 /// Long enough for every watch to be renewed once.
@@ -48,7 +48,7 @@ impl<'a> Bench<'a> {
         contenders.retain(|contender| chosen.is_empty() || chosen.contains(contender));
         let trials: Vec<_> = contenders
             .iter()
-            .map(|&contender| (contender.name(), contender, Job::Owners))
+            .map(|&contender| (contender.name(), contender, contender.job()))
             .collect();
         let columns = self.interleave(&trials)?;
         println!("\n{} Pods under {} ReplicaSets", self.cluster.ready.len(), self.options.owners);
@@ -58,13 +58,16 @@ impl<'a> Bench<'a> {
             fs::write(path, chart::draw(&all)).context("cannot write the chart")?;
         }
         let columns: Vec<_> = contenders.into_iter().zip(all).collect();
-        let [(Contender::Tributary, ours), peers @ ..] = &columns[..] else { return Ok(()) };
+        let (ours, peers): (Vec<_>, Vec<_>) =
+            columns.into_iter().partition(|(contender, _)| contender.is_tributary());
         for (peer, theirs) in peers {
             let limits = match peer {
                 Contender::KubeRs => [0.6, 0.5, 1.0, 0.6, 1.1, 1.1],
-                _ => [0.15, 0.6, 0.5, 0.25, 1.0, 1.0],
+                _ => [0.1, 0.4, 0.4, 0.12, 1.0, 1.0],
             };
-            report::ratios(ours, theirs, COSTS.into_iter().zip(limits));
+            for (_, ours) in &ours {
+                report::ratios(ours, theirs, COSTS.into_iter().zip(limits));
+            }
         }
         Ok(())
     }
@@ -136,6 +139,11 @@ impl<'a> Bench<'a> {
         let peak = operator.memory()?.peak as f64 / MIB;
         println!("\nPeak MiB through a relist: {peak:.1} ({})", against_target(peak, 200.0));
         Ok(())
+    }
+
+    pub(super) fn large_parents(&mut self) -> Result<()> {
+        self.cluster.grow(usize::from(self.options.owners) * GROWTH)?;
+        large_parents::measure(&self.programs, &mut self.cluster, self.options.events.get())
     }
 
     fn at_this_size(&mut self) -> Result<Column> {

@@ -15,7 +15,7 @@ use super::cpu::cpu_time;
 use super::job::Job;
 
 /// The longest wait for a status. It must allow for listing 100,000 Pods on two cores.
-const STATUS_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const STATUS_TIMEOUT: Duration = Duration::from_secs(600);
 /// A pause after each phase, so that work which the phase caused, such as a garbage collection, is
 /// counted with it.
 const SETTLE: Duration = Duration::from_millis(500);

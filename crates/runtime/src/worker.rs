@@ -33,8 +33,13 @@ impl Task<'_> {
                 self.state.next_call = Some(next_call);
             }
             None if self.is_outdated() => {
+                let is_counted = self.is_called_for_change();
                 self.state.begin_attempt();
-                match self.attempt().await {
+                let attempted = self.attempt().await;
+                if is_counted {
+                    self.state.call_rate.record(self.call_interval());
+                }
+                match attempted {
                     Ok(()) => self.state.succeed(),
                     // A server that has sent `Retry-After` is not sent an `Unknown` either.
                     Err(error @ ReconcileError::Failed(_, delay)) if !delay.is_zero() => {
@@ -71,13 +76,16 @@ impl Task<'_> {
     /// are held back: timers and retries have their own pace, and `settleFor` must see every result.
     fn next_call(&self) -> Option<Instant> {
         let next_call = self.state.call_rate.next_call(self.call_interval())?;
-        let can_wait = !self.state.is_requeued
+        let can_wait = self.is_called_for_change()
             && !self.state.needs_live_read
             && self.state.unknown_timer.is_none()
-            && self.state.deferred_status.is_none()
             && !self.state.settling.is_under_way(&self.parent)
             && self.reconciler.computes_whole(self.key);
         can_wait.then_some(next_call)
+    }
+
+    fn is_called_for_change(&self) -> bool {
+        !self.state.is_requeued && self.state.deferred_status.is_none()
     }
 
     fn call_interval(&self) -> Duration {
@@ -100,9 +108,8 @@ impl Task<'_> {
             self.state.requeue_at = status.requeue_at;
             return self.update_status(status.wanted).await;
         }
-        let actions = self.reconcile().await;
-        self.state.call_rate.record(self.call_interval());
-        self.execute(actions?).await
+        let actions = self.reconcile().await?;
+        self.execute(actions).await
     }
 
     async fn handle_error(&mut self, error: ReconcileError) {

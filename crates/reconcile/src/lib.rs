@@ -125,7 +125,7 @@ pub use dynamic::{
     GRANT_TO_OPERATOR, KindFilter, KindView, Placeholder, PlaceholderState, Unreadable, WatchKey,
 };
 pub use failure::{Failure, Invalid, Reason, Warning};
-pub use health_rule::{HealthRule, HealthRules};
+pub use health_rule::{HealthRule, HealthRules, Level};
 pub use inventory::{InvalidReference, Reference};
 pub use parent::{Parent, SETTLING, Write};
 pub use pieces::{Method, PieceSizes};

@@ -1,27 +1,14 @@
 //! What one look at an application has found.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tributary_api::Skipped;
 use tributary_client::{Key, Kind};
 use tributary_reconcile::Failure;
+pub(super) use tributary_reconcile::Level as Verdict;
 
 /// How many of the objects that one object owns are shown to people. A workload's Pods mostly fail
 /// alike.
 const MAX_OWNED_SHOWN: usize = 5;
-
-/// The verdicts of `health`, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) enum Verdict {
-    Healthy,
-    Suspended,
-    Progressing,
-    Missing,
-    Degraded,
-    Unknown,
-}
 
 #[derive(Clone)]
 pub(super) struct Report {
@@ -51,12 +38,6 @@ pub(super) struct Node {
     pub(super) details: Vec<String>,
     /// What it owns that is unhealthy or owns something unhealthy. The worst come first.
     pub(super) owned: Vec<Node>,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
 }
 
 impl Report {

@@ -14,6 +14,7 @@ use tributary_api::{HealthRuleSpec, PluginRef};
 use tributary_client::Kind;
 use wildmatch::WildMatch;
 
+pub use self::verdict::Level;
 use crate::builtin::{CEL, LUA};
 use crate::failure::{At, Invalid};
 use crate::plugin::Resolver;

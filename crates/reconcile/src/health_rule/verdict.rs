@@ -1,18 +1,27 @@
 //! A rule's verdict on one object, in the form that `health` reads.
 
+use std::fmt;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Level {
+/// The verdicts of `health`, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the reference of `health` defines them")]
+pub enum Level {
     Healthy,
     Suspended,
     Progressing,
     Missing,
     Degraded,
     Unknown,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

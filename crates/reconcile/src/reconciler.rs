@@ -80,7 +80,7 @@ impl Reconciler {
         self
     }
 
-    /// The account for the reads that it tracks.
+    /// The account for the reads that it tracks, and for the pieces that it keeps.
     pub fn reads_account(&self) -> &Arc<Account> {
         &self.reads_account
     }

@@ -73,13 +73,25 @@ impl Checks {
         pointers(name, needs).map_err(unusable)
     }
 
-    /// Calls an aggregator's `pieces.check`, and returns the parent's fields that `summarize` reads.
-    pub(crate) fn run_for_pieces(aggregator: &ConfiguredPlugin) -> Result<Vec<Pointer>, String> {
-        let ConfiguredPlugin { name, config, plugin, .. } = aggregator;
+    /// Calls an aggregator's `pieces.check`, and returns the parent's fields that `summarize` reads,
+    /// or the plugin's reason for computing the config whole.
+    pub(crate) fn run_for_pieces(
+        aggregator: &ConfiguredPlugin,
+    ) -> Result<Result<Vec<Pointer>, String>, PlanError> {
+        let ConfiguredPlugin { name, config, path, plugin, .. } = aggregator;
+        let failed = |reason, cause| PlanError { reason, invalid: Invalid::new(path, cause) };
         let no_subject = Subject { source: None, api_version: String::new(), kind: String::new() };
         let no_sources = Arc::new(SourceNames(Vec::new()));
         let call = plugin.check(Export::Pieces, config, &no_subject, no_sources);
-        pointers(name, aggregator.log_call(None, call).map_err(|error| error.to_string())?)
+        match aggregator.log_call(None, call) {
+            Ok(needs) => pointers(name, needs)
+                .map(Ok)
+                .map_err(|cause| failed(Reason::PluginUnavailable, cause)),
+            Err(CallError::Returned(reason)) => Ok(Err(reason)),
+            Err(error) => {
+                Err(failed(Reason::PluginFailed, format!("plugin {name} cannot be used: {error}")))
+            }
+        }
     }
 }
 

@@ -103,8 +103,9 @@ impl Plan {
             let has_health_rule = rule.is_some();
             sources.push(SourcePlan { watch_spec, join, clusters_from, has_health_rule });
         }
+        let pieces = aggregator.plugin.has_pieces().then(|| PiecesPlan::new(&rules, &aggregator));
         Ok(Self {
-            pieces: aggregator.plugin.has_pieces().then(|| PiecesPlan::new(&rules, &aggregator)),
+            pieces: pieces.transpose()?,
             aggregator: Ok(aggregator),
             layout,
             parents,
@@ -225,6 +226,9 @@ impl Rules {
                     template.showing(&scope.kind, needs)?;
                 }
             }
+        }
+        if self.aggregator.name == *name && plugin.has_pieces() {
+            _ = PiecesPlan::new(self, &ConfiguredPlugin::new(&self.aggregator, plugin))?;
         }
         Ok(())
     }

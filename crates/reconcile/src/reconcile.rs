@@ -58,8 +58,8 @@ pub trait Reconcile: Send + Sync {
         parent.unknown(why)
     }
 
-    /// Whether the cost of reconciling this parent grows with its children without bound.
-    fn computes_whole(&self, _parent: &Key) -> bool {
+    /// Whether the cost of the parent's last reconcile was one that grows with its children without bound.
+    fn is_costly(&self, _parent: &Key) -> bool {
         true
     }
 

@@ -15,7 +15,7 @@ use crate::dynamic::{DynamicGroup, DynamicSource, DynamicSources};
 use crate::failure::{Failure, Reason};
 use crate::imports::CallImports;
 use crate::parent::Parent;
-use crate::pieces::{LargeParent, Method};
+use crate::pieces::LargeParent;
 use crate::plan::Plan;
 use crate::prometheus::{AlwaysPending, Answers, Asked};
 use crate::reads::ReadTracker;
@@ -200,8 +200,9 @@ impl Reconcile for Reconciler {
             .map_err(|error| Failure::new(Reason::InvalidResult, format!("plugin {name}: {error}")))
     }
 
-    fn computes_whole(&self, parent: &Key) -> bool {
-        matches!(self.method(parent), None | Some(Method::Whole(_)))
+    fn is_costly(&self, parent: &Key) -> bool {
+        let large = self.large_parents.lock().get(parent).cloned();
+        !self.plan().has_pieces() || large.is_some_and(|large| large.lock().is_costly())
     }
 
     fn forget(&self, parent: &Key) {

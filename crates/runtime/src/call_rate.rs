@@ -10,19 +10,30 @@ const BURST: u32 = 4;
 /// A call that might take a `True` back waits no longer than this, whatever `minInterval` is.
 pub(crate) const MAX_WAIT_WHILE_TRUE: Duration = Duration::from_secs(1);
 
+/// A parent is quiet again if no change comes for this long after a call.
+const QUIET: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 pub(crate) struct CallRate {
+    /// When the last call ended.
     last: Option<Instant>,
-    /// How many calls there have been since the last pause of two intervals.
+    has_changed: bool,
+    /// How many calls there have been since the parent was quiet.
     calls: u32,
 }
 
 impl CallRate {
-    pub(crate) fn record(&mut self, interval: Duration) {
-        if self.last.is_some_and(|last| last.elapsed() >= interval.saturating_mul(2)) {
+    pub(crate) fn note_change(&mut self) {
+        let is_first = !std::mem::replace(&mut self.has_changed, true);
+        if is_first && self.last.is_some_and(|last| last.elapsed() >= QUIET) {
             self.calls = 0;
         }
-        (self.last, self.calls) = (Some(Instant::now()), self.calls.saturating_add(1));
+    }
+
+    /// A call that was not costly ends the bound.
+    pub(crate) fn note_call(&mut self, is_costly: bool) {
+        let calls = if is_costly { self.calls.saturating_add(1) } else { 0 };
+        *self = Self { last: Some(Instant::now()), has_changed: false, calls };
     }
 
     /// When the next call may be made, unless that is now.

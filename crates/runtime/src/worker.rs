@@ -19,6 +19,9 @@ impl Task<'_> {
         if let Some(conflict) = self.reconciler.conflict(self.parent.entry(), &self.rivals) {
             return self.yield_to_rival(conflict);
         }
+        if self.is_outdated() && self.is_called_for_change() {
+            self.state.call_rate.note_change();
+        }
         match self.reconciler.source_error(Some(self.parent.entry())) {
             // Every parent is queued again when the source recovers.
             Some(error) => {
@@ -37,7 +40,7 @@ impl Task<'_> {
                 self.state.begin_attempt();
                 let attempted = self.attempt().await;
                 if is_counted {
-                    self.state.call_rate.record(self.call_interval());
+                    self.state.call_rate.note_call(self.reconciler.is_costly(self.key));
                 }
                 match attempted {
                     Ok(()) => self.state.succeed(),
@@ -79,8 +82,7 @@ impl Task<'_> {
         let can_wait = self.is_called_for_change()
             && !self.state.needs_live_read
             && self.state.unknown_timer.is_none()
-            && !self.state.settling.is_under_way(&self.parent)
-            && self.reconciler.computes_whole(self.key);
+            && !self.state.settling.is_under_way(&self.parent);
         can_wait.then_some(next_call)
     }
 

@@ -19,7 +19,8 @@ const PORT_ATTEMPTS: usize = 5;
 
 /// Go's settings for the programs of a test. Many of them share a few cores, where collecting garbage
 /// and waking idle threads would take about a fifth of their CPU time.
-pub(crate) const FRUGAL_GO: Environment = &[("GOGC", "400"), ("GOMEMLIMIT", "1GiB"), ("GOMAXPROCS", "1")];
+pub(crate) const FRUGAL_GO: Environment =
+    &[("GOGC", "400"), ("GOMEMLIMIT", "1GiB"), ("GOMAXPROCS", "1")];
 
 type Environment = &'static [(&'static str, &'static str)];
 

@@ -161,8 +161,9 @@ fn subscribe(reconciler: &Reconciler, progress: &Arc<Notify>) -> Vec<Subscriptio
 }
 
 fn accounts(reconciler: &Reconciler) -> Vec<UsedAccount> {
-    let mut accounts =
-        vec![UsedAccount::new(reconciler.reads_account(), "the tracking of the plugin's reads")];
+    let pieces = if reconciler.plan().has_pieces() { " and pieces" } else { "" };
+    let tracking = format!("the tracking of the plugin's reads{pieces}");
+    let mut accounts = vec![UsedAccount::new(reconciler.reads_account(), &tracking)];
     accounts.extend(UsedAccount::of_view(reconciler.parents(), "the cache of the parents"));
     let purpose = |source: &str| format!("the cache of source {source}");
     for source in reconciler.source_views() {

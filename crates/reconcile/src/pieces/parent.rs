@@ -29,6 +29,8 @@ pub(crate) struct LargeParent {
     parent: String,
     /// Why the last result did not come from pieces.
     pub(crate) declined: Option<String>,
+    /// Whether the last update had to gather all the children.
+    was_gathered: bool,
     charge: Charge,
 }
 
@@ -40,12 +42,17 @@ impl LargeParent {
             groups: Vec::new(),
             parent: String::new(),
             declined: None,
+            was_gathered: false,
             charge: Charge::new(account, 0),
         }
     }
 
     pub(crate) fn children(&self) -> usize {
         self.tree.len()
+    }
+
+    pub(crate) fn is_costly(&self) -> bool {
+        self.was_gathered || self.declined.is_some()
     }
 
     pub(crate) fn method(&self) -> Method {
@@ -56,7 +63,8 @@ impl LargeParent {
     /// Brings the children up to date.
     pub(crate) fn update(&mut self, sources: &Sources, parent: &Entry) -> Result<(), Failure> {
         let catch_up = |tracker: &mut Tracker| tracker.catch_up(sources, parent, &mut self.tree);
-        if self.tracker.as_mut().and_then(catch_up).is_some() {
+        self.was_gathered = self.tracker.as_mut().and_then(catch_up).is_none();
+        if !self.was_gathered {
             return Ok(());
         }
         self.tracker = None;
@@ -102,7 +110,7 @@ impl LargeParent {
             partial_bytes: self.tree.partial_bytes(),
         };
         let partial = self.tree.reduce(&mut calls);
-        self.charge.resize(self.tree.bytes());
+        self.charge.resize(self.tree.bytes() + self.tracker.as_ref().map_or(0, Tracker::bytes));
         let partial = partial?.ok_or_else(|| PiecesError::Declined("it has no children".into()))?;
 
         let groups =

@@ -2,7 +2,7 @@
 
 use tributary_json::{Cursor, Extracted, Extractor, Pointer};
 
-use crate::check::Checks;
+use crate::check::{Checks, PlanError};
 use crate::plugin::ConfiguredPlugin;
 use crate::rules::Rules;
 
@@ -22,8 +22,16 @@ pub struct PieceSizes {
 }
 
 impl PieceSizes {
-    /// Pieces of one child, merged about two at a time. This finds the most faults in a plugin.
+    /// Pieces of one child, merged about two at a time.
     pub const SMALLEST: Self = Self { whole: 0, piece: 1, merge: 2 };
+
+    /// Sizes that between them find most faults of a plugin with only a few children: the smallest
+    /// pieces, pieces of about two, and one piece with all the children.
+    pub const FOR_TESTS: [Self; 3] = [
+        Self::SMALLEST,
+        Self { piece: 2, ..Self::SMALLEST },
+        Self { piece: u64::MAX, ..Self::SMALLEST },
+    ];
 }
 
 impl Default for PieceSizes {
@@ -38,15 +46,20 @@ pub(crate) struct PiecesPlan {
 }
 
 impl PiecesPlan {
-    /// Calls the aggregator's `pieces.check`. An error says why parents must be computed whole.
-    pub(crate) fn new(rules: &Rules, aggregator: &ConfiguredPlugin) -> Result<Self, String> {
+    /// Calls the aggregator's `pieces.check`. The inner error says why parents must be computed whole.
+    pub(crate) fn new(
+        rules: &Rules,
+        aggregator: &ConfiguredPlugin,
+    ) -> Result<Result<Self, String>, PlanError> {
         if let Some(source) = rules.dynamic_sources.first() {
-            return Err(format!("source {} does not name its kind", source.name));
+            return Ok(Err(format!("source {} does not name its kind", source.name)));
         }
-        let mut fields = Checks::run_for_pieces(aggregator)?;
-        fields.extend(IDENTITY.iter().filter_map(|field| field.parse::<Pointer>().ok()));
-        let parent_fields = Extractor::new(&fields, &[], &[]).map_err(|cause| cause.to_string())?;
-        Ok(Self { sizes: PieceSizes::default(), parent_fields })
+        Ok(Checks::run_for_pieces(aggregator)?.and_then(|mut fields| {
+            fields.extend(IDENTITY.iter().filter_map(|field| field.parse::<Pointer>().ok()));
+            let parent_fields =
+                Extractor::new(&fields, &[], &[]).map_err(|cause| cause.to_string())?;
+            Ok(Self { sizes: PieceSizes::default(), parent_fields })
+        }))
     }
 
     /// Cuts the parent that the aggregator sees down to what `summarize` reads.

@@ -4,7 +4,7 @@
 //! differently makes it give up: the parent's keys, those of a `via` object, a group's freshness, or
 //! a group's `missing`. The children are then gathered again, which costs no call by itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 use tributary_cache::{Entry, Position, ViewStore};
@@ -19,6 +19,8 @@ use crate::sources::Sources;
 /// Testing a change against one search takes about as long as gathering this many children.
 const CHILDREN_PER_TEST: usize = 2;
 const MIN_CHANGES: usize = 64;
+/// Roughly what a search takes, with its texts and its places in the maps.
+const SEARCH_BYTES: usize = 384;
 
 pub(super) struct Tracker {
     match_keys: Vec<Vec<String>>,
@@ -75,6 +77,10 @@ impl Tracker {
                 }
             }
         }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.groups.iter().map(|group| group.searches.len() * SEARCH_BYTES).sum()
     }
 
     /// Applies the changes since the last time, or returns `None` if a gather is needed.
@@ -152,7 +158,7 @@ impl TrackedGroup {
     }
 
     /// The searches that would find this entry.
-    fn finding(&self, join: &Join, entry: &Entry) -> Vec<usize> {
+    fn finding(&self, join: &Join, entry: &Entry) -> BTreeSet<usize> {
         let terms = join.lower_keys(entry).into_iter().map(Some).chain([None]);
         let candidates = terms.filter_map(|term| self.by_term.get(&term)).flatten().copied();
         let finds = |search: &usize| {

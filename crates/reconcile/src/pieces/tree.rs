@@ -117,7 +117,7 @@ impl Tree {
     /// Returns the partial result of all the children, or `None` if there are none. What it computes
     /// on the way is kept, even if a later call fails.
     pub(super) fn reduce<R: Reduce>(&mut self, calls: &mut R) -> Result<Option<Partial>, R::Error> {
-        let is_short = |runs: &BTreeMap<_, _>| runs.len() as u64 <= 2 * self.sizes.merge;
+        let is_short = |runs: &BTreeMap<_, _>| runs.len() as u64 <= self.sizes.merge;
         let top = self.levels.iter().position(is_short).unwrap_or(LEVELS - 1);
         self.merge(top, (Unbounded, Unbounded), calls)
     }
@@ -180,7 +180,7 @@ impl Tree {
         let mut hasher = DefaultHasher::new();
         place.hash(&mut hasher);
         let PieceSizes { piece, merge, .. } = self.sizes;
-        let spans = std::iter::successors(Some(piece), |span| Some(span * merge));
+        let spans = std::iter::successors(Some(piece), |span| span.checked_mul(merge));
         spans.take(LEVELS).take_while(|span| hasher.finish().is_multiple_of(*span)).count()
     }
 }

@@ -15,5 +15,6 @@ fn a_case_is_also_computed_in_pieces_and_fails_if_they_give_another_result() {
     reports(run(None, &["--strict"]), 0, &["1 passed, 0 failed\n"]);
     let wrong = ["is not that of the whole", "-  sum: 7", "+  sum: 1", "0 passed, 1 failed"];
     reports(run(Some("WrongMerge"), &["--update"]), 1, &wrong);
+    reports(run(Some("WrongSummary"), &[]), 1, &wrong[..2]);
     reports(run(Some("FailingMerge"), &[]), 0, &["it failed in pieces", "as told", "1 warning"]);
 }

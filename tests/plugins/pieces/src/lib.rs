@@ -13,6 +13,8 @@ struct Sum {
 enum Fault {
     /// `merge` returns only the first partial result.
     WrongMerge,
+    /// `summarize` reads only the first child, where `aggregate` reads all.
+    WrongSummary,
     /// `merge` returns an error.
     FailingMerge,
 }
@@ -25,16 +27,14 @@ impl Pieces for Sum {
     }
 
     fn summarize(&self, piece: &Input) -> Result<i64> {
-        let factor = piece.parent::<Value>()?["spec"]["factor"].as_i64().unwrap_or(1);
-        let children = piece.children::<Value>()?;
-        Ok(factor * children.iter().filter_map(|one| one["spec"]["value"].as_i64()).sum::<i64>())
+        sum(piece, if matches!(self.fault, Some(Fault::WrongSummary)) { 1 } else { usize::MAX })
     }
 
     fn merge(&self, sums: Vec<i64>) -> Result<i64> {
         match self.fault {
             Some(Fault::WrongMerge) => Ok(sums[0]),
             Some(Fault::FailingMerge) => Err("as told".into()),
-            None => Ok(sums.into_iter().sum()),
+            _ => Ok(sums.into_iter().sum()),
         }
     }
 
@@ -45,8 +45,14 @@ impl Pieces for Sum {
 
 impl Aggregate for Sum {
     fn aggregate(&self, input: &Input) -> Result<Output> {
-        self.finish(input, self.summarize(input)?)
+        self.finish(input, sum(input, usize::MAX)?)
     }
+}
+
+fn sum(input: &Input, count: usize) -> Result<i64> {
+    let factor = input.parent::<Value>()?["spec"]["factor"].as_i64().unwrap_or(1);
+    let children = input.children::<Value>()?.into_iter().take(count);
+    Ok(factor * children.filter_map(|one| one["spec"]["value"].as_i64()).sum::<i64>())
 }
 
 tributary_sdk::export_aggregate!(Sum);

@@ -61,24 +61,32 @@ impl Runner<'_> {
         self.run_with(visible, PieceSizes { whole: usize::MAX, ..PieceSizes::default() })
     }
 
-    /// Runs the case again in the smallest pieces, if the aggregator is the author's own.
+    /// Runs the case again in pieces of several sizes, if the aggregator is the author's own.
     fn compare_pieces(&mut self, result: &mut CaseResult) -> anyhow::Result<()> {
         let is_own = matches!(self.setup.rules.plugins().last(), Some(PluginName::Resource(_)));
         if !(is_own && self.has_pieces && self.fixture.is_some()) {
             return Ok(());
         }
-        let (CaseResult { outcome, observed, .. }, _) =
-            self.run_with(VisibleFields::Declared, PieceSizes::SMALLEST)?;
-        result.differs_in_pieces = outcome != result.outcome;
-        let text = if result.differs_in_pieces {
-            "the result in pieces is not that of the whole, so a large parent would get it wrong"
-                .into()
-        } else if let Some(error) = observed.error_beyond(&result.observed) {
-            format!("it failed in pieces, so a large parent would be computed whole: {error}")
-        } else {
-            return Ok(());
-        };
-        result.warnings.push(Warning { text, label: "in pieces", outcome });
+        let mut warning = None;
+        for sizes in PieceSizes::FOR_TESTS {
+            let (CaseResult { outcome, observed, .. }, _) =
+                self.run_with(VisibleFields::Declared, sizes)?;
+            let label = "in pieces";
+            if outcome != result.outcome {
+                let text = "the result in pieces is not that of the whole, so a large parent would \
+                            get a wrong one";
+                result.differs_in_pieces = true;
+                warning = Some(Warning { text: text.into(), label, outcome });
+                break;
+            }
+            if let Some(error) = observed.error_beyond(&result.observed) {
+                let text = format!(
+                    "it failed in pieces, so a large parent would be computed whole: {error}"
+                );
+                warning = Some(Warning { text, label, outcome });
+            }
+        }
+        result.warnings.extend(warning);
         Ok(())
     }
 

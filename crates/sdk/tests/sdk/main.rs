@@ -1,5 +1,6 @@
 //! The SDK as a plugin's author uses it.
 
 mod condition;
+mod pieces;
 mod plugin;
 mod quantity;

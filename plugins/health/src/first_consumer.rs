@@ -21,35 +21,28 @@ pub(crate) struct StorageClass {
     pub(crate) volume_binding_mode: Option<BindingMode>,
 }
 
-/// Answers from the configuration, and then from the Aggregation's sources of StorageClasses.
+/// What the configuration says of the classes, and the Aggregation's sources of StorageClasses.
 pub(crate) struct StorageClasses<'a> {
     listed: &'a [String],
     source_kinds: &'a BTreeMap<String, String>,
-    /// The answers so far, by cluster and class.
-    known: BTreeMap<(String, String), bool>,
 }
 
 impl<'a> StorageClasses<'a> {
     pub(crate) fn new(listed: &'a [String], source_kinds: &'a BTreeMap<String, String>) -> Self {
-        Self { listed, source_kinds, known: BTreeMap::new() }
+        Self { listed, source_kinds }
     }
 
     pub(crate) fn lists(&self, class: &str) -> bool {
         self.listed.iter().any(|listed| listed == class)
     }
 
-    pub(crate) fn binds_on_first_use(&mut self, cluster: &str, class: &str) -> Result<bool> {
-        let key = (cluster.to_owned(), class.to_owned());
-        if let Some(&known) = self.known.get(&key) {
-            return Ok(known);
-        }
-        let answer = self.lists(class) || self.read(cluster, class)?;
-        self.known.insert(key, answer);
-        Ok(answer)
+    pub(crate) fn has_source(&self) -> bool {
+        self.sources().next().is_some()
     }
 
-    fn read(&self, cluster: &str, class: &str) -> Result<bool> {
-        for (source, _) in self.source_kinds.iter().filter(|(_, kind)| *kind == "StorageClass") {
+    /// Asks the sources, through the `cache` import.
+    pub(crate) fn binds_on_first_use(&self, cluster: &str, class: &str) -> Result<bool> {
+        for source in self.sources() {
             for group in cache::read(source, Filter::default().cluster(cluster).name(class))? {
                 let waits = |class: &StorageClass| {
                     class.volume_binding_mode == Some(BindingMode::WaitForFirstConsumer)
@@ -60,5 +53,9 @@ impl<'a> StorageClasses<'a> {
             }
         }
         Ok(false)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = &String> {
+        self.source_kinds.iter().filter(|(_, kind)| *kind == "StorageClass").map(|(name, _)| name)
     }
 }

@@ -6,29 +6,35 @@
 //!
 //! As a transform, the plugin caches the identity and the verdict in place of the object. As an
 //! aggregator, it judges the children that are still raw, takes the others at their word, and folds
-//! them all into a `summary`.
+//! them all into a `summary`, from which it writes the `status`. The summaries of a large parent's
+//! pieces are merged first.
 //!
 //! `tributary status` links this crate to run it without the sandbox. It is not offered as an API.
 
 mod child;
 mod conventions;
 mod first_consumer;
+mod json_reader;
 mod kinds;
 mod rules;
+mod status;
 mod statusless;
 mod summary;
+mod tally;
 mod verdict;
+mod worst;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tributary_sdk::{
-    Aggregate, Input, Needs, Object, Output, Result, Subject, Transform, export_aggregate,
-    export_transform,
+    Aggregate, Input, Needs, Object, Output, Pieces, Result, Subject, Transform, export_aggregate,
+    export_pieces, export_transform,
 };
 
 use crate::child::Judged;
 use crate::first_consumer::StorageClasses;
+use crate::status::Status;
 use crate::statusless::Statusless;
 use crate::summary::Summary;
 use crate::verdict::Unrecognized;
@@ -56,21 +62,16 @@ impl Health {
     }
 
     /// Applies the options that work on a verdict, whether the child came raw or reduced.
-    fn apply_options(
-        &self,
-        child: &mut Judged,
-        binds_on_first_use: impl FnOnce(&str) -> Result<bool>,
-    ) -> Result<()> {
+    fn apply_options(&self, child: &mut Judged) {
         if child.health.assumed && self.unrecognized == Some(Unrecognized::Unknown) {
             child.health = verdict::unrecognized(&child.kind);
         }
         if let Some(class) = &child.unused_claim_of
-            && binds_on_first_use(class)?
+            && self.storage_classes().lists(class)
         {
             child.health = verdict::Verdict::HEALTHY;
             child.unused_claim_of = None;
         }
-        Ok(())
     }
 }
 
@@ -81,7 +82,7 @@ impl Transform for Health {
 
     fn transform(&self, object: Object<'_>) -> Result<Option<impl Serialize>> {
         let mut child = Judged::from_raw(object, &self.statusless)?;
-        self.apply_options(&mut child, |class| Ok(self.storage_classes().lists(class)))?;
+        self.apply_options(&mut child);
         Ok(Some(child))
     }
 }
@@ -98,23 +99,55 @@ impl Aggregate for Health {
     }
 
     fn aggregate(&self, input: &Input) -> Result<Output> {
+        self.finish(input, self.summarize(input)?)
+    }
+}
+
+impl Pieces for Health {
+    type Partial = Summary;
+
+    fn summarize(&self, piece: &Input) -> Result<Summary> {
         let mut summary = Summary::default();
-        let mut classes = self.storage_classes();
-        for group in input.groups() {
+        let can_look_up = self.storage_classes().has_source();
+        for group in piece.groups() {
             let mut children = Judged::from_group(group, &self.statusless)?;
             for child in &mut children {
-                self.apply_options(child, |class| {
-                    classes.binds_on_first_use(&group.cluster, class)
-                })?;
+                self.apply_options(child);
+                if !can_look_up {
+                    child.unused_claim_of = None;
+                }
             }
-            summary.add(group, self.source_kinds.get(&group.source), children);
+            if !self.source_kinds.contains_key(&group.source)
+                && let Some(first) = children.first()
+            {
+                summary.set_sibling_kind(group, &first.kind);
+            }
+            summary.add(group, children);
         }
-        Output::status(&summary.finish(self.condition.as_deref().unwrap_or("Ready")))
+        Ok(summary)
+    }
+
+    fn merge(&self, summaries: Vec<Summary>) -> Result<Summary> {
+        Ok(Summary::merge(summaries))
+    }
+
+    fn merge_json(&self, summaries: &[String]) -> Result<Summary> {
+        Summary::merge_json(summaries)
+    }
+
+    fn finish(&self, input: &Input, mut summary: Summary) -> Result<Output> {
+        for group in input.groups() {
+            summary.add_missing(group, self.source_kinds.get(&group.source));
+        }
+        let tally = summary.into_tally(&self.storage_classes())?;
+        let condition_type = self.condition.as_deref().unwrap_or("Ready");
+        Output::status(&Status::new(tally, input.groups(), condition_type))
     }
 }
 
 export_transform!(Health);
 export_aggregate!(Health);
+export_pieces!(Health);
 
 #[cfg(test)]
 mod tests;

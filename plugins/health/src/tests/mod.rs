@@ -1,10 +1,12 @@
 mod conventions;
 mod kinds;
 mod options;
+mod pieces;
 mod summary;
 mod table;
 mod unreadable;
 
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tributary_sdk::testing::{self, Case};
 use tributary_sdk::{Aggregate, Group, Needs, Subject, Transform};
@@ -57,9 +59,17 @@ fn reduce(plugin: &Health, object: &Value) -> Value {
     testing::transform(plugin, object).unwrap().unwrap()
 }
 
+/// The parent's status, having checked that it is the same in pieces.
 fn summarise(plugin: &Health, groups: impl IntoIterator<Item = Group>) -> Value {
+    let groups: Vec<_> = groups.into_iter().collect();
+    let count: usize =
+        groups.iter().map(|group| group.objects::<IgnoredAny>().unwrap().len()).sum();
     let case = groups.into_iter().fold(Case::new(json!({})), Case::group);
-    case.run(plugin).unwrap().status.unwrap()
+    let whole = case.run(plugin).unwrap();
+    if count > 0 {
+        assert_eq!(case.run_in_pieces(plugin, count.div_ceil(10)).unwrap(), whole, "in pieces");
+    }
+    whole.status.unwrap()
 }
 
 /// An object's verdict, having checked that it is the same by every route: whole or cut down to

@@ -82,6 +82,7 @@ fn a_source_of_storage_classes_tells_which_claims_bind_on_first_use() {
                     Ok(vec![group(source, [class.clone()])])
                 });
             assert_eq!(case.run(&health).unwrap().status.unwrap()["health"], expected);
+            assert_eq!(case.run_in_pieces(&health, 1).unwrap(), case.run(&health).unwrap());
         }
     }
 }

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::iter::Sum;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Ordered by the work done, then by the total.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "[u128; 2]", into = "[u128; 2]")]
 pub(crate) struct Fraction {
     done: u128,
     total: u128,
@@ -37,6 +39,18 @@ impl Fraction {
     /// Whether this is the sum of no tasks.
     pub(crate) fn is_empty(self) -> bool {
         self.total == 0
+    }
+}
+
+impl From<[u128; 2]> for Fraction {
+    fn from([done, total]: [u128; 2]) -> Self {
+        Self { done, total }
+    }
+}
+
+impl From<Fraction> for [u128; 2] {
+    fn from(Fraction { done, total }: Fraction) -> Self {
+        [done, total]
     }
 }
 

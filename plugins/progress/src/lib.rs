@@ -4,17 +4,21 @@
 //! what the parent remembers of tasks whose objects are gone. Each task yields one `fraction`, and
 //! their sum is the result, unless it would take a finished parent backwards.
 //!
+//! Any later piece may say more about a task, so a `partial` result must name every one.
+//!
 //! Tasks write their own reports, so every field is read leniently: one of the wrong type counts as
 //! absent, and no task can stop the others from being counted.
 
 mod fraction;
 mod parent;
+mod partial;
 mod tasks;
 
 use serde::Deserialize;
 use serde_json::json;
 use tributary_sdk::{
-    Aggregate, Freshness, Input, Needs, Object, Output, Result, Subject, export_aggregate,
+    Aggregate, Freshness, Input, Needs, Object, Output, Pieces, Result, Subject, export_aggregate,
+    export_pieces,
 };
 
 use crate::parent::Parent;
@@ -82,15 +86,33 @@ impl Aggregate for Progress {
     }
 
     fn aggregate(&self, input: &Input) -> Result<Output> {
-        // The tasks of a cluster that has not been listed would be missing from the sum.
-        if input.groups().iter().any(|group| group.freshness == Freshness::Unknown) {
-            return Ok(Output::unchanged());
-        }
+        let tasks = if is_listed(input) { self.summarize(input)? } else { Tasks::default() };
+        self.finish(input, tasks)
+    }
+}
+
+impl Pieces for Progress {
+    type Partial = Tasks;
+
+    fn summarize(&self, piece: &Input) -> Result<Tasks> {
         let mut tasks = Tasks::default();
-        for group in input.groups() {
+        for group in piece.groups() {
             for child in group.objects::<Object>()? {
                 tasks.add(self, &group.cluster, &child.parse()?);
             }
+        }
+        Ok(tasks.joined())
+    }
+
+    fn merge(&self, partials: Vec<Tasks>) -> Result<Tasks> {
+        let mut tasks = Tasks::default();
+        partials.into_iter().for_each(|partial| tasks.append(partial));
+        Ok(tasks.joined())
+    }
+
+    fn finish(&self, input: &Input, tasks: Tasks) -> Result<Output> {
+        if !is_listed(input) {
+            return Ok(Output::unchanged());
         }
         let parent: Parent = input.parent()?;
         let sum = tasks.sum(&parent);
@@ -104,7 +126,13 @@ impl Aggregate for Progress {
     }
 }
 
+/// The tasks of a cluster that has not been listed would be missing from the sum.
+fn is_listed(input: &Input) -> bool {
+    input.groups().iter().all(|group| group.freshness != Freshness::Unknown)
+}
+
 export_aggregate!(Progress);
+export_pieces!(Progress);
 
 #[cfg(test)]
 mod tests;

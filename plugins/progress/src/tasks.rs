@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tributary_pointer::Pointer;
 
@@ -26,55 +27,76 @@ pub(crate) fn fields(config: &Progress, kind: &str) -> Vec<String> {
     }
 }
 
+/// Each scope's tasks, with their names. A name may come several times until they are `joined`.
 #[derive(Default)]
-pub(crate) struct Tasks<'a>(BTreeMap<Key<'a>, Task>);
+pub(crate) struct Tasks(pub(crate) BTreeMap<Scope, Vec<(String, Task)>>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a> {
-    name: String,
-    cluster: &'a str,
+/// Where a name stands for one task.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Scope {
+    cluster: String,
     namespace: Option<String>,
 }
 
-#[derive(Default)]
-struct Task {
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Task {
     /// Of several attempts, the furthest.
-    pod: Pod,
-    result: Option<Fraction>,
-    result_succeeded: bool,
+    pub(crate) pod: Pod,
+    pub(crate) result: Option<Fraction>,
+    pub(crate) result_succeeded: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Pod {
-    succeeded: bool,
-    annotation: Option<Fraction>,
+pub(crate) struct Pod {
+    pub(crate) succeeded: bool,
+    pub(crate) annotation: Option<Fraction>,
 }
 
-impl<'a> Tasks<'a> {
-    pub(crate) fn add(&mut self, config: &Progress, cluster: &'a str, child: &Value) {
+impl Tasks {
+    pub(crate) fn add(&mut self, config: &Progress, cluster: &str, child: &Value) {
         let metadata = &child["metadata"];
-        let key = |name: Option<&str>| Key {
-            name: name.or(metadata["name"].as_str()).unwrap_or_default().into(),
-            cluster,
-            namespace: metadata["namespace"].as_str().map(Into::into),
-        };
-        match child["kind"].as_str() {
+        let (name, task) = match child["kind"].as_str() {
             Some(POD) => {
                 let annotations = &metadata["annotations"];
                 let name = annotations[&config.task_annotation].as_str();
-                let task = self.0.entry(key(name.filter(|name| !name.is_empty()))).or_default();
-                task.pod = task.pod.max(Pod {
+                let pod = Pod {
                     succeeded: child["status"]["phase"] == "Succeeded",
                     annotation: Fraction::of_task(&annotations[&config.progress_annotation]),
-                });
+                };
+                (name.filter(|name| !name.is_empty()), Task { pod, ..Task::default() })
             }
             Some(RESULT) => {
-                let task = self.0.entry(key(None)).or_default();
-                task.result = task.result.max(Fraction::of_task(&child["progress"]));
-                task.result_succeeded |= child["phase"] == "Succeeded";
+                let result = Fraction::of_task(&child["progress"]);
+                let result_succeeded = child["phase"] == "Succeeded";
+                (None, Task { result, result_succeeded, ..Task::default() })
             }
-            _ => {}
+            _ => return,
+        };
+        let name = name.or(metadata["name"].as_str()).unwrap_or_default();
+        let namespace = metadata["namespace"].as_str().map(Into::into);
+        let scope = Scope { cluster: cluster.into(), namespace };
+        self.0.entry(scope).or_default().push((name.into(), task));
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        for (scope, tasks) in other.0 {
+            self.0.entry(scope).or_default().extend(tasks);
         }
+    }
+
+    /// Makes one task of all that have the same scope and name.
+    pub(crate) fn joined(mut self) -> Self {
+        for tasks in self.0.values_mut() {
+            tasks.sort_by(|a, b| a.0.cmp(&b.0));
+            tasks.dedup_by(|(name, task), (kept_name, kept)| {
+                let is_same = name == kept_name;
+                if is_same {
+                    kept.join(task);
+                }
+                is_same
+            });
+        }
+        self
     }
 
     /// The sum of these tasks, and of those that only the parent still knows.
@@ -82,7 +104,7 @@ impl<'a> Tasks<'a> {
         let records: BTreeMap<_, _> = parent.records().collect();
         let mut gone = records.clone();
         let mut fractions = Vec::new();
-        for (Key { name, .. }, task) in &self.0 {
+        for (name, task) in self.0.values().flatten() {
             gone.remove(name.as_str());
             fractions.push(task.progress(records.get(name.as_str()).copied().unwrap_or_default()));
         }
@@ -92,6 +114,12 @@ impl<'a> Tasks<'a> {
 }
 
 impl Task {
+    fn join(&mut self, other: &Self) {
+        self.pod = self.pod.max(other.pod);
+        self.result = self.result.max(other.result);
+        self.result_succeeded |= other.result_succeeded;
+    }
+
     fn progress(&self, record: Record) -> Fraction {
         // Without a result, the record may hold the last report of a deleted one, or may not have
         // caught up with the annotation. Whichever is further along is the later.

@@ -1,3 +1,5 @@
+mod pieces;
+
 use serde_json::{Value, json};
 use tributary_sdk::testing::{self, Case};
 use tributary_sdk::{Aggregate, Freshness, Group, Subject};
@@ -29,8 +31,14 @@ fn node(phase: &str, progress: &str) -> Value {
     json!({"type": "Pod", "phase": phase, "progress": progress})
 }
 
+/// The result of one call, having checked that it is the same in pieces.
 fn run(plugin: &Progress, parent: &Value, children: &[Value]) -> Option<Value> {
-    Case::new(parent.clone()).children("tasks", children.to_vec()).run(plugin).unwrap().status
+    let case = Case::new(parent.clone()).children("tasks", children.to_vec());
+    let whole = case.run(plugin).unwrap();
+    if !children.is_empty() {
+        assert_eq!(case.run_in_pieces(plugin, 1).unwrap(), whole, "in pieces");
+    }
+    whole.status
 }
 
 /// The parent's progress after a call, having checked that it does not depend on the children's

@@ -3,9 +3,10 @@
 //! The API server demands that some counters stay below others, such as ready below all replicas.
 //! Each copy has passed that test, and neither adding copies nor discounting readiness can fail it.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::fleet::MemberCopy;
+use crate::copy::MemberCopy;
 
 /// Counters are `int32`.
 const MOST: u64 = i32::MAX as u64;
@@ -67,21 +68,45 @@ impl Counter {
     }
 }
 
-/// A status that holds the sums.
-pub(crate) fn sum(counters: &[Counter], copies: &[MemberCopy]) -> Value {
-    let mut status = json!({});
-    for counter in counters {
-        let total = copies.iter().map(|copy| counter.of(copy)).sum::<u64>().min(MOST);
-        let keeps_zero = match counter.zero {
-            Zero::Omitted => false,
-            Zero::Kept => true,
-            Zero::IfReported => copies.iter().any(|copy| copy.status()[counter.name].is_number()),
+/// For each of a kind's counters, its sum and whether any copy reports it.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sums(Vec<(u64, bool)>);
+
+impl Sums {
+    pub(crate) fn of<'a>(
+        counters: &[Counter],
+        copies: impl Iterator<Item = &'a MemberCopy<'a>> + Clone,
+    ) -> Self {
+        let sum = |counter: &Counter| {
+            let total = copies.clone().map(|copy| counter.of(copy)).sum::<u64>();
+            let is_reported = copies.clone().any(|copy| copy.status()[counter.name].is_number());
+            (total, is_reported)
         };
-        if total > 0 || keeps_zero {
-            status[counter.name] = total.into();
+        Self(counters.iter().map(sum).collect())
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        for ((total, is_reported), other) in self.0.iter_mut().zip(other.0) {
+            *total += other.0;
+            *is_reported |= other.1;
         }
     }
-    status
+
+    /// A status that holds the sums.
+    pub(crate) fn status(&self, counters: &[Counter]) -> Value {
+        let mut status = json!({});
+        for (counter, &(total, is_reported)) in counters.iter().zip(&self.0) {
+            let keeps_zero = match counter.zero {
+                Zero::Omitted => false,
+                Zero::Kept => true,
+                Zero::IfReported => is_reported,
+            };
+            if total > 0 || keeps_zero {
+                status[counter.name] = total.min(MOST).into();
+            }
+        }
+        status
+    }
 }
 
 pub(crate) fn count(status: &Value, name: &str) -> u64 {

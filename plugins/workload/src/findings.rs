@@ -1,8 +1,12 @@
 //! Folds what is wrong in each cluster into one condition.
 
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tributary_sdk::{Condition, ConditionStatus};
 
+use crate::by_cluster::ByCluster;
 use crate::fleet::Gap;
 
 /// How many findings a message names.
@@ -14,15 +18,46 @@ const QUOTED: usize = 200;
 pub(crate) type Outcome = (ConditionStatus, &'static str);
 
 /// The first finding decides the condition, so add the gravest first.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Findings {
-    outcome: Option<Outcome>,
-    clauses: Vec<String>,
+    /// The first [`NAMED`] of them.
+    named: ByCluster<Finding>,
+    count: usize,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Finding {
+    status: ConditionStatus,
+    reason: Cow<'static, str>,
+    text: String,
 }
 
 impl Findings {
-    pub(crate) fn add(&mut self, outcome: Outcome, cluster: &str, text: &str) {
-        self.push(outcome, format!("{cluster}: {text}"));
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// `cluster` is empty for a finding that is about none.
+    pub(crate) fn add(&mut self, (status, reason): Outcome, cluster: &str, text: &str) {
+        if self.count < NAMED {
+            self.named.push(cluster, Finding { status, reason: reason.into(), text: text.into() });
+        }
+        self.count += 1;
+    }
+
+    /// Adds findings that are less grave than these.
+    pub(crate) fn append(&mut self, other: &Self) {
+        for (cluster, finding) in other.named.iter().take(NAMED.saturating_sub(self.count)) {
+            self.named.push(cluster, finding.clone());
+        }
+        self.count += other.count;
+    }
+
+    /// Adds a later piece's findings. Both lists must be in the order of their clusters.
+    pub(crate) fn merge(&mut self, later: Self) {
+        self.named.merge(later.named);
+        self.named.truncate(NAMED);
+        self.count += later.count;
     }
 
     /// Adds the gaps, with `absence` as the status where a copy is known not to exist.
@@ -32,7 +67,7 @@ impl Findings {
                 Gap::Missing(cluster) => {
                     self.add((absence, "CopyMissing"), cluster, "the copy is missing");
                 }
-                Gap::NoCopies => self.push((absence, "NoCopies"), "no cluster has a copy".into()),
+                Gap::NoCopies => self.add((absence, "NoCopies"), "", "no cluster has a copy"),
                 Gap::Stale(_) | Gap::Unknown(_) => {}
             }
         }
@@ -46,26 +81,27 @@ impl Findings {
         }
     }
 
-    fn push(&mut self, outcome: Outcome, clause: String) {
-        self.outcome.get_or_insert(outcome);
-        self.clauses.push(clause);
-    }
-
     /// The condition, which is `otherwise` if nothing was found.
     pub(crate) fn condition<'a>(
-        mut self,
+        &self,
         type_: &'a str,
         otherwise: Outcome,
         message: &'a str,
     ) -> Condition<'a> {
-        let Some((status, reason)) = self.outcome else {
-            return Condition::new(type_, otherwise.0, otherwise.1).with_message(message);
-        };
-        if self.clauses.len() > NAMED {
-            let more = self.clauses.drain(NAMED..).len();
-            self.clauses.push(format!("and {more} more"));
+        match self.named.values().next() {
+            Some(first) => Condition::new(type_, first.status, first.reason.clone())
+                .with_message(self.message()),
+            None => Condition::new(type_, otherwise.0, otherwise.1).with_message(message),
         }
-        Condition::new(type_, status, reason).with_message(self.clauses.join("; "))
+    }
+
+    pub(crate) fn message(&self) -> String {
+        let named = self.named.iter().map(|(cluster, Finding { text, .. })| match cluster {
+            "" => text.clone(),
+            cluster => format!("{cluster}: {text}"),
+        });
+        let more = (self.count > NAMED).then(|| format!("and {} more", self.count - NAMED));
+        named.chain(more).collect::<Vec<_>>().join("; ")
     }
 }
 

@@ -1,26 +1,35 @@
 //! The built-in `workload` plugin: the copies of one object, in many clusters, into one status.
 //!
-//! `fleet` reads the groups into the parent's copies and the gaps between them, and notes for each
-//! copy whether it is of the parent's present `revision`. The parent's kind then picks a merge from
-//! `kinds`, where each sits beside the list of fields that it reads. Merges add up `counters`, and
-//! turn their `findings` into conditions that name the clusters at fault.
+//! Each `copy` is read with a note of whether it is of the parent's present `revision`. The parent's
+//! kind picks the code in `kinds` that reduces the copies to a `summary`, and the summaries of a
+//! large parent's pieces are merged. `fleet` adds the gaps between the copies, and the kind writes
+//! the status from that. Kinds add up `counters`, and turn their `findings` into conditions that
+//! name the clusters at fault.
 
+mod by_cluster;
 mod compare;
+mod copy;
 mod counters;
 mod findings;
 mod fleet;
 mod kinds;
 mod revision;
+mod summary;
+mod time;
 
 use serde::Deserialize;
 use serde_json::Value;
 use tributary_pointer::Pointer;
-use tributary_sdk::{Aggregate, Input, Needs, Output, Result, Subject, export_aggregate};
+use tributary_sdk::{
+    Aggregate, Input, Needs, Output, Pieces, Result, Subject, export_aggregate, export_pieces,
+};
 
+use crate::copy::MemberCopy;
 use crate::fleet::Fleet;
 use crate::kinds::Kind;
 use crate::kinds::custom::{Custom, Field};
 use crate::revision::Revision;
+use crate::summary::Summary;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -43,6 +52,25 @@ impl Workload {
         let Self { sum, min, max, conditions, any_conditions, .. } = self;
         Custom { sum, min, max, conditions, any_conditions }
     }
+
+    fn summary(&self, parent: &Value, input: &Input) -> Result<Summary> {
+        let copies = MemberCopy::read(parent, input, &self.revision())?;
+        let summary = match Kind::of_object(parent) {
+            Some(kind) => kind.summarize(parent, &copies)?,
+            None => self.custom().summarize(&copies),
+        };
+        let has_lag = copies.iter().any(|copy| copy.lag().is_some());
+        Ok(Summary { has_copies: !copies.is_empty(), has_lag, ..summary })
+    }
+
+    fn output(&self, parent: &Value, input: &Input, summary: Summary) -> Result<Output> {
+        let fleet = Fleet::new(parent, input, summary);
+        let status = match Kind::of_object(parent) {
+            Some(kind) => kind.status(&fleet),
+            None => Some(self.custom().status(&fleet)?),
+        };
+        status.map_or(Ok(Output::unchanged()), |status| Output::status(&status))
+    }
 }
 
 impl Aggregate for Workload {
@@ -61,17 +89,33 @@ impl Aggregate for Workload {
     }
 
     fn aggregate(&self, input: &Input) -> Result<Output> {
-        let parent: Value = input.parent()?;
-        let fleet = Fleet::read(&parent, input, &self.revision())?;
-        let status = match Kind::of_object(&parent) {
-            Some(kind) => kind.merge(&fleet)?,
-            None => Some(self.custom().merge(&fleet)?),
-        };
-        status.map_or(Ok(Output::unchanged()), |status| Output::status(&status))
+        let parent = input.parent()?;
+        self.output(&parent, input, self.summary(&parent, input)?)
+    }
+}
+
+impl Pieces for Workload {
+    type Partial = Summary;
+
+    fn check_pieces(&self) -> Result<Needs> {
+        self.revision().parent_fields().map(Needs::fields)
+    }
+
+    fn summarize(&self, piece: &Input) -> Result<Summary> {
+        self.summary(&piece.parent()?, piece)
+    }
+
+    fn merge(&self, summaries: Vec<Summary>) -> Result<Summary> {
+        Ok(summaries.into_iter().reduce(Summary::merge).unwrap_or_default())
+    }
+
+    fn finish(&self, input: &Input, summary: Summary) -> Result<Output> {
+        self.output(&input.parent()?, input, summary)
     }
 }
 
 export_aggregate!(Workload);
+export_pieces!(Workload);
 
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use tributary_pointer::{EVERY, Pointer};
+use tributary_sdk::Result;
 
 use crate::compare::agree;
 
@@ -34,9 +35,21 @@ impl<'a> Revision<'a> {
         self.compare.iter().chain(&annotation).map(Pointer::to_string).collect()
     }
 
+    /// What [`Self::mismatch`] reads of the parent, unless that includes its status.
+    pub(crate) fn parent_fields(&self) -> Result<Vec<String>> {
+        let is_status = |pointer: &&Pointer| ["status", EVERY].contains(&&*pointer.segments()[0]);
+        if let Some(pointer) = self.compare.iter().find(is_status) {
+            let cause = "which reads the status that this plugin writes";
+            return Err(format!("`compare` has {pointer}, {cause}").into());
+        }
+        let generation = (!self.annotation.is_empty()).then(|| "/metadata/generation".into());
+        Ok(self.compare.iter().map(Pointer::to_string).chain(generation).collect())
+    }
+
     /// Why `copy` is not of the parent's present revision, if it is not.
     pub(crate) fn mismatch(&self, parent: &Value, copy: &Value) -> Option<String> {
-        let Some(text) = copy["metadata"]["annotations"][self.annotation].as_str() else {
+        let annotated = copy["metadata"]["annotations"][self.annotation].as_str();
+        let Some(text) = annotated.filter(|_| !self.annotation.is_empty()) else {
             let pointer =
                 self.compare.iter().find(|pointer| !agree(pointer.segments(), parent, copy))?;
             return Some(format!("the copy differs at {pointer}"));

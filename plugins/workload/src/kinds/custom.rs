@@ -5,14 +5,15 @@ use std::cmp::Ordering;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tributary_pointer::{EVERY, Pointer};
-use tributary_sdk::ConditionStatus::{self, False, True, Unknown};
-use tributary_sdk::{Condition, Result};
+use tributary_sdk::ConditionStatus::{self, False, True};
+use tributary_sdk::Result;
 
+use super::custom_condition::Statements;
 use super::scalar;
+use crate::copy::MemberCopy;
 use crate::counters::set_nonzero;
-use crate::findings::{Findings, quote};
-use crate::fleet::{Fleet, MemberCopy, UNOBSERVED, condition};
-use crate::revision::generation;
+use crate::fleet::Fleet;
+use crate::summary::Summary;
 
 pub(crate) struct Custom<'a> {
     pub(crate) sum: &'a [Field],
@@ -65,21 +66,43 @@ impl Custom<'_> {
         fields.chain(conditions.map(|_| "/status/conditions".into()))
     }
 
-    pub(crate) fn merge(&self, fleet: &Fleet) -> Result<Value> {
+    pub(crate) fn summarize(&self, copies: &[MemberCopy]) -> Summary {
+        let mut summary = Summary::default();
+        if self.folds().next().is_some() {
+            for copy in copies {
+                let values = self.folds().map(|(field, _)| field.of(copy)).collect();
+                summary.values.push(copy.cluster, values);
+            }
+        }
+        for (type_, decisive) in self.condition_types() {
+            summary.conditions.push(Statements::of(copies, type_, decisive));
+        }
+        summary
+    }
+
+    pub(crate) fn status(&self, fleet: &Fleet) -> Result<Value> {
         let mut status = json!({});
-        for (field, fold) in self.folds() {
-            if let Some(value) = field.fold(fold, &fleet.copies)? {
+        for (index, (field, fold)) in self.folds().enumerate() {
+            let values = (fleet.copies.values.iter())
+                .map(|(cluster, values)| (cluster, values.get(index).unwrap_or(&Value::Null)));
+            if let Some(value) = field.fold(fold, values)? {
                 *field.path().iter().fold(&mut status, |parent, key| &mut parent[key]) = value;
             }
         }
         set_nonzero(&mut status, "observedGeneration", fleet.observed_generation());
-        let all = self.conditions.iter().map(|type_| merge_condition(fleet, type_, False));
-        let any = self.any_conditions.iter().map(|type_| merge_condition(fleet, type_, True));
-        let conditions: Vec<_> = all.chain(any).collect();
+        let conditions: Vec<_> = (self.condition_types().zip(&fleet.copies.conditions))
+            .map(|((type_, decisive), said)| said.condition(&fleet.gaps, type_, decisive))
+            .collect();
         if !conditions.is_empty() {
             status["conditions"] = json!(conditions);
         }
         Ok(status)
+    }
+
+    /// Each type, with the status that one copy is enough to give it.
+    fn condition_types(&self) -> impl Iterator<Item = (&str, ConditionStatus)> {
+        let all = self.conditions.iter().map(|type_| (type_.as_str(), False));
+        all.chain(self.any_conditions.iter().map(|type_| (type_.as_str(), True)))
     }
 
     fn folds(&self) -> impl Iterator<Item = (&Field, Fold)> {
@@ -110,31 +133,40 @@ impl Field {
         })
     }
 
-    fn of(&self, copy: &MemberCopy) -> Option<Value> {
+    /// Null if the copy lacks the field.
+    fn of(&self, copy: &MemberCopy) -> Value {
         let value = self.path().iter().fold(copy.status(), |parent, key| &parent[key]);
         let discounted = scalar::nothing(value).filter(|_| copy.is_stale && self.is_live());
-        discounted.or_else(|| (!value.is_null()).then(|| value.clone()))
+        discounted.unwrap_or_else(|| value.clone())
     }
 
-    /// `None` if no copy has the field.
-    fn fold(&self, fold: Fold, copies: &[MemberCopy]) -> Result<Option<Value>> {
+    /// Takes each copy's cluster and value. `None` if no copy has the field.
+    fn fold<'a>(
+        &self,
+        fold: Fold,
+        values: impl Iterator<Item = (&'a str, &'a Value)>,
+    ) -> Result<Option<Value>> {
         let mut merged: Option<Value> = None;
-        for copy in copies {
-            let Some(value) = self.of(copy) else { continue };
+        let mut is_omitted = false;
+        for (cluster, value) in values {
+            if value.is_null() {
+                is_omitted = true;
+                continue;
+            }
             let next = match fold {
-                Fold::Sum => scalar::add(&merged.unwrap_or(0.into()), &value),
+                Fold::Sum => scalar::add(&merged.unwrap_or(0.into()), value),
                 Fold::Extreme(wanted) => {
                     let held = merged.unwrap_or_else(|| value.clone());
-                    scalar::order(&value, &held)
-                        .map(|order| if order == wanted { value } else { held })
+                    scalar::order(value, &held)
+                        .map(|order| if order == wanted { value.clone() } else { held })
                 }
             };
-            let blame = |cause| format!("{} in cluster {}: {cause}", self.0, copy.cluster);
+            let blame = |cause| format!("{} in cluster {cluster}: {cause}", self.0);
             merged = Some(next.map_err(blame)?);
         }
         // Controllers omit a count of zero, which must not let the others set the minimum.
         let is_least = matches!(fold, Fold::Extreme(Ordering::Less));
-        if is_least && self.is_live() && copies.iter().any(|copy| self.of(copy).is_none()) {
+        if is_least && is_omitted && self.is_live() {
             return Ok(merged.map(|least| scalar::nothing(&least).unwrap_or(least)));
         }
         Ok(merged)
@@ -166,42 +198,4 @@ impl TryFrom<String> for Field {
             )),
         }
     }
-}
-
-/// A condition that is `decisive` when it is so on any copy, and the opposite when it is on all.
-///
-/// The host stamps it with the parent's generation, so a copy that is behind has no say.
-fn merge_condition<'a>(fleet: &Fleet, type_: &'a str, decisive: ConditionStatus) -> Condition<'a> {
-    let (word, reason, unanimous, message) = match decisive {
-        True => ("True", "TrueOnSomeCopies", (False, "TrueOnNoCopy"), "true on no copy"),
-        _ => ("False", "FalseOnSomeCopies", (True, "TrueOnAllCopies"), "true on every copy"),
-    };
-    let mut findings = Findings::default();
-    let mut doubts = Vec::new();
-    for copy in fleet.current() {
-        let stated = condition(copy.status(), type_);
-        match (lag(copy, stated), stated["status"].as_str()) {
-            (Some(lag), _) => doubts.push(("CopyOutdated", copy.cluster, lag)),
-            (_, Some(status)) if status == word => {
-                findings.add((decisive, reason), copy.cluster, quote(stated, word));
-            }
-            (_, Some("True" | "False")) => {}
-            // By convention, a condition that reports trouble is absent while there is none.
-            (_, None) if decisive == True && copy.status().is_object() => {}
-            _ => doubts.push(("UnknownOnSomeCopies", copy.cluster, quote(stated, "not reported"))),
-        }
-    }
-    findings.add_gaps(&fleet.gaps, if decisive == True { Unknown } else { False });
-    for (reason, cluster, text) in doubts {
-        findings.add((Unknown, reason), cluster, text);
-    }
-    findings.condition(type_, unanimous, message)
-}
-
-/// Unlike [`MemberCopy::lag`], it trusts a kind that never says which generation it observed.
-fn lag<'a>(copy: &'a MemberCopy, stated: &Value) -> Option<&'a str> {
-    let observed =
-        [stated, copy.status()].iter().find_map(|holder| holder["observedGeneration"].as_u64());
-    let is_behind = observed.is_some_and(|observed| observed < generation(&copy.object));
-    copy.mismatch.as_deref().or(is_behind.then_some(UNOBSERVED))
 }

@@ -1,14 +1,17 @@
 //! Deployments, merged so that `kubectl rollout status` and `kubectl wait` tell the truth.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tributary_sdk::Condition;
 use tributary_sdk::ConditionStatus::{False, True, Unknown};
 
 use super::{Kind, carry_over};
-use crate::counters::{self, Counter, count, set_nonzero};
+use crate::copy::{MemberCopy, condition};
+use crate::counters::{Counter, Sums, count, set_nonzero};
 use crate::findings::{Findings, quote};
-use crate::fleet::{Fleet, MemberCopy, condition};
+use crate::fleet::Fleet;
 use crate::revision::generation;
+use crate::summary::Summary;
 
 pub(super) const DEPLOYMENT: Kind = Kind {
     counters: &[
@@ -26,15 +29,70 @@ pub(super) const DEPLOYMENT: Kind = Kind {
         "/status/conditions/*/reason",
         "/status/conditions/*/message",
     ],
-    merge,
+    summarize,
+    status,
 };
 
 // kubectl, Argo CD and Flux know these two reasons.
 const ROLLED_OUT: &str = "NewReplicaSetAvailable";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
-fn merge(fleet: &Fleet, counters: &[Counter]) -> Option<Value> {
-    let mut status = counters::sum(counters, &fleet.copies);
+/// What is wrong with the copies whose members answer.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rollout {
+    unavailable: Findings,
+    outdated: Findings,
+    timed_out: Findings,
+    failed: Findings,
+    paused: Findings,
+    under_way: Findings,
+}
+
+impl Rollout {
+    fn add(&mut self, copy: &MemberCopy) {
+        let (up, wanted) = (count(copy.status(), "availableReplicas"), wanted(&copy.object));
+        let stated = condition(copy.status(), "Available")["status"].as_str();
+        if !stated.map_or(up >= wanted, |status| status == "True") {
+            let text = format!("{up} of {wanted} replicas are available");
+            self.unavailable.add((False, "MinimumReplicasUnavailable"), copy.cluster, &text);
+        }
+        if let Some(mismatch) = &copy.mismatch {
+            self.outdated.add((Unknown, "CopyOutdated"), copy.cluster, mismatch);
+        }
+        let (findings, outcome) = match halt(copy) {
+            Some(Halt::TimedOut) => (&mut self.timed_out, (False, TIMED_OUT)),
+            Some(Halt::Failed) => (&mut self.failed, (False, "CopyNotProgressing")),
+            Some(Halt::Paused) => (&mut self.paused, (Unknown, "DeploymentPaused")),
+            None => {
+                let lag = copy.lag().map(str::to_owned);
+                if let Some(text) = lag.or_else(|| remaining(&copy.object, copy.status())) {
+                    self.under_way.add((True, "ReplicaSetUpdated"), copy.cluster, &text);
+                }
+                return;
+            }
+        };
+        let text = quote(condition(copy.status(), "Progressing"), "halted");
+        findings.add(outcome, copy.cluster, text);
+    }
+
+    pub(crate) fn merge(&mut self, later: Self) {
+        self.unavailable.merge(later.unavailable);
+        self.outdated.merge(later.outdated);
+        self.timed_out.merge(later.timed_out);
+        self.failed.merge(later.failed);
+        self.paused.merge(later.paused);
+        self.under_way.merge(later.under_way);
+    }
+}
+
+fn summarize(copies: &[MemberCopy], counters: &[Counter]) -> Summary {
+    let mut rollout = Rollout::default();
+    copies.iter().filter(|copy| !copy.is_stale).for_each(|copy| rollout.add(copy));
+    Summary { sums: Sums::of(counters, copies.iter()), rollout, ..Summary::default() }
+}
+
+fn status(fleet: &Fleet, counters: &[Counter]) -> Option<Value> {
+    let mut status = fleet.copies.sums.status(counters);
     let progressing = progressing(fleet);
     let mut observed = fleet.observed_generation();
     if ![ROLLED_OUT, TIMED_OUT].contains(&&*progressing.reason) && ends_rollout(fleet, &status) {
@@ -77,55 +135,25 @@ fn wanted(deployment: &Value) -> u64 {
 }
 
 fn available(fleet: &Fleet, observed: u64) -> Condition<'static> {
-    let mut findings = Findings::default();
-    for copy in fleet.current() {
-        let (up, wanted) = (count(copy.status(), "availableReplicas"), wanted(&copy.object));
-        let stated = condition(copy.status(), "Available")["status"].as_str();
-        if !stated.map_or(up >= wanted, |status| status == "True") {
-            let text = format!("{up} of {wanted} replicas are available");
-            findings.add((False, "MinimumReplicasUnavailable"), copy.cluster, &text);
-        }
-    }
+    let mut findings = fleet.copies.rollout.unavailable.clone();
     findings.add_gaps(&fleet.gaps, False);
     // `kubectl wait` ignores the conditions of an old generation, but trusts those of none.
     if observed == 0 {
-        for copy in fleet.current() {
-            if let Some(mismatch) = &copy.mismatch {
-                findings.add((Unknown, "CopyOutdated"), copy.cluster, mismatch);
-            }
-        }
+        findings.append(&fleet.copies.rollout.outdated);
     }
     findings.condition("Available", (True, "MinimumReplicasAvailable"), "every copy is available")
 }
 
 fn progressing(fleet: &Fleet) -> Condition<'static> {
-    let mut findings = Findings::default();
-    let mut halted: Vec<_> = fleet.current().filter_map(|copy| Some((halt(copy)?, copy))).collect();
-    halted.sort_by_key(|(halt, _)| *halt);
-    for (halt, copy) in halted {
-        let outcome = match halt {
-            Halt::TimedOut => (False, TIMED_OUT),
-            Halt::Failed => (False, "CopyNotProgressing"),
-            Halt::Paused => (Unknown, "DeploymentPaused"),
-        };
-        findings.add(
-            outcome,
-            copy.cluster,
-            quote(condition(copy.status(), "Progressing"), "halted"),
-        );
-    }
+    let Rollout { timed_out, failed, paused, under_way, .. } = &fleet.copies.rollout;
+    let mut findings = timed_out.clone();
+    findings.append(failed);
+    findings.append(paused);
     findings.add_gaps(&fleet.gaps, Unknown);
-    for copy in fleet.current().filter(|copy| halt(copy).is_none()) {
-        let lag = copy.lag().map(str::to_owned);
-        if let Some(text) = lag.or_else(|| remaining(&copy.object, copy.status())) {
-            findings.add((True, "ReplicaSetUpdated"), copy.cluster, &text);
-        }
-    }
+    findings.append(under_way);
     findings.condition("Progressing", (True, ROLLED_OUT), "every copy is rolled out")
 }
 
-/// Gravest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Halt {
     TimedOut,
     Failed,

@@ -1,8 +1,10 @@
 //! The merge for each kind, and the fields that it reads.
 
-mod batch;
+pub(crate) mod cron_job;
 pub(crate) mod custom;
-mod deployment;
+pub(crate) mod custom_condition;
+pub(crate) mod deployment;
+pub(crate) mod job;
 mod network;
 mod phase;
 mod replicas;
@@ -11,8 +13,10 @@ mod scalar;
 use serde_json::Value;
 use tributary_sdk::Result;
 
+use crate::copy::MemberCopy;
 use crate::counters::Counter;
 use crate::fleet::Fleet;
+use crate::summary::Summary;
 
 /// One of Kubernetes' own kinds.
 #[derive(Clone, Copy)]
@@ -20,8 +24,10 @@ pub(crate) struct Kind {
     counters: &'static [Counter],
     /// What it reads besides the counters.
     reads: &'static [&'static str],
+    /// Is given the counters.
+    summarize: fn(&[MemberCopy], &[Counter]) -> Summary,
     /// Is given the counters. `None` leaves the parent as it is.
-    merge: fn(&Fleet, &[Counter]) -> Option<Value>,
+    status: fn(&Fleet, &[Counter]) -> Option<Value>,
 }
 
 impl Kind {
@@ -37,8 +43,8 @@ impl Kind {
             ("apps", "ReplicaSet") => replicas::REPLICA_SET,
             ("apps", "StatefulSet") => replicas::STATEFUL_SET,
             ("autoscaling", "HorizontalPodAutoscaler") => replicas::AUTOSCALER,
-            ("batch", "CronJob") => batch::CRON_JOB,
-            ("batch", "Job") => batch::JOB,
+            ("batch", "CronJob") => cron_job::CRON_JOB,
+            ("batch", "Job") => job::JOB,
             ("networking.k8s.io", "Ingress") => network::INGRESS,
             ("policy", "PodDisruptionBudget") => replicas::DISRUPTION_BUDGET,
             _ => return None,
@@ -54,13 +60,17 @@ impl Kind {
         counters.chain(self.reads.iter().map(|&pointer| pointer.into()))
     }
 
-    pub(crate) fn merge(&self, fleet: &Fleet) -> Result<Option<Value>> {
-        let kind = &fleet.parent["kind"];
-        if let Some(other) = fleet.copies.iter().find(|copy| copy.object["kind"] != *kind) {
+    pub(crate) fn summarize(&self, parent: &Value, copies: &[MemberCopy]) -> Result<Summary> {
+        let kind = &parent["kind"];
+        if let Some(other) = copies.iter().find(|copy| copy.object["kind"] != *kind) {
             let (cluster, other) = (other.cluster, &other.object["kind"]);
             return Err(format!("a {other} in cluster {cluster} is no copy of a {kind}").into());
         }
-        Ok((self.merge)(fleet, self.counters))
+        Ok((self.summarize)(copies, self.counters))
+    }
+
+    pub(crate) fn status(&self, fleet: &Fleet) -> Option<Value> {
+        (self.status)(fleet, self.counters)
     }
 }
 

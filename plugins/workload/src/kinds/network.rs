@@ -8,29 +8,42 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::Kind;
-use crate::fleet::MemberCopy;
+use crate::copy::MemberCopy;
+use crate::counters::Counter;
+use crate::summary::Summary;
 
 pub(super) const SERVICE: Kind = Kind {
     counters: &[],
     reads: &["/spec/type", "/status/loadBalancer/ingress"],
+    summarize,
     // The server refuses addresses on a Service of any other type.
-    merge: |fleet, _| match fleet.parent["spec"]["type"].as_str() {
+    status: |fleet, _| match fleet.parent["spec"]["type"].as_str() {
         Some("LoadBalancer") => Some(join(&fleet.copies)),
-        _ => Some(join(&[])),
+        _ => Some(join(&Summary::default())),
     },
 };
 
 pub(super) const INGRESS: Kind = Kind {
     counters: &[],
     reads: &["/status/loadBalancer/ingress"],
-    merge: |fleet, _| Some(join(&fleet.copies)),
+    summarize,
+    status: |fleet, _| Some(join(&fleet.copies)),
 };
 
-fn join(copies: &[MemberCopy]) -> Value {
-    let listed =
-        copies.iter().filter_map(|copy| copy.status()["loadBalancer"]["ingress"].as_array());
+fn summarize(copies: &[MemberCopy], _: &[Counter]) -> Summary {
+    let mut summary = Summary::default();
+    for copy in copies {
+        if let Some(listed) = copy.status()["loadBalancer"]["ingress"].as_array() {
+            summary.addresses.push(copy.cluster, listed.clone());
+        }
+    }
+    summary.addresses.dedup();
+    summary
+}
+
+fn join(copies: &Summary) -> Value {
     let mut addresses = BTreeMap::new();
-    for entry in listed.flatten() {
+    for entry in copies.addresses.values().flatten() {
         let address = ["hostname", "ip"].map(|key| entry[key].as_str().unwrap_or_default());
         if address != ["", ""] {
             add_ports(addresses.entry(address).or_insert_with(|| entry.clone()), entry);

@@ -3,15 +3,25 @@
 use serde_json::{Value, json};
 
 use super::{Kind, carry_over};
+use crate::copy::MemberCopy;
 use crate::counters::{Counter, set_nonzero};
 use crate::fleet::{Fleet, Gap};
+use crate::summary::Summary;
 
 pub(super) const POD: Kind = phased(pod);
 pub(super) const VOLUME: Kind = phased(volume);
 pub(super) const CLAIM: Kind = phased(claim);
 
-const fn phased(merge: fn(&Fleet, &[Counter]) -> Option<Value>) -> Kind {
-    Kind { counters: &[], reads: &["/status/phase"], merge }
+const fn phased(status: fn(&Fleet, &[Counter]) -> Option<Value>) -> Kind {
+    Kind { counters: &[], reads: &["/status/phase"], summarize, status }
+}
+
+fn summarize(copies: &[MemberCopy], _: &[Counter]) -> Summary {
+    let mut summary = Summary::default();
+    for copy in copies {
+        summary.phases.insert(copy.status()["phase"].as_str().unwrap_or_default().into());
+    }
+    summary
 }
 
 fn pod(fleet: &Fleet, _: &[Counter]) -> Option<Value> {
@@ -40,10 +50,10 @@ fn claim(fleet: &Fleet, _: &[Counter]) -> Option<Value> {
 
 /// The first of `phases` that any copy is in. What cannot be seen or understood is in `doubt`.
 fn worst<'a>(fleet: &Fleet, phases: &[&'a str], doubt: &'a str) -> &'a str {
-    let of_copies = fleet.copies.iter().map(|copy| match copy.status()["phase"].as_str() {
-        Some(phase) if phases.contains(&phase) => phase,
-        None | Some("") => "Pending",
-        Some(_) => doubt,
+    let of_copies = fleet.copies.phases.iter().map(|phase| match phase.as_str() {
+        phase if phases.contains(&phase) => phase,
+        "" => "Pending",
+        _ => doubt,
     });
     let of_gaps = fleet.gaps.iter().map(|gap| match gap {
         Gap::Stale(_) | Gap::Unknown(_) => doubt,

@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::{Kind, carry_over};
-use crate::counters::{self, Counter, set_nonzero};
+use crate::copy::MemberCopy;
+use crate::counters::{Counter, Sums, set_nonzero};
 use crate::fleet::Fleet;
+use crate::summary::Summary;
 
 pub(super) const REPLICA_SET: Kind = summed(&[
     Counter::new("replicas").required(),
@@ -43,11 +45,15 @@ pub(super) const AUTOSCALER: Kind =
     summed(&[Counter::new("currentReplicas"), Counter::new("desiredReplicas").required()]);
 
 const fn summed(counters: &'static [Counter]) -> Kind {
-    Kind { counters, reads: &[], merge }
+    Kind { counters, reads: &[], summarize, status }
 }
 
-fn merge(fleet: &Fleet, counters: &[Counter]) -> Option<Value> {
-    let mut status = counters::sum(counters, &fleet.copies);
+fn summarize(copies: &[MemberCopy], counters: &[Counter]) -> Summary {
+    Summary { sums: Sums::of(counters, copies.iter()), ..Summary::default() }
+}
+
+fn status(fleet: &Fleet, counters: &[Counter]) -> Option<Value> {
+    let mut status = fleet.copies.sums.status(counters);
     set_nonzero(&mut status, "observedGeneration", fleet.observed_generation());
     // It salts the names of one cluster's revisions, and may never fall.
     carry_over(&mut status, fleet, "collisionCount");

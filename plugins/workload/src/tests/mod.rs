@@ -1,18 +1,19 @@
 mod custom;
 mod deployment;
 mod kinds;
+mod pieces;
 
 use serde_json::{Value, json};
 use tributary_pointer::Pointer;
 use tributary_sdk::testing::{self, Case};
-use tributary_sdk::{Aggregate, Freshness, Group, Result, Subject};
+use tributary_sdk::{Aggregate, Freshness, Group, Pieces, Result, Subject};
 
 use crate::Workload;
 
 const NOW: &str = "2026-01-01T12:00:00Z";
 
 /// A parent at generation 5, and its copies at generation 2.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Hub {
     config: Value,
     parent: Value,
@@ -97,11 +98,24 @@ impl Hub {
         self.run(NOW).unwrap_err().to_string()
     }
 
+    /// The result of one call, having checked that it is the same in pieces.
     fn run(&self, now: &str) -> Result<Option<Value>> {
         let plugin = self.plugin()?;
         plugin.check(&self.subject(None))?;
-        let case = Case::new(self.parent.clone()).now(now);
-        Ok(self.groups.iter().cloned().fold(case, Case::group).run(&plugin)?.status)
+        let case = self.case().now(now);
+        let whole = case.run(&plugin);
+        if plugin.check_pieces().is_ok() && self.groups.iter().any(|group| group.json() != "[]") {
+            assert_eq!(
+                case.run_in_pieces(&plugin, 1).ok().as_ref(),
+                whole.as_ref().ok(),
+                "in pieces"
+            );
+        }
+        Ok(whole?.status)
+    }
+
+    fn case(&self) -> Case {
+        self.groups.iter().cloned().fold(Case::new(self.parent.clone()), Case::group)
     }
 
     fn plugin(&self) -> Result<Workload> {
@@ -163,7 +177,7 @@ fn overlay(base: &mut Value, change: Value) {
 
 /// `Status/Reason: message`.
 fn said(status: &Value, type_: &str) -> String {
-    let text = |key| crate::fleet::condition(status, type_)[key].as_str().unwrap_or("-");
+    let text = |key| crate::copy::condition(status, type_)[key].as_str().unwrap_or("-");
     format!("{}/{}: {}", text("status"), text("reason"), text("message"))
 }
 

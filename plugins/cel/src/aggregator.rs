@@ -6,16 +6,15 @@ use std::time::Duration;
 use cel::common::types::{CelBool, CelDuration, CelNull, CelOptional, CelString};
 use cel::common::value::Val;
 use serde::Deserialize;
-use tributary_sdk::cache::{self, Filter};
-use tributary_sdk::{Aggregate, Freshness, Group, Input, Needs, Output, Result, Subject};
+use tributary_sdk::{Aggregate, Input, Needs, Output, Result, Subject};
 
-use crate::failure::{Evaluated, explain, failure, unexpected};
-use crate::object::{Object, list, map, string};
+use crate::failure::{Evaluated, failure, unexpected};
+use crate::globals::{self, Globals};
+use crate::needs;
 use crate::output::Json;
 use crate::program::{Program, Run, section};
 use crate::review::{self, Wanted};
 use crate::syntax::Text;
-use crate::{library, needs};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -50,10 +49,15 @@ impl Aggregate for Aggregator {
 
     fn aggregate(&self, input: &Input) -> Result<Output> {
         let program = self.compile()?;
-        let run = program.start(globals(input, &program)?);
+        self.output(&program.start(Globals::of_call(input, &program)?.into_values()))
+    }
+}
+
+impl Aggregator {
+    pub(crate) fn output(&self, run: &Run) -> Result<Output> {
         let mut status = run.members("status", &self.status)?;
         if !self.conditions.is_empty() {
-            let conditions = self.conditions.iter().map(|condition| condition.evaluate(&run));
+            let conditions = self.conditions.iter().map(|condition| condition.evaluate(run));
             status.insert("conditions".into(), Json::List(conditions.collect::<Result<_>>()?));
         }
         let output = Output::status(&status)?;
@@ -62,9 +66,7 @@ impl Aggregate for Aggregator {
             None => output,
         })
     }
-}
 
-impl Aggregator {
     fn check_shape(&self) -> Result<()> {
         if self.status.is_empty() && self.conditions.is_empty() {
             return Err("there is nothing to compute; give `status` or `conditions`".into());
@@ -84,7 +86,7 @@ impl Aggregator {
         Ok(())
     }
 
-    fn compile(&self) -> Result<Program> {
+    pub(crate) fn compile(&self) -> Result<Program> {
         let mut results = section("status", &self.status);
         for condition in &self.conditions {
             let Condition { status, reason, message, .. } = condition;
@@ -93,12 +95,7 @@ impl Aggregator {
             results.extend(message.iter().map(|text| (condition.place("message"), text)));
         }
         results.extend(self.requeue_after.iter().map(|text| ("requeueAfter".into(), text)));
-        Ok(Program::compile(
-            &["parent", "sources", "groups", "now"],
-            None,
-            &self.variables,
-            results,
-        )?)
+        Ok(Program::compile(&globals::NAMES, None, &self.variables, results)?)
     }
 }
 
@@ -157,48 +154,4 @@ fn delay(value: &dyn Val) -> Evaluated<Option<Duration>> {
         None if value.downcast_ref::<CelNull>().is_some() => Ok(None),
         None => Err(unexpected("a duration", value)),
     }
-}
-
-fn globals(input: &Input, program: &Program) -> Result<Vec<(&'static str, Box<dyn Val>)>> {
-    let (mut sources, mut groups) = (BTreeMap::<&str, Vec<Box<dyn Val>>>::new(), Vec::new());
-    for group in input.groups() {
-        let mut objects = Vec::<Box<dyn Val>>::new();
-        for object in group.objects()? {
-            objects.push(Box::new(Object::new(object)?));
-        }
-        sources.entry(&group.source).or_default().extend_from_slice(&objects);
-        groups.push(describe(group, objects));
-    }
-    // A source has no group for a parent that is placed in no cluster. Only the host can tell that
-    // from a misspelt name, which must not pass for an empty list.
-    for name in &program.sources {
-        if !sources.contains_key(&**name) && cache::read(name, Filter::default().name("")).is_ok() {
-            sources.insert(name, Vec::new());
-        }
-    }
-    let sources = map(sources.into_iter().map(|(name, objects)| (name, list(objects))));
-    Ok(vec![
-        ("parent", Box::new(Object::new(input.parent()?)?)),
-        ("sources", Box::new(sources)),
-        ("groups", list(groups)),
-        ("now", library::timestamp(input.now()).map_err(|error| explain(&error))?),
-    ])
-}
-
-fn describe(group: &Group, objects: Vec<Box<dyn Val>>) -> Box<dyn Val> {
-    let freshness = match group.freshness {
-        Freshness::Current => "current",
-        Freshness::Stale => "stale",
-        Freshness::Unknown => "unknown",
-        Freshness::Absent => "absent",
-    };
-    let labels = map(group.cluster_labels.iter().map(|(key, value)| (key, string(value))));
-    Box::new(map([
-        ("source", string(&group.source)),
-        ("cluster", string(&group.cluster)),
-        ("clusterLabels", Box::new(labels)),
-        ("freshness", string(freshness)),
-        ("missing", list(group.missing.iter().map(string))),
-        ("objects", list(objects)),
-    ]))
 }

@@ -5,16 +5,19 @@
 //! `forms`, which keep maps in order and know which object an error is about. A `program` is the
 //! result for one config. `check` gives it to `review`, which refuses it or warns about it, and to
 //! `needs`, which finds the fields that it reads. A call runs it on `object`s, with the functions
-//! in `library`, and `output` makes JSON of the values.
+//! in `library`, and `output` makes JSON of the values. For a large parent, `pieces` splits the
+//! program so that a change to one child repeats only a part of the work.
 
 mod aggregator;
 mod failure;
 mod forms;
+mod globals;
 mod library;
 mod lower;
 mod needs;
 mod object;
 mod output;
+mod pieces;
 mod place;
 mod program;
 mod review;
@@ -22,6 +25,7 @@ mod syntax;
 mod transformer;
 
 tributary_sdk::export_aggregate!(aggregator::Aggregator);
+tributary_sdk::export_pieces!(aggregator::Aggregator);
 tributary_sdk::export_transform!(transformer::Transformer);
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use tributary_pointer::{EVERY, Pointer};
 use tributary_sdk::Needs;
 
 use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path};
-use crate::library::PLUS;
+use crate::library::{PLUS, emptiness_test};
 use crate::place::{Place, Step, inside, object_depth};
 use crate::program::Program;
 
@@ -34,12 +34,8 @@ type Origins<'a> = Vec<Origin<'a>>;
 
 /// What the program reads of this source, or else of the parent or a transform's object.
 pub(crate) fn of(program: &Program, source: Option<&str>) -> Needs {
-    let (whole, reached, variables, locals) = Default::default();
-    let mut walk = Walk { forms: &program.forms, whole, reached, variables, locals };
-    for (name, tree) in &program.variables {
-        let origins = walk.visit(tree);
-        walk.variables.insert(name, origins);
-    }
+    let mut walk = Walk::new(&program.forms);
+    program.variables.iter().for_each(|(name, tree)| walk.variable(name, tree));
     program.results.values().for_each(|tree| walk.consume(tree));
 
     // A place that is only passed through is kept by what lies below it. If nothing does, a path
@@ -60,6 +56,21 @@ pub(crate) fn of(program: &Program, source: Option<&str>) -> Needs {
         return Needs::everything();
     }
     Needs::fields(outermost.iter().map(|field| Pointer::new(field.iter().copied()).to_string()))
+}
+
+/// The place in the config of the first expression that may read the `objects` of a group.
+pub(crate) fn first_to_read_group_objects(program: &Program) -> Option<&str> {
+    let mut walk = Walk::new(&program.forms);
+    for (place, tree) in &program.variables {
+        walk.variable(place, tree);
+        if walk.has_read_group_objects() {
+            return Some(place);
+        }
+    }
+    program.results.iter().find_map(|(place, tree)| {
+        walk.consume(tree);
+        walk.has_read_group_objects().then_some(&**place)
+    })
 }
 
 impl Origin<'_> {
@@ -90,6 +101,26 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    fn new(forms: &'a Forms) -> Self {
+        let (whole, reached, variables, locals) = Default::default();
+        Self { forms, whole, reached, variables, locals }
+    }
+
+    fn variable(&mut self, name: &'a str, tree: &'a IdedExpr) {
+        let origins = self.visit(tree);
+        self.variables.insert(name, origins);
+    }
+
+    fn has_read_group_objects(&self) -> bool {
+        // To pass through `groups` or a group is not yet to read anything in it.
+        let members = self.reached.iter().filter(|place| place.len() > 2);
+        members.chain(&self.whole).any(|place| match place[..] {
+            [Step::Field("groups"), _, Step::Field(key), ..] => key == "objects",
+            [Step::Field("groups"), ..] => true,
+            _ => false,
+        })
+    }
+
     fn visit(&mut self, tree: &'a IdedExpr) -> Origins<'a> {
         let origins = match &tree.expr {
             Expr::Ident(name) => self.name(name),
@@ -194,8 +225,13 @@ impl<'a> Walk<'a> {
     }
 
     fn call(&mut self, call: &'a CallExpr) -> Origins<'a> {
-        let mut operands: Vec<_> = call.target.as_deref().into_iter().chain(&call.args).collect();
-        let (name, count) = (&*call.func_name, operands.len());
+        let (name, mut operands): (_, Vec<_>) = match emptiness_test(call) {
+            Some((value, _)) => ("size", vec![value]),
+            None => {
+                (&*call.func_name, call.target.as_deref().into_iter().chain(&call.args).collect())
+            }
+        };
+        let count = operands.len();
         let passed = match name {
             operators::CONDITIONAL => operands.split_off(1),
             PLUS => operands.split_off(0),

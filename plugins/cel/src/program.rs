@@ -55,12 +55,21 @@ impl Program {
 
     /// Evaluates the variables. One that fails does harm only where it is used.
     pub(crate) fn start(&self, globals: Vec<(&str, Box<dyn Val>)>) -> Run<'_> {
+        self.start_with_failures(globals, BTreeMap::new())
+    }
+
+    /// The same, where the names in `failed` have no value, for the causes given.
+    pub(crate) fn start_with_failures<'a>(
+        &'a self,
+        globals: Vec<(&str, Box<dyn Val>)>,
+        failed: BTreeMap<&'a String, String>,
+    ) -> Run<'a> {
         let mut context = Context::with_env(library::env());
         self.forms.clone().install(&mut context);
         for (name, value) in globals {
             context.add_variable_as_val(name, value);
         }
-        let mut run = Run { program: self, context, failed: BTreeMap::new() };
+        let mut run = Run { program: self, context, failed };
         for (place, tree) in &self.variables {
             match run.value(tree) {
                 Ok(value) => run.context.add_variable_as_val(place, value),
@@ -68,6 +77,20 @@ impl Program {
             }
         }
         run
+    }
+
+    /// The variables that the trees use, also by way of others, each after those that it uses.
+    pub(crate) fn variables_used_by<'a>(
+        &'a self,
+        trees: impl Iterator<Item = &'a IdedExpr>,
+    ) -> impl Iterator<Item = &'a (String, IdedExpr)> {
+        let mut used: BTreeSet<_> = trees.flat_map(|tree| self.forms.free_names(tree)).collect();
+        for (name, tree) in self.variables.iter().rev() {
+            if used.contains(&**name) {
+                used.extend(self.forms.free_names(tree));
+            }
+        }
+        self.variables.iter().filter(move |(name, _)| used.contains(&**name))
     }
 }
 
@@ -105,6 +128,10 @@ pub(crate) struct Run<'a> {
 }
 
 impl Run<'_> {
+    pub(crate) fn context(&self) -> &Context<'static, 'static> {
+        &self.context
+    }
+
     /// Evaluates the expression at `place`, if there is one, and hands its value to `read`.
     pub(crate) fn result<T>(
         &self,

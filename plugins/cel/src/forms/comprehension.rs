@@ -13,6 +13,7 @@ use crate::library;
 use crate::object::list;
 use crate::output::in_order;
 
+#[derive(Clone)]
 pub(crate) struct Comprehension {
     pub(crate) fold: Fold,
     /// The first of two variables: a list's index or a map's key.
@@ -81,13 +82,7 @@ impl Comprehension {
         context: &Context<'_, 'v>,
     ) -> Evaluated<Box<dyn Val + 'v>> {
         let rounds = self.rounds(range)?;
-        let mut scope = context.new_inner_scope();
-        let results = rounds.iter().filter_map(|round| {
-            let result = self.play(round, &mut scope);
-            let result = result.map_err(|error| blame(blame(error, round.item), range));
-            result.transpose().map(|result| result.map(|value| (round, value)))
-        });
-
+        let results = self.results(&rounds, range, context);
         Ok(match self.fold {
             Fold::All | Fold::Exists => {
                 // As with `&&` and `||`, an element that decides outweighs any error.
@@ -103,13 +98,7 @@ impl Comprehension {
                 }
                 Box::new(CelBool::from(failed.map_or(Ok(!decisive), Err)?))
             }
-            Fold::ExistsOne => {
-                let mut count = 0;
-                for result in results {
-                    count += usize::from(truth(&*result?.1)?);
-                }
-                Box::new(CelBool::from(count == 1))
-            }
+            Fold::ExistsOne => Box::new(CelBool::from(count(results)? == 1)),
             Fold::List => list(results.map(|result| Ok(result?.1)).collect::<Evaluated<Vec<_>>>()?),
             Fold::Map => {
                 let mut map = HashMap::new();
@@ -132,6 +121,30 @@ impl Comprehension {
                 let sorted = library::sort_by_key(keyed.collect::<Evaluated<_>>()?)?;
                 list(sorted.map(|item| item.clone_as_boxed()))
             }
+        })
+    }
+
+    /// For `existsOne`, the number of elements for which the body is true.
+    pub(crate) fn count<'v>(
+        &self,
+        range: &(dyn Val + 'v),
+        context: &Context<'_, 'v>,
+    ) -> Evaluated<i64> {
+        count(self.results(&self.rounds(range)?, range, context))
+    }
+
+    /// The body's value in each round that the filter lets through.
+    fn results<'r, 'b, 'v>(
+        &self,
+        rounds: &'r [Round<'b, 'v>],
+        range: &(dyn Val + 'v),
+        context: &Context<'_, 'v>,
+    ) -> impl Iterator<Item = Evaluated<(&'r Round<'b, 'v>, Box<dyn Val + 'v>)>> {
+        let mut scope = context.new_inner_scope();
+        rounds.iter().filter_map(move |round| {
+            let result = self.play(round, &mut scope);
+            let result = result.map_err(|error| blame(blame(error, round.item), range));
+            result.transpose().map(|result| result.map(|value| (round, value)))
         })
     }
 
@@ -171,6 +184,12 @@ impl Comprehension {
         }
         Ok(Some(value))
     }
+}
+
+fn count<'v, T>(
+    results: impl Iterator<Item = Evaluated<(T, Box<dyn Val + 'v>)>>,
+) -> Evaluated<i64> {
+    results.map(|result| truth(&*result?.1).map(i64::from)).sum()
 }
 
 fn merge<'v>(

@@ -4,6 +4,7 @@
 //! index gets the operand's value, and has the interpreter evaluate its own parts as it needs them.
 
 mod comprehension;
+mod parts;
 mod path;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use crate::failure::{Evaluated, blame, failure, unexpected};
 
 const CALL: &str = "@form";
 
+#[derive(Clone)]
 pub(crate) enum Form {
     /// `OPERAND.a[0].?b`, and `has` of one.
     Path(Path),

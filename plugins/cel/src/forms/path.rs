@@ -11,6 +11,7 @@ use crate::failure::{Evaluated, blame, failure};
 use crate::library;
 use crate::object::Object;
 
+#[derive(Clone)]
 pub(crate) struct Path {
     /// What errors call the operand: its name, or nothing.
     pub(crate) start: String,
@@ -19,12 +20,14 @@ pub(crate) struct Path {
     pub(crate) is_test: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Step {
     pub(crate) key: Key,
     /// Whether it has a `?`.
     pub(crate) is_optional: bool,
 }
 
+#[derive(Clone)]
 pub(crate) enum Key {
     /// `.name` or `['name']`.
     Field(CelString<'static>),

@@ -39,7 +39,7 @@ pub(super) fn add(library: &mut Library) {
     });
 }
 
-pub(super) fn plus<'b, 'v>(a: &(dyn Val + 'v), b: &(dyn Val + 'v)) -> Answer<'b, 'v> {
+pub(crate) fn plus<'b, 'v>(a: &(dyn Val + 'v), b: &(dyn Val + 'v)) -> Answer<'b, 'v> {
     // The interpreter would add its keys to a list, in any order.
     if b.get_type().kind() == Kind::Map {
         return Err(failure("`+` does not take a map"));

@@ -1,7 +1,8 @@
 //! `==`, `!=` and `in`. The interpreter finds any two values of different types unequal. Here that
 //! is an error where it can only come from a missing `orValue` or conversion.
 
-use cel::common::ast::operators;
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, Expr, operators};
 use cel::common::types::{CelList, CelMap, CelOptional, DYN_TYPE, Kind};
 use cel::common::value::Val;
 
@@ -12,12 +13,29 @@ use crate::object::Object;
 use crate::output::in_order;
 
 pub(super) const OPERATORS: [&str; 3] = [operators::EQUALS, operators::NOT_EQUALS, operators::IN];
+const EQUALS: &str = "@_==_";
+const NOT_EQUALS: &str = "@_!=_";
+pub(crate) const IN: &str = "@@in";
 
 pub(super) fn add(library: &mut Library) {
     let two = &[&DYN_TYPE, &DYN_TYPE];
-    library.function("@_==_", two, |args| boolean(equals(&*args[0], &*args[1])?));
-    library.function("@_!=_", two, |args| boolean(!equals(&*args[0], &*args[1])?));
-    library.function("@@in", two, is_in);
+    library.function(EQUALS, two, |args| boolean(equals(&*args[0], &*args[1])?));
+    library.function(NOT_EQUALS, two, |args| boolean(!equals(&*args[0], &*args[1])?));
+    library.function(IN, two, is_in);
+}
+
+/// For a call that compares a value with `[]`, that value, and whether the operator is `==`.
+pub(crate) fn emptiness_test(call: &CallExpr) -> Option<(&IdedExpr, bool)> {
+    match (&*call.func_name, &call.args[..]) {
+        (name @ (EQUALS | NOT_EQUALS), [value, empty] | [empty, value]) if is_empty_list(empty) => {
+            Some((value, name == EQUALS))
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn is_empty_list(tree: &IdedExpr) -> bool {
+    matches!(&tree.expr, Expr::List(list) if list.elements.is_empty())
 }
 
 fn is_in<'b, 'v>(args: Args<'b, 'v>) -> Answer<'b, 'v> {

@@ -10,6 +10,7 @@ mod printing;
 mod quantity;
 mod reading;
 pub(crate) mod regex;
+mod scalar;
 mod semver;
 mod time;
 mod url;
@@ -22,9 +23,12 @@ use cel::common::types::{CelBool, CelInt, CelString, Type};
 use cel::common::value::{CowVal, FromVal, Val};
 use cel::{Env, ExecutionError, extensions};
 
-pub(crate) use self::arithmetic::PLUS;
-pub(crate) use self::order::sort_by_key;
+pub(crate) use self::arithmetic::{PLUS, plus};
+pub(crate) use self::equality::{IN, emptiness_test, is_empty_list};
+pub(crate) use self::order::{compare, sort_by_key};
+pub(crate) use self::quantity::as_quantity;
 pub(crate) use self::reading::Reading;
+pub(crate) use self::scalar::Scalar;
 use crate::failure::{Evaluated, unexpected};
 
 /// Each name with the numbers of arguments that it takes. A call of anything else is refused.
@@ -194,7 +198,7 @@ fn text<'a>(args: &'a [CowVal], at: usize) -> Evaluated<&'a str> {
     arg::<CelString>(args, at).map(CelString::inner)
 }
 
-fn as_text(value: &dyn Val) -> Option<&str> {
+pub(crate) fn as_text(value: &dyn Val) -> Option<&str> {
     value.downcast_ref::<CelString>().map(CelString::inner)
 }
 

@@ -46,7 +46,7 @@ fn operator<'b, 'v>(
     }
 }
 
-pub(super) fn compare(a: &dyn Val, b: &dyn Val) -> Evaluated<Ordering> {
+pub(crate) fn compare(a: &dyn Val, b: &dyn Val) -> Evaluated<Ordering> {
     let comparer = a.as_comparer().ok_or_else(|| unexpected("values that have an order", a))?;
     comparer.compare(b).map_err(|error| match error {
         ExecutionError::ValuesNotComparable(..) => {

@@ -36,6 +36,10 @@ pub(super) fn add(library: &mut Library) {
     library.method("sub", &[&TYPE, &DYN_TYPE], |args| minus(*inner(&args, 0)?, &*args[1]));
 }
 
+pub(crate) fn as_quantity(value: &dyn Val) -> Option<Quantity> {
+    value.downcast_ref::<Opaque<Quantity>>().map(|quantity| quantity.0)
+}
+
 /// A field for a quantity may hold a number as well as a string.
 fn read(value: &dyn Val) -> Evaluated<Quantity> {
     if let Some(text) = value.downcast_ref::<CelString>() {

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use cel::common::types::CelString;
 use cel::common::value::{CowVal, Val};
+use serde::{Deserialize, Serialize};
 
 use super::{invoke, semver, time};
 use crate::failure::{Evaluated, failure};
@@ -16,7 +17,7 @@ const DATE: &str = "0000-00-00";
 const MAX_TIME_LENGTH: usize = 35;
 
 /// What a string stands for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Reading {
     Time,
     /// Digits with no unit.
@@ -31,7 +32,7 @@ pub(crate) enum Reading {
 
 impl Reading {
     /// The earlier of two readings wins.
-    const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Time,
         Self::Number,
         Self::QuantityOrDuration,
@@ -64,7 +65,7 @@ impl Reading {
         }
     }
 
-    fn read(self, text: &str) -> Option<Box<dyn Val>> {
+    pub(crate) fn read(self, text: &str) -> Option<Box<dyn Val>> {
         let digits = text.strip_prefix(['v', '+', '-']).unwrap_or(text);
         if !digits.starts_with(|c: char| c == '.' || c.is_ascii_digit()) {
             return None;

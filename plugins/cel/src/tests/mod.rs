@@ -4,6 +4,7 @@ mod kubernetes;
 mod language;
 mod mistakes;
 mod needs;
+mod pieces;
 mod review;
 mod top_level_names;
 

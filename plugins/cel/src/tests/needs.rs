@@ -30,6 +30,7 @@ fn asked(config: &Value) -> String {
 fn check_asks_for_what_is_plainly_read() {
     let table = "
         size(sources.pods) + size(groups[0].objects) => - | - | -
+        sources.pods.filter(p, p.a) == [] || [] != sources.other => - | /a | -
         groups.all(g, g.freshness == 'current' && g.missing == []) => - | - | -
         parent.spec.a + parent.spec.?b.orValue(0) => /spec/a /spec/b | - | -
         parent.metadata.labels['a/b~c'] => /metadata/labels/a~1b~0c | - | -
@@ -63,6 +64,7 @@ fn check_asks_for_more_where_it_is_not_sure() {
         groups[0] => - | all | all
         {'a': parent}.a.b => all | - | -
         has(parent.a) && parent.a.b => /a | - | -
+        parent.a == [] || parent.a[0].b => /a | - | -
         size(parent.a) + parent.a.b => /a | - | -
         parent.a.map(k, 1) => /a/* | - | -
         parent.a.exists(k, v, k == 'a' || v.b) => /a | - | -
@@ -139,7 +141,7 @@ fn templates(hole: &str) -> &'static str {
         "B" => {
             "has(o.n); has($O.a); has($Q.n); $O.n > 0; $Q.hasValue(); $O == $O; ($B || $B); \
              ($B && $B); $L.exists(o, $B); $L.all(o, $B); $O.exists(k, o, k == 'n' || $B); \
-             'a' in $O; $O.all(k, k < 'n')"
+             $L == []; 'a' in $O; $O.all(k, k < 'n')"
         }
         _ => "o.n; $B; $B; size($L); size($O); $O.n; $Q.n; $L.map(o, $V); [$V, $V]; $O.map(k, 1)",
     }

@@ -9,107 +9,128 @@ use serde_json::Value;
 
 use crate::error::Error;
 use crate::files::File;
-use crate::lines::{LineIndex, NodeId};
+use crate::lazy_value::LazyValue;
+use crate::packed::{Node, Packed, Place, Tag};
 use crate::parse::parse;
 
-/// The line of an object that did not come from a file.
-const NO_LINE: u32 = 0;
-
 /// What the documents of one file share.
-struct Source {
+pub(crate) struct Source {
     name: String,
     folder: PathBuf,
-    lines: LineIndex,
+    packed: Arc<Packed>,
 }
 
-/// One object of the input, or another part of a file.
-#[derive(Clone)]
+impl Source {
+    pub(crate) fn parse(file: &File, bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
+        let name = file.name();
+        let packed = Arc::new(parse(&name, bytes)?);
+        Ok(Arc::new(Self { name, folder: file.folder(), packed }))
+    }
+
+    /// Returns every document of the file. An empty one is null.
+    pub(crate) fn documents(self: &Arc<Self>) -> impl Iterator<Item = Document> {
+        self.packed.roots().map(|at| Document {
+            value: LazyValue::new(self.packed.clone(), at),
+            source: self.clone(),
+            place: at,
+        })
+    }
+}
+
+/// One object of the input, or another part of a file. A clone shares its content.
 pub struct Document {
-    /// The content. Changing or taking it does not affect the lines that errors name.
-    pub value: Value,
+    /// The content as a tree.
+    pub value: LazyValue,
     source: Arc<Source>,
-    node: NodeId,
+    /// The position of its [`Place`] in the source.
+    place: usize,
 }
 
 impl Document {
     /// Parses every document in a file's bytes. An empty document is null.
-    pub(crate) fn parse_all(file: &File, bytes: &[u8]) -> Result<Vec<Self>, Error> {
-        let name = file.name();
-        let (roots, lines) = parse(&name, bytes)?;
-        let source = Arc::new(Source { name, folder: file.folder(), lines });
-        let document = |(node, value)| Self { value, source: source.clone(), node };
-        Ok(roots.into_iter().map(document).collect())
+    pub(crate) fn parse_all(file: &File, bytes: Vec<u8>) -> Result<Vec<Self>, Error> {
+        Ok(Source::parse(file, bytes)?.documents().collect())
     }
 
     /// Wraps an object from an API server. Files that it names are looked for in `folder`.
     pub fn fetched(value: Value, folder: &Path) -> Self {
         let text = |at| value.pointer(at).and_then(Value::as_str).unwrap_or_default();
         let name = format!("the cluster's {} {}", text("/kind"), text("/metadata/name"));
-        let mut lines = LineIndex::default();
-        let node = lines.open("", NO_LINE);
-        Self { value, source: Arc::new(Source { name, folder: folder.to_owned(), lines }), node }
+        let value = LazyValue::pack(&value);
+        let source = Source { name, folder: folder.to_owned(), packed: value.packed().clone() };
+        Self { place: value.node().position(), value, source: Arc::new(source) }
+    }
+
+    /// Returns a document with other content, whose errors name the lines of this one.
+    pub fn with_value(&self, value: &Value) -> Self {
+        self.at(self.place(), LazyValue::pack(value))
+    }
+
+    /// Returns a field without building a tree, or null if there is none. The type that a list
+    /// implies is not among the fields.
+    pub fn get(&self, key: &str) -> Node<'_> {
+        self.value.node().get(key)
+    }
+
+    /// Writes the content as compact JSON without building a tree. Each map has its keys in order.
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.value).expect("a node holds only what JSON can")
     }
 
     /// Returns a field as a document, unless it is absent or null.
     pub fn part(&self, key: &str) -> Option<Self> {
-        let value = self.value.get(key).filter(|value| !value.is_null())?;
-        Some(self.field_with(key, value.clone()))
+        let node = Some(self.get(key)).filter(|node| !node.is_null())?;
+        Some(self.at(self.place().field(key).unwrap_or(self.place()), self.value.part(node)))
     }
 
-    /// Makes a document of `value` that has the lines of the field `key`.
-    pub(crate) fn field_with(&self, key: &str, value: Value) -> Self {
-        let node = self.source.lines.field(self.node, key).unwrap_or(self.node);
-        Self { value, source: self.source.clone(), node }
-    }
-
-    /// Splits a list into its items. Those that came through an alias get the line of the alias.
-    pub(crate) fn items(self) -> Result<Vec<Self>, Error> {
-        let Value::Array(items) = self.value else {
-            return Err(self.error_at("", "expected a list"));
-        };
-        let nodes = self.source.lines.children(self.node).chain(iter::repeat(self.node));
-        let item = |(value, node)| Self { value, source: self.source.clone(), node };
-        Ok(iter::zip(items, nodes).map(item).collect())
+    /// Returns the items of a list. Those that came through an alias get the line of the alias.
+    pub(crate) fn items(&self) -> impl Iterator<Item = Self> {
+        let places = self.place().children().chain(iter::repeat(self.place()));
+        let item = |(node, place)| self.at(place, self.value.part(node));
+        iter::zip(self.value.node().items(), places).map(item)
     }
 
     /// Splits a list of maps into its items.
     pub fn maps(self) -> Result<Vec<Self>, Error> {
-        let items = self.items()?;
-        match items.iter().find(|item| !item.value.is_object()) {
-            Some(item) => Err(item.error_at("", "expected a map")),
-            None => Ok(items),
+        if self.tag() != Tag::List {
+            return Err(self.error_at("", "expected a list"));
         }
+        let map = |item: Self| match item.tag() {
+            Tag::Map => Ok(item),
+            _ => Err(item.error_at("", "expected a map")),
+        };
+        self.items().map(map).collect()
     }
 
     /// Fails if this map has a field twice, which happens when a separator is missing.
     pub fn check_fields_are_unique(&self, advice: &str) -> Result<(), Error> {
-        let duplicate = self.source.lines.duplicate(self.node).filter(|_| self.value.is_object());
+        let duplicate = self.place().duplicate().filter(|_| self.tag() == Tag::Map);
         self.reject_duplicate(duplicate, advice)
     }
 
     /// Fails if a map at any depth has a field twice.
     pub fn check_all_fields_are_unique(&self, advice: &str) -> Result<(), Error> {
-        self.reject_duplicate(self.source.lines.nested_duplicate(self.node), advice)
+        self.reject_duplicate(self.place().nested_duplicate(), advice)
     }
 
-    fn reject_duplicate(&self, duplicate: Option<NodeId>, advice: &str) -> Result<(), Error> {
+    fn reject_duplicate(&self, duplicate: Option<Place>, advice: &str) -> Result<(), Error> {
         let cause = format_args!("this field appears again, and would replace the first; {advice}");
-        duplicate.map_or(Ok(()), |node| Err(Error::new(&self.source.name, self.line(node), cause)))
+        duplicate.map_or(Ok(()), |place| Err(Error::new(&self.source.name, place.line(), cause)))
     }
 
     /// Returns the `apiVersion`, or an empty string.
     pub fn api_version(&self) -> &str {
-        self.value["apiVersion"].as_str().unwrap_or_default()
+        self.value.type_field("apiVersion").unwrap_or_default()
     }
 
     /// Returns the `kind`, or an empty string.
     pub fn kind(&self) -> &str {
-        self.value["kind"].as_str().unwrap_or_default()
+        self.value.type_field("kind").unwrap_or_default()
     }
 
     /// Returns `metadata.name`, unless it is absent or empty.
     pub fn name(&self) -> Option<&str> {
-        self.value["metadata"]["name"].as_str().filter(|name| !name.is_empty())
+        self.get("metadata").get("name").as_str().filter(|name| !name.is_empty())
     }
 
     /// Returns the folder that paths in this manifest are relative to. That is the folder of its
@@ -121,25 +142,39 @@ impl Document {
     /// Returns where the document starts, as `FILE:LINE`.
     pub fn origin(&self) -> String {
         let name = &self.source.name;
-        self.line(self.node).map_or_else(|| name.clone(), |line| format!("{name}:{line}"))
+        self.place().line().map_or_else(|| name.clone(), |line| format!("{name}:{line}"))
     }
 
     /// Makes an error that reads `FILE:LINE: PATH: CAUSE`, for a path such as `spec.sources[0].name`.
     /// The line is that of the field, or of its nearest ancestor that is in the file. An empty path
     /// means the whole document, and is left out of the message.
     pub fn error_at(&self, path: &str, cause: impl Display) -> Error {
-        let line = self.line(self.source.lines.nearest(self.node, path));
+        let line = self.place().nearest(path).line();
         let separator = if path.is_empty() { "" } else { ": " };
         Error::new(&self.source.name, line, format_args!("{path}{separator}{cause}"))
     }
 
-    fn line(&self, node: NodeId) -> Option<u32> {
-        Some(self.source.lines.line(node)).filter(|line| *line != NO_LINE)
+    pub(crate) fn tag(&self) -> Tag {
+        self.value.node().tag()
+    }
+
+    fn place(&self) -> Place<'_> {
+        self.source.packed.place(self.place)
+    }
+
+    fn at(&self, place: Place, value: LazyValue) -> Self {
+        Self { value, source: self.source.clone(), place: place.position() }
+    }
+}
+
+impl Clone for Document {
+    fn clone(&self) -> Self {
+        self.at(self.place(), self.value.share())
     }
 }
 
 impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.origin(), self.value)
+        write!(f, "{}: {}", self.origin(), *self.value)
     }
 }

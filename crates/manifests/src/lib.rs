@@ -1,9 +1,9 @@
 //! Reads and edits users' YAML and JSON files, and gives them the meaning that kubectl does.
 //!
-//! [`read`] expands paths into files, decodes each file to text, and parses the text into JSON
-//! values while it records the line of every field. It then unwraps `List`s, which leaves one
-//! [`Document`] for each object. A document keeps those lines, so an error that is found long after
-//! parsing can still name one.
+//! [`read`] expands paths into files, decodes each file to text, and packs the text's values and
+//! their lines into about as many bytes. It then unwraps `List`s, which leaves one [`Document`] for
+//! each object. A document builds a tree of JSON values only when something reads it as one. It
+//! keeps its lines, so an error that is found long after parsing can still name one.
 //!
 //! In the other direction, [`yaml`] writes values in kubectl's style, and [`Original::rewrite`]
 //! changes the values in a file while it keeps the file's comments, layout and encoding.
@@ -32,9 +32,11 @@ mod edit;
 mod error;
 mod files;
 mod identities;
+mod json;
+mod lazy_value;
 mod limits;
-mod lines;
 mod objects;
+mod packed;
 mod parse;
 mod read;
 mod rewrite;
@@ -46,5 +48,8 @@ pub mod yaml;
 pub use document::Document;
 pub use error::Error;
 pub use identities::{Identity, InvalidManifest, identities};
+pub use json::Json;
+pub use lazy_value::LazyValue;
+pub use packed::Node;
 pub use read::{read, read_bytes, read_list, read_project, read_text, read_values};
 pub use rewrite::{Original, read_originals};

@@ -1,18 +1,16 @@
 //! Finds the Kubernetes objects in a document, and unwraps any lists around them.
 
-use serde_json::Value;
+use std::sync::Arc;
 
 use crate::document::Document;
 use crate::error::Error;
-
-const TYPE_FIELDS: [&str; 2] = ["apiVersion", "kind"];
+use crate::lazy_value::{TYPE_FIELDS, is_blank};
+use crate::packed::{Node, Tag};
 
 /// Whether a value has an `apiVersion` or a `kind`, or is a list of which some item does.
-pub(crate) fn looks_like_manifest(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(looks_like_manifest),
-        _ => TYPE_FIELDS.iter().any(|field| value.get(field).is_some()),
-    }
+pub(crate) fn looks_like_manifest(node: Node) -> bool {
+    node.items().any(looks_like_manifest)
+        || TYPE_FIELDS.iter().any(|field| node.find(field).is_some())
 }
 
 impl Document {
@@ -20,10 +18,12 @@ impl Document {
     /// `apiVersion` and a `kind`.
     pub fn objects(self) -> Result<Vec<Self>, Error> {
         let mut objects = Vec::new();
-        if !self.value.is_null() {
-            collect(self, None, &mut objects)?;
-        }
+        self.add_objects_to(&mut objects)?;
         Ok(objects)
+    }
+
+    pub(crate) fn add_objects_to(self, objects: &mut Vec<Self>) -> Result<(), Error> {
+        if self.tag() == Tag::Null { Ok(()) } else { collect(self, None, objects) }
     }
 }
 
@@ -31,24 +31,18 @@ impl Document {
 /// items that have none.
 fn collect(
     mut document: Document,
-    implied: Option<[&str; 2]>,
+    implied: Option<&Arc<[String; 2]>>,
     objects: &mut Vec<Document>,
 ) -> Result<(), Error> {
-    if document.value.is_array() {
-        return document.items()?.into_iter().try_for_each(|item| collect(item, implied, objects));
+    if document.tag() == Tag::List {
+        return document.items().try_for_each(|item| collect(item, implied, objects));
     }
-    if !document.value.is_object() {
-        return Err(wrong_type(
-            &document,
-            "",
-            "an object with apiVersion and kind",
-            &document.value,
-        ));
+    if document.tag() != Tag::Map {
+        let expected = "an object with apiVersion and kind";
+        return Err(wrong_type(&document, "", expected, document.value.node()));
     }
-    for (field, implied) in TYPE_FIELDS.into_iter().zip(implied.into_iter().flatten()) {
-        if is_blank(&document.value[field]) {
-            document.value[field] = implied.into();
-        }
+    if let Some(implied) = implied {
+        document.value.imply_type(implied);
     }
     let api_version = type_field(&document, "apiVersion")?;
     let kind = type_field(&document, "kind")?;
@@ -61,41 +55,43 @@ fn collect(
         objects.push(document);
         return Ok(());
     };
-    let implied = (!item_kind.is_empty()).then_some([api_version.as_str(), item_kind]);
-    match document.value["items"].take() {
-        Value::Null => Ok(()),
-        items @ Value::Array(_) => collect(document.field_with("items", items), implied, objects),
-        other => Err(wrong_type(&document, "items", "a list", &other)),
+    let implied =
+        (!item_kind.is_empty()).then(|| Arc::new([api_version, item_kind].map(str::to_owned)));
+    match document.part("items") {
+        None => Ok(()),
+        Some(items) if items.tag() == Tag::List => collect(items, implied.as_ref(), objects),
+        Some(other) => Err(wrong_type(&document, "items", "a list", other.value.node())),
     }
 }
 
 /// Returns the `apiVersion` or the `kind`, after checking that it is well formed.
-fn type_field(document: &Document, field: &str) -> Result<String, Error> {
-    let value = &document.value[field];
-    if is_blank(value) {
-        let mut keys = document.value.as_object().into_iter().flat_map(|fields| fields.keys());
+fn type_field<'a>(document: &'a Document, field: &str) -> Result<&'a str, Error> {
+    let Some(text) = document.value.type_field(field) else {
+        if !is_blank(document.get(field)) {
+            return Err(wrong_type(document, field, "a string", document.get(field)));
+        }
+        let mut keys = document.value.node().fields().map(|(key, _)| key);
         return Err(match keys.find(|key| is_misspelling(key, field)) {
             Some(key) => document.error_at(key, format!("unknown field; did you mean `{field}`?")),
             None => document.error_at("", format!("this object has no {field}")),
         });
-    }
-    let text = value.as_str().ok_or_else(|| wrong_type(document, field, "a string", value))?;
+    };
     let punctuation = if field == "kind" { "-" } else { "-./" };
     match text.chars().find(|&c| !c.is_ascii_alphanumeric() && !punctuation.contains(c)) {
         Some(c) => Err(document.error_at(field, format!("{text:?} cannot contain {c:?}"))),
-        None => Ok(text.to_owned()),
+        None => Ok(text),
     }
 }
 
 /// Without this check, `name: 123` or `namespace: no` would be treated as if it were absent.
 fn check_metadata(document: &Document) -> Result<(), Error> {
-    let metadata = &document.value["metadata"];
-    if !metadata.is_object() && !metadata.is_null() {
+    let metadata = document.get("metadata");
+    if !matches!(metadata.tag(), Tag::Map | Tag::Null) {
         return Err(wrong_type(document, "metadata", "a map", metadata));
     }
     for field in ["name", "namespace"] {
-        let value = &metadata[field];
-        if !value.is_string() && !value.is_null() {
+        let value = metadata.get(field);
+        if !matches!(value.tag(), Tag::Text | Tag::Null) {
             let path = format!("metadata.{field}");
             return Err(wrong_type(document, &path, "a string in quotes", value));
         }
@@ -106,14 +102,14 @@ fn check_metadata(document: &Document) -> Result<(), Error> {
 /// Distinguishes a list from an object whose kind merely ends in `List`. An API server never gives
 /// a list a name, so a document with a name is a list only if its items are objects.
 fn is_list(document: &Document) -> bool {
-    let has_name = !is_blank(&document.value["metadata"]["name"]);
-    match document.value.get("items") {
+    let has_name = !is_blank(document.get("metadata").get("name"));
+    match document.value.node().find("items") {
         _ if document.kind() == "List" => true,
-        Some(Value::Array(items)) => {
-            !has_name || items.iter().any(|item| item.get("metadata").is_some())
+        Some(items) if items.tag() == Tag::List => {
+            !has_name || items.items().any(|item| item.find("metadata").is_some())
         }
-        Some(Value::Null) => !has_name,
-        _ => false,
+        Some(items) => items.is_null() && !has_name,
+        None => false,
     }
 }
 
@@ -124,18 +120,14 @@ fn is_misspelling(key: &str, field: &str) -> bool {
     key != field && strsim::osa_distance(&folded, &field.to_lowercase()) <= tolerance
 }
 
-fn is_blank(value: &Value) -> bool {
-    value.is_null() || value == ""
-}
-
-fn wrong_type(document: &Document, path: &str, expected: &str, found: &Value) -> Error {
-    let found = match found {
-        Value::Null => "nothing",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "text",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a map",
+fn wrong_type(document: &Document, path: &str, expected: &str, found: Node) -> Error {
+    let found = match found.tag() {
+        Tag::Bool => "a boolean",
+        Tag::Unsigned | Tag::Number => "a number",
+        Tag::Text => "text",
+        Tag::List => "a list",
+        Tag::Map => "a map",
+        _ => "nothing",
     };
     document.error_at(path, format!("expected {expected}, found {found}"))
 }

@@ -24,7 +24,7 @@ pub struct Original {
 pub fn read_originals(folder: &Path) -> Result<Vec<Original>, Error> {
     let read = |file: File| {
         let bytes = file.read()?;
-        Ok(Original { documents: Document::parse_all(&file, &bytes)?, file, bytes })
+        Ok(Original { documents: Document::parse_all(&file, bytes.clone())?, file, bytes })
     };
     files::within(folder, usize::MAX)?
         .into_iter()
@@ -51,11 +51,11 @@ impl Original {
     }
 
     fn edited(&self, values: &[Value]) -> Option<Vec<u8>> {
-        let before = text::decode(&self.bytes).ok()?;
-        let changes = iter::zip(self.documents.iter().map(|document| &document.value), values);
+        let before = text::decode(self.bytes.clone()).ok()?;
+        let changes = iter::zip(self.documents.iter().map(|document| &*document.value), values);
         let bytes = text::encode_like(&self.bytes, &before, &edit::apply(&before, changes)?);
-        let documents = Document::parse_all(&self.file, &bytes).ok()?;
-        documents.iter().map(|document| &document.value).eq(values).then_some(bytes)
+        let documents = Document::parse_all(&self.file, bytes.clone()).ok()?;
+        documents.iter().map(|document| &*document.value).eq(values).then_some(bytes)
     }
 }
 

@@ -15,13 +15,13 @@ fn load(bytes: impl Into<Vec<u8>>) -> Result<Vec<Document>, Error> {
 
 /// Reads one YAML or JSON document, which need not be an object.
 pub(crate) fn value_of(text: &str) -> Result<Value, Error> {
-    let (mut roots, _) = parse::parse("text", text.as_bytes())?;
+    let roots = read_values("text", text)?;
     assert_eq!(roots.len(), 1, "{text}");
-    Ok(roots.remove(0).1)
+    Ok(roots[0].value.clone())
 }
 
 fn values(text: &str) -> Vec<Value> {
-    load(text).unwrap().into_iter().map(|document| document.value).collect()
+    load(text).unwrap().iter().map(|document| document.value.clone()).collect()
 }
 
 fn origins(text: &str) -> Vec<String> {
@@ -124,6 +124,40 @@ fn the_last_of_two_equal_keys_wins() {
         json!({"b": 2})
     );
     assert_eq!(value_of(r#"{"a": 1, "a": 2}"#).unwrap(), json!({"a": 2}));
+}
+
+#[test]
+fn json_is_written_as_its_tree_would_be() {
+    let text = "\
+apiVersion: v1
+kind: PodList
+items:
+- {z: &z {b: 1, a: -2, b: 0.5}, kind: '', a: [*z, {<<: *z, é: ~, B: no}], b: \"\\n\"}
+";
+    let merged = r#"{"B":false,"a":-2,"b":0.5,"é":null}"#;
+    let rest = r#""apiVersion":"v1","b":"\n","kind":"Pod","z":{"a":-2,"b":0.5}"#;
+    let expected = format!(r#"{{"a":[{{"a":-2,"b":0.5}},{merged}],{rest}}}"#);
+    let pod = load(text).unwrap().remove(0);
+    assert_eq!(String::from_utf8(pod.to_json()).unwrap(), expected);
+    assert_eq!(pod.value.to_string(), expected);
+}
+
+#[test]
+fn values_and_lines_survive_at_every_length() {
+    for length in [0, 14, 15, 255, 256, 65_531, 65_532, 65_534, 65_535, 65_536, 200_000] {
+        let (text, blank_lines) = ("x".repeat(length), "\n".repeat(length));
+        let pod = load(format!("{POD}a: ['{text}']{blank_lines}\nb: {length}")).unwrap().remove(0);
+        assert_eq!((&pod.value["a"], &pod.value["b"]), (&json!([text]), &json!(length)));
+        assert_eq!(pod.error_at("a[0]", "bad").to_string(), "f:5: a[0]: bad");
+        assert_eq!(pod.error_at("b", "bad").to_string(), format!("f:{}: b: bad", length + 6));
+    }
+}
+
+#[test]
+fn a_chain_of_merges_may_have_any_length() {
+    let link = |at: usize| format!("- &a{at} {{<<: [*a{0}, *a{0}]}}\n", at - 1);
+    let chain: String = (1..10_000).map(link).collect();
+    assert_eq!(value_of(&format!("- &a0 {{a: 1}}\n{chain}")).unwrap()[9_999], json!({"a": 1}));
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Converts between a file's bytes and text whose lines end in `\n`.
 
-use std::borrow::Cow;
-
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use similar::{DiffableStr, TextDiff};
 
@@ -9,14 +7,24 @@ use crate::error::{Cause, ParseError};
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark, as kubectl does. Invalid bytes are an error,
 /// because a name with a replaced character would silently match nothing.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ParseError> {
-    let (mut text, encoding, is_malformed) = UTF_8.decode(bytes);
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+pub(crate) fn decode(bytes: Vec<u8>) -> Result<String, ParseError> {
+    // Each step frees the text of the one before, so there are never more than two copies.
+    let (mut text, encoding, is_malformed) = match String::from_utf8(bytes) {
+        Ok(text) => (text, UTF_8, false),
+        Err(error) => {
+            let bytes = error.into_bytes();
+            let (text, encoding, is_malformed) = UTF_8.decode(&bytes);
+            (text.into_owned(), encoding, is_malformed)
+        }
+    };
+    for ending in ["\r\n", "\r"] {
+        if text.contains('\r') {
+            text = text.replace(ending, "\n");
+        }
     }
     // When files are joined by `cat`, each one's byte-order mark ends up at the start of a line.
     if text.contains('\u{FEFF}') {
-        text = text.trim_start_matches('\u{FEFF}').replace("\n\u{FEFF}", "\n").into();
+        text = text.trim_start_matches('\u{FEFF}').replace("\n\u{FEFF}", "\n");
     }
     let line_at = |offset| text[..offset].split('\n').count() as u32;
     if is_malformed {
@@ -64,7 +72,7 @@ mod tests {
     }
 
     fn refusal(bytes: impl Into<Vec<u8>>) -> String {
-        decode(&bytes.into()).unwrap_err().in_file("f").to_string()
+        decode(bytes.into()).unwrap_err().in_file("f").to_string()
     }
 
     #[test]
@@ -76,14 +84,14 @@ mod tests {
             let (little, big) =
                 (utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes));
             for bytes in [little, big, marked.into(), text.into()] {
-                assert_eq!(decode(&bytes).unwrap(), clean);
+                assert_eq!(decode(bytes).unwrap(), clean);
             }
         }
     }
 
     #[test]
     fn joined_files_lose_their_byte_order_marks() {
-        assert_eq!(decode("\u{FEFF}a\n\u{FEFF}---\n".as_bytes()).unwrap(), "a\n---\n");
+        assert_eq!(decode("\u{FEFF}a\n\u{FEFF}---\n".into()).unwrap(), "a\n---\n");
     }
 
     #[test]

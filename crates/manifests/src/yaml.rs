@@ -1,12 +1,16 @@
 //! Writes YAML in the style that kubectl prints.
 
-use serde::{Serialize, Serializer};
+use std::io;
+
 use serde_json::Value;
+use serde_saphyr::{SerializeError, SerializerOptions};
+
+use crate::json::Json;
 
 /// A value could not be written as YAML.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write YAML")]
-pub struct WriteError(#[source] serde_saphyr::SerializeError);
+pub struct WriteError(#[source] SerializeError);
 
 /// Writes several documents, with `---` between them.
 pub fn documents<'a>(values: impl IntoIterator<Item = &'a Value>) -> Result<String, WriteError> {
@@ -16,39 +20,40 @@ pub fn documents<'a>(values: impl IntoIterator<Item = &'a Value>) -> Result<Stri
 /// Writes `value` as one document in block style, with no line folded. kubectl and
 /// [`crate::read()`] read back the same value, in which `1.0` and `1` are one number.
 pub fn to_string(value: &Value) -> Result<String, WriteError> {
-    // serde-saphyr would write such a string as a block that starts with a tab, which kubectl rejects.
-    write(&Quoting(value, |text| text.trim_start_matches('\n').starts_with('\t')))
+    with_quoting(value, starts_with_tab)
 }
 
 /// Writes `value` like [`to_string`], but puts a string of several lines on one line, in quotes.
 pub fn with_quoted_lines(value: &Value) -> Result<String, WriteError> {
-    write(&Quoting(value, |text| text.contains(['\n', '\t'])))
+    with_quoting(value, |text| text.contains(['\n', '\t']))
 }
 
-fn write(value: &Quoting) -> Result<String, WriteError> {
-    let options = serde_saphyr::ser_options! {
+/// Writes the value that JSON text stands for as [`to_string`] would, and holds none of the result.
+pub fn write(mut out: &mut dyn io::Write, json: &[u8]) -> io::Result<()> {
+    let value = Json::quoting(json, starts_with_tab);
+    serde_saphyr::to_io_writer_with_options(&mut out, &value, options()).map_err(
+        |error| match error {
+            SerializeError::IO { error } => error,
+            other => io::Error::other(WriteError(other)),
+        },
+    )
+}
+
+fn with_quoting(value: &Value, needs_quotes: fn(&str) -> bool) -> Result<String, WriteError> {
+    let json = value.to_string();
+    serde_saphyr::to_string_with_options(&Json::quoting(json.as_bytes(), needs_quotes), options())
+        .map_err(WriteError)
+}
+
+/// serde-saphyr would write such a string as a block that starts with a tab, which kubectl rejects.
+fn starts_with_tab(text: &str) -> bool {
+    text.trim_start_matches('\n').starts_with('\t')
+}
+
+fn options() -> SerializerOptions {
+    serde_saphyr::ser_options! {
         compact_list_indent: true,
         folded_wrap_chars: usize::MAX,
-    };
-    serde_saphyr::to_string_with_options(value, options).map_err(WriteError)
-}
-
-/// A value, and a test for the strings in it that must be in double quotes.
-struct Quoting<'a>(&'a Value, fn(&str) -> bool);
-
-impl Serialize for Quoting<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let inner = |value| Self(value, self.1);
-        match self.0 {
-            Value::String(text) if self.1(text) => {
-                serde_saphyr::DoubleQuoted(text).serialize(serializer)
-            }
-            Value::Array(items) => serializer.collect_seq(items.iter().map(inner)),
-            Value::Object(fields) => {
-                serializer.collect_map(fields.iter().map(|(key, value)| (key, inner(value))))
-            }
-            other => other.serialize(serializer),
-        }
     }
 }
 

@@ -1,27 +1,26 @@
-//! Parses a sequence of JSON documents with serde_json, and records the line of every value.
+//! Parses a sequence of JSON documents with serde_json, and packs each value with its line.
 
 use std::cell::Cell;
 use std::{fmt, io};
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
 use serde_json::error::Category;
 
-use super::map::{Level, MapBuilder};
+use super::map::{IdentityKeys, Level};
 use super::scalar::Scalar;
 use crate::error::{Cause, ParseError};
-use crate::lines::{LineIndex, NodeId, Parsed};
+use crate::packed::{Packed, Tag};
 
-pub(super) fn parse(text: &str) -> Result<Parsed, ParseError> {
+pub(super) fn parse(text: &str) -> Result<Packed, ParseError> {
     let line = &Cell::new(1);
     let mut deserializer = serde_json::Deserializer::from_reader(LineCounter(text.bytes(), line));
-    let (mut roots, mut lines) = (Vec::new(), LineIndex::default());
+    let mut packed = Packed::with_capacity(text.len());
     // `end` skips white space, and fails if another document follows.
     while deserializer.end().is_err() {
-        let root = Node { key: "", level: Level::ROOT, line, lines: &mut lines };
-        roots.push(root.deserialize(&mut deserializer).map_err(|error| convert(&error))?);
+        let root = Reader { key: None, level: Level::ROOT, line, packed: &mut packed };
+        root.deserialize(&mut deserializer).map_err(|error| convert(&error))?;
     }
-    Ok((roots, lines))
+    Ok(packed)
 }
 
 fn convert(error: &serde_json::Error) -> ParseError {
@@ -49,79 +48,89 @@ impl io::Read for LineCounter<'_> {
     }
 }
 
-/// Reads a field or, if `key` is empty, a document or list item.
-struct Node<'a> {
-    key: &'a str,
+/// Reads a field or, without a `key`, a document or list item.
+struct Reader<'a> {
+    key: Option<&'a str>,
     level: Level,
     line: &'a Cell<u32>,
-    lines: &'a mut LineIndex,
+    packed: &'a mut Packed,
 }
 
-impl Node<'_> {
-    fn child<'a>(&'a mut self, key: &'a str, level: Level) -> Node<'a> {
-        Node { key, level, line: self.line, lines: self.lines }
+impl Reader<'_> {
+    fn child<'a>(&'a mut self, key: Option<&'a str>, level: Level) -> Reader<'a> {
+        Reader { key, level, line: self.line, packed: self.packed }
+    }
+
+    fn scalar<E: de::Error>(self, scalar: Scalar) -> Result<(), E> {
+        scalar.pack(self.packed).map_err(E::custom)
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_> {
-    type Value = (NodeId, Value);
+impl<'de> DeserializeSeed<'de> for Reader<'_> {
+    /// The position of the value, and the line.
+    type Value = (usize, u32);
 
-    fn deserialize<D: de::Deserializer<'de>>(mut self, from: D) -> Result<Self::Value, D::Error> {
-        let node = self.lines.open(self.key, self.line.get());
-        let value = from.deserialize_any(&mut self)?;
-        self.lines.close(node);
-        Ok((node, value))
+    fn deserialize<D: de::Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
+        let line = self.line.get();
+        self.packed.start(line);
+        if let Some(key) = self.key {
+            self.packed.push(Tag::Key, key.as_bytes());
+        }
+        let value = self.packed.end();
+        from.deserialize_any(self)?;
+        Ok((value, line))
     }
 }
 
-impl<'de> Visitor<'de> for &mut Node<'_> {
-    type Value = Value;
+impl<'de> Visitor<'de> for Reader<'_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        self.scalar(Scalar::Null)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
-        Ok(value.into())
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
+        self.scalar(Scalar::Bool(value))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
-        Ok(value.into())
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<(), E> {
+        self.scalar(Scalar::Signed(value))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(value.into())
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
+        self.scalar(Scalar::Unsigned(value))
     }
 
-    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
-        Scalar::Float(value).into_value().map_err(E::custom)
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
+        self.scalar(Scalar::Float(value))
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
-        Ok(value.into())
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<(), E> {
+        self.scalar(Scalar::Text(value.into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<(), A::Error> {
         self.level.check_depth().map_err(de::Error::custom)?;
-        let mut items = Vec::new();
-        while let Some((_, item)) = access.next_element_seed(self.child("", self.level.item()))? {
-            items.push(item);
-        }
-        Ok(items.into())
+        let (list, level) = (self.packed.open(Tag::List), self.level.item());
+        while access.next_element_seed(self.child(None, level))?.is_some() {}
+        self.packed.close(list);
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<(), A::Error> {
         self.level.check_depth().map_err(de::Error::custom)?;
-        let mut map = MapBuilder::new(self.level);
+        let (map, mut identity) = (self.packed.open(Tag::Map), IdentityKeys::new(self.level));
         while let Some(key) = access.next_key::<String>()? {
-            let (node, value) = access.next_value_seed(self.child(&key, self.level.field(&key)))?;
-            let inserted = map.insert(key, value, self.lines.line(node));
-            inserted.map_err(|error| de::Error::custom(error.cause))?;
+            let level = self.level.field(&key);
+            let (value, line) = access.next_value_seed(self.child(Some(&key), level))?;
+            let checked = identity.check(&key, self.packed, value, line);
+            checked.map_err(|error| de::Error::custom(error.cause))?;
         }
-        Ok(map.fields.into())
+        self.packed.close(map);
+        Ok(())
     }
 }

@@ -1,12 +1,11 @@
-//! Builds a map for either parser, and detects two objects that were written as one.
+//! Tracks the position in a document for either parser, and detects two objects that were written as one.
 //!
 //! The last of two equal keys wins, as it does in kubectl. If two manifests lack the `---` between
 //! them, or two list items lack the `-`, that rule would silently drop the first object.
 
-use serde_json::{Map, Value};
-
 use crate::error::{Cause, ParseError};
 use crate::limits::MAX_DEPTH;
+use crate::packed::{Node, Packed};
 
 const IDENTITY: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
@@ -36,40 +35,37 @@ impl Level {
     }
 }
 
-pub(super) struct MapBuilder {
-    pub(super) fields: Map<String, Value>,
+/// The keys of [`IDENTITY`] that are written in one map. Those from a `<<` may be overridden.
+pub(super) struct IdentityKeys {
     level: Level,
-    /// Which keys of [`IDENTITY`] have been inserted. Keys from a `<<` may be overridden.
-    written: [bool; IDENTITY.len()],
-    /// The index and line of the first of those keys that was inserted twice.
+    /// The position of the last value of each.
+    written: [Option<usize>; IDENTITY.len()],
+    /// The index and line of the first that was written twice.
     repeated: Option<(usize, u32)>,
 }
 
-impl MapBuilder {
+impl IdentityKeys {
     pub(super) fn new(level: Level) -> Self {
-        Self { fields: Map::new(), level, written: [false; IDENTITY.len()], repeated: None }
+        Self { level, written: [None; IDENTITY.len()], repeated: None }
     }
 
-    pub(super) fn insert(
+    /// Checks the next field of the map, whose value has been packed at a position.
+    pub(super) fn check(
         &mut self,
-        key: String,
-        value: Value,
+        key: &str,
+        packed: &Packed,
+        value: usize,
         line: u32,
     ) -> Result<(), ParseError> {
-        if self.level.holds_objects
-            && let Some(index) = IDENTITY.iter().position(|name| *name == key)
-            && std::mem::replace(&mut self.written[index], true)
-        {
-            let (first, line) = *self.repeated.get_or_insert((index, line));
-            let old_name = self.fields.get(&key).and_then(|metadata| metadata.get("name"));
-            let renamed = old_name.zip(value.get("name")).is_some_and(|(old, new)| old != new);
-            if first != index || renamed {
-                let separator =
-                    if self.level.depth == 0 { "a `---` line" } else { "a new list item" };
-                return Err(Cause::SecondObject { key: IDENTITY[first], separator }.at(line));
-            }
+        let index = IDENTITY.iter().position(|name| self.level.holds_objects && *name == key);
+        let Some(index) = index else { return Ok(()) };
+        let Some(old) = self.written[index].replace(value) else { return Ok(()) };
+        let (first, line) = *self.repeated.get_or_insert((index, line));
+        let name = |at| packed.node(at).find("name").map(Node::to_value);
+        if first != index || name(old).zip(name(value)).is_some_and(|(old, new)| old != new) {
+            let separator = if self.level.depth == 0 { "a `---` line" } else { "a new list item" };
+            return Err(Cause::SecondObject { key: IDENTITY[first], separator }.at(line));
         }
-        self.fields.insert(key, value);
         Ok(())
     }
 }

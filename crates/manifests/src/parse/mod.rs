@@ -6,26 +6,28 @@ mod scalar;
 mod yaml;
 
 use crate::error::{Cause, Error, ParseError};
-use crate::lines::Parsed;
+use crate::packed::Packed;
 use crate::text;
 
 /// Parses every document in `bytes`. Errors refer to them as the file `name`.
-pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<Parsed, Error> {
+pub(crate) fn parse(name: &str, bytes: Vec<u8>) -> Result<Packed, Error> {
     let text = text::decode(bytes).map_err(|error| error.in_file(name))?;
     let starts_like_json = text.trim_start().starts_with(['{', '[']);
-    let parsed = if starts_like_json { json_or_yaml(&text) } else { yaml::parse(&text) };
-    parsed.map_err(|ParseError { line, cause }| {
+    let packed = if starts_like_json { json_or_yaml(&text) } else { yaml::parse(&text) };
+    let mut packed = packed.map_err(|ParseError { line, cause }| {
         // A parser may report a mistake up to two lines after it.
         let hint = (text.lines().zip(1..=line).skip_while(|(_, number)| number + 2 < line))
             .find_map(|(text, number)| Some(format!(" (line {number} {})", hint(text)?)));
         Error::new(name, Some(line), format!("{cause}{}", hint.unwrap_or_default()))
-    })
+    })?;
+    packed.shrink_to_fit();
+    Ok(packed)
 }
 
 /// Text that starts like JSON may still be YAML: flow style, or JSON with `#` comments or `---`.
-fn json_or_yaml(text: &str) -> Result<Parsed, ParseError> {
+fn json_or_yaml(text: &str) -> Result<Packed, ParseError> {
     let as_json = match json::parse(text) {
-        Ok(parsed) => return Ok(parsed),
+        Ok(packed) => return Ok(packed),
         Err(error) => error,
     };
     if text.trim_start_matches(['{', '[', ' ', '\t', '\n']).starts_with(char::is_alphabetic) {

@@ -1,25 +1,27 @@
 //! Gives YAML scalars the meaning that they have for kubectl, which is close to YAML 1.1's.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use serde_json::Value;
 
 use crate::error::Cause;
+use crate::packed::{Packed, Tag};
 
 /// A scalar that is not yet known to be a key or a value.
-#[derive(Clone)]
-pub(super) enum Scalar {
+pub(super) enum Scalar<'a> {
     Null,
     Bool(bool),
     Signed(i64),
     Unsigned(u64),
     Float(f64),
-    Text(String),
+    Text(Cow<'a, str>),
 }
 
-impl Scalar {
+impl<'a> Scalar<'a> {
     /// Reads a scalar that has neither quotes nor a tag. Timestamps stay text.
-    pub(super) fn plain(text: &str) -> Self {
+    pub(super) fn plain(text: &'a str) -> Self {
         match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
             "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Self::Bool(true),
@@ -29,12 +31,12 @@ impl Scalar {
             ".nan" | ".NaN" | ".NAN" => Self::Float(f64::NAN),
             ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Self::Float(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Self::Float(f64::NEG_INFINITY),
-            _ => number(text).unwrap_or_else(|| Self::Text(text.to_owned())),
+            _ => number(text).unwrap_or_else(|| Self::Text(text.into())),
         }
     }
 
     /// Reads a scalar tagged `!!tag`. A tag that kubectl does not know leaves it as text.
-    pub(super) fn tagged(text: &str, tag: &str) -> Result<Self, Cause> {
+    pub(super) fn tagged(text: &'a str, tag: &str) -> Result<Self, Cause> {
         match (tag, Self::plain(text)) {
             ("null", scalar @ Self::Null)
             | ("bool", scalar @ Self::Bool(_))
@@ -44,13 +46,14 @@ impl Scalar {
             ("null" | "bool" | "int" | "float", _) => {
                 Err(Cause::WrongTag { text: text.to_owned(), tag: tag.to_owned() })
             }
-            ("binary", _) => binary(text).map(Self::Text),
-            _ => Ok(Self::Text(text.to_owned())),
+            ("binary", _) => Ok(Self::Text(binary(text)?.into())),
+            _ => Ok(Self::Text(text.into())),
         }
     }
 
-    pub(super) fn into_value(self) -> Result<Value, Cause> {
-        Ok(match self {
+    /// Adds it to `packed` as a value.
+    pub(super) fn pack(&self, packed: &mut Packed) -> Result<(), Cause> {
+        let value = match *self {
             Self::Null => Value::Null,
             Self::Bool(value) => value.into(),
             Self::Signed(number) => number.into(),
@@ -60,8 +63,13 @@ impl Scalar {
                 number.to_string().parse::<i64>().map_or_else(|_| number.into(), Value::from)
             }
             Self::Float(number) => return Err(Cause::NonFinite(float_key(number))),
-            Self::Text(text) => text.into(),
-        })
+            Self::Text(ref text) => {
+                packed.push(Tag::Text, text.as_bytes());
+                return Ok(());
+            }
+        };
+        packed.push_value(&value);
+        Ok(())
     }
 
     pub(super) fn into_key(self) -> Result<String, Cause> {
@@ -71,12 +79,12 @@ impl Scalar {
             Self::Signed(number) => number.to_string(),
             Self::Unsigned(number) => number.to_string(),
             Self::Float(number) => float_key(number),
-            Self::Text(text) => text,
+            Self::Text(text) => text.into_owned(),
         })
     }
 }
 
-fn number(text: &str) -> Option<Scalar> {
+fn number(text: &str) -> Option<Scalar<'static>> {
     match text.as_bytes() {
         // After a leading dot an underscore must be between digits. Elsewhere it is ignored.
         bytes @ [b'.', ..] => {
@@ -92,7 +100,7 @@ fn number(text: &str) -> Option<Scalar> {
     }
 }
 
-fn integer(text: &str) -> Option<Scalar> {
+fn integer(text: &str) -> Option<Scalar<'static>> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
@@ -115,7 +123,7 @@ fn integer(text: &str) -> Option<Scalar> {
 
 /// Rust parses the same forms as kubectl. It also parses `inf`, `nan` and numbers that overflow,
 /// which kubectl reads as strings.
-fn float(text: &str) -> Option<Scalar> {
+fn float(text: &str) -> Option<Scalar<'static>> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).map(Scalar::Float)
 }
 

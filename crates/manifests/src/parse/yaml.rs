@@ -1,49 +1,48 @@
-//! Builds values from the YAML parser's events, with anchors and merge keys as kubectl has them.
+//! Packs the values of the YAML parser's events, with anchors and merge keys as kubectl has them.
 //!
 //! serde-saphyr uses the same parser, but reads some scalars and merges differently from kubectl.
 
 use std::collections::HashMap;
 
 use granit_parser::{
-    ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle, Tag,
+    ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle,
 };
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::map::{Level, MapBuilder};
+use super::map::{IdentityKeys, Level};
 use super::scalar::Scalar;
 use crate::error::{Cause, ParseError};
 use crate::limits::{BYTES_PER_VALUE, MAX_COPIED_VALUES};
-use crate::lines::{LineIndex, NodeId, Parsed};
+use crate::packed::{Node, Packed, Tag};
 
 const MERGE_KEY: &str = "<<";
 
 /// The parser's id for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
-pub(super) fn parse(text: &str) -> Result<Parsed, ParseError> {
+pub(super) fn parse(text: &str) -> Result<Packed, ParseError> {
     let options = granit_parser::options! { emit_comments: false };
     let mut reader = Reader {
         parser: Parser::new_from_str_with_options(text, options),
-        lines: LineIndex::default(),
+        packed: Packed::with_capacity(text.len()),
         anchors: HashMap::new(),
         budget: CopyBudget(MAX_COPIED_VALUES + text.len()),
     };
-    let mut roots = Vec::new();
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => return Ok((roots, reader.lines)),
+            (Event::StreamEnd, _) => return Ok(reader.packed),
             (Event::StreamStart | Event::DocumentStart(..), _) => {}
             (Event::DocumentEnd, _) => reader.anchors.clear(),
-            (event, span) => roots.push(reader.item(event, line(&span), Level::ROOT)?),
+            (event, span) => reader.item(event, line(&span), Level::ROOT)?,
         }
     }
 }
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    lines: LineIndex,
-    /// The values of the anchors that have been completed in the current document.
-    anchors: HashMap<usize, Value>,
+    packed: Packed,
+    /// The positions of the anchors that have been completed in the current document.
+    anchors: HashMap<usize, usize>,
     budget: CopyBudget,
 }
 
@@ -54,65 +53,69 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the document or list item that `event` starts.
-    fn item(
-        &mut self,
-        event: Event<'a>,
-        line: u32,
-        level: Level,
-    ) -> Result<(NodeId, Value), ParseError> {
-        let node = self.lines.open("", line);
-        let value = self.value(event, line, level)?;
-        self.lines.close(node);
-        Ok((node, value))
+    fn item(&mut self, event: Event<'a>, line: u32, level: Level) -> Result<(), ParseError> {
+        self.packed.start(line);
+        self.value(event, line, level).map(drop)
     }
 
-    fn value(&mut self, event: Event<'a>, line: u32, level: Level) -> Result<Value, ParseError> {
-        let here = |cause: Cause| cause.at(line);
-        let (anchor, value) = match event {
-            Event::Alias(anchor) => return self.alias(anchor, level).map_err(here),
+    /// Reads the value that `event` starts, and returns its position.
+    fn value(&mut self, event: Event<'a>, line: u32, level: Level) -> Result<usize, ParseError> {
+        let (at, here) = (self.packed.end(), |cause: Cause| cause.at(line));
+        let anchor = match event {
+            Event::Alias(anchor) => {
+                let anchored = self.alias(anchor, level).map_err(here)?.position();
+                self.packed.push_integer(Tag::Alias, anchored as u64);
+                NO_ANCHOR
+            }
             Event::Scalar(text, style, anchor, tag) => {
                 let scalar = scalar(&text, style, tag.as_deref());
-                (anchor, scalar.and_then(Scalar::into_value).map_err(here)?)
+                scalar.and_then(|scalar| scalar.pack(&mut self.packed)).map_err(here)?;
+                anchor
             }
             Event::SequenceStart(_, anchor, _) => {
                 level.check_depth().map_err(here)?;
-                (anchor, self.list(level)?)
+                self.list(level)?;
+                anchor
             }
             Event::MappingStart(style, anchor, _) => {
                 level.check_depth().map_err(here)?;
-                (anchor, self.map(style, level)?)
+                self.map(style, level)?;
+                anchor
             }
             _ => return Err(invalid("expected a value").at(line)),
         };
         if anchor != NO_ANCHOR {
-            self.budget.charge(&value, level).map_err(here)?;
-            self.anchors.insert(anchor, value.clone());
+            self.budget.charge(self.packed.node(at), level).map_err(here)?;
+            self.anchors.insert(anchor, at);
         }
+        Ok(at)
+    }
+
+    fn alias(&mut self, anchor: usize, level: Level) -> Result<Node<'_>, Cause> {
+        let value = self.packed.node(*self.anchors.get(&anchor).ok_or(Cause::RecursiveAlias)?);
+        self.budget.charge(value, level)?;
         Ok(value)
     }
 
-    fn alias(&mut self, anchor: usize, level: Level) -> Result<Value, Cause> {
-        let value = self.anchors.get(&anchor).ok_or(Cause::RecursiveAlias)?;
-        self.budget.charge(value, level)?;
-        Ok(value.clone())
-    }
-
-    fn list(&mut self, level: Level) -> Result<Value, ParseError> {
-        let mut items = Vec::new();
+    fn list(&mut self, level: Level) -> Result<(), ParseError> {
+        let list = self.packed.open(Tag::List);
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(items.into()),
-                (event, span) => items.push(self.item(event, line(&span), level.item())?.1),
+                (Event::SequenceEnd, _) => break,
+                (event, span) => self.item(event, line(&span), level.item())?,
             }
         }
+        self.packed.close(list);
+        Ok(())
     }
 
-    fn map(&mut self, style: StructureStyle, level: Level) -> Result<Value, ParseError> {
-        let mut map = MapBuilder::new(level);
+    fn map(&mut self, style: StructureStyle, level: Level) -> Result<(), ParseError> {
+        let (map, mut identity) = (self.packed.open(Tag::Map), IdentityKeys::new(level));
         loop {
             let (event, span) = self.next()?;
             if event == Event::MappingEnd {
-                return Ok(map.fields.into());
+                self.packed.close(map);
+                return Ok(());
             }
             let key_line = line(&span);
             // kubectl rejects this too. Otherwise a `//` comment would become part of the next key.
@@ -121,14 +124,14 @@ impl<'a> Reader<'a> {
             }
             let is_merge = is_merge_key(&event);
             let key = self.key(event, level).map_err(|cause| cause.at(key_line))?;
-            let node = self.lines.open(&key, key_line);
+            self.packed.start(key_line);
+            self.packed.push(if is_merge { Tag::MergeKey } else { Tag::Key }, key.as_bytes());
             let (event, span) = self.next()?;
             let value = self.value(event, line(&span), level.field(&key))?;
-            self.lines.close(node);
             if is_merge {
-                merge(&mut map.fields, value).map_err(|cause| cause.at(key_line))?;
+                self.merge(value).map_err(|cause| cause.at(key_line))?;
             } else {
-                map.insert(key, value, key_line)?;
+                identity.check(&key, &self.packed, value, key_line)?;
             }
         }
     }
@@ -138,27 +141,56 @@ impl<'a> Reader<'a> {
             Event::Scalar(text, style, anchor, tag) => {
                 let scalar = scalar(&text, style, tag.as_deref())?;
                 if anchor != NO_ANCHOR {
-                    self.anchors.insert(anchor, scalar.clone().into_value()?);
+                    let anchored = self.packed.open(Tag::AnchoredKey);
+                    self.anchors.insert(anchor, self.packed.end());
+                    scalar.pack(&mut self.packed)?;
+                    self.packed.close(anchored);
                 }
                 scalar.into_key()
             }
             Event::Alias(anchor) => match self.alias(anchor, level)? {
-                Value::String(text) => Ok(text),
-                Value::Array(_) | Value::Object(_) => Err(Cause::CollectionKey),
-                other => Scalar::plain(&other.to_string()).into_key(),
+                node if matches!(node.tag(), Tag::List | Tag::Map) => Err(Cause::CollectionKey),
+                node => match node.to_value() {
+                    Value::String(text) => Ok(text),
+                    other => Scalar::plain(&other.to_string()).into_key(),
+                },
             },
             _ => Err(Cause::CollectionKey),
         }
     }
+
+    /// Merges the value at a position into the open map. In a list of maps, the first one wins.
+    /// Unlike the YAML specification, kubectl also lets a merge replace the keys that are written
+    /// above it.
+    fn merge(&mut self, value: usize) -> Result<(), Cause> {
+        let sources: Vec<_> = match self.packed.node(value) {
+            list if list.tag() == Tag::List => list.items().map(Node::position).collect(),
+            _ => vec![value],
+        };
+        for source in sources.into_iter().rev() {
+            let source = self.packed.node(source);
+            if source.tag() != Tag::Map {
+                return Err(Cause::MergeValue);
+            }
+            for key in source.keys().collect::<Vec<_>>() {
+                self.packed.push_integer(Tag::Merged, key as u64);
+            }
+        }
+        Ok(())
+    }
 }
 
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Scalar, Cause> {
+fn scalar<'a>(
+    text: &'a str,
+    style: ScalarStyle,
+    tag: Option<&granit_parser::Tag>,
+) -> Result<Scalar<'a>, Cause> {
     match tag {
         Some(tag) => {
             Scalar::tagged(text, &tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default())
         }
         None if style == ScalarStyle::Plain => Ok(Scalar::plain(text)),
-        None => Ok(Scalar::Text(text.to_owned())),
+        None => Ok(Scalar::Text(text.into())),
     }
 }
 
@@ -170,35 +202,22 @@ fn is_merge_key(event: &Event<'_>) -> bool {
     }
 }
 
-/// In a list of maps, the first one wins. Unlike the YAML specification, kubectl also lets a merge
-/// replace the keys that are written above it.
-fn merge(map: &mut Map<String, Value>, value: Value) -> Result<(), Cause> {
-    let sources = match value {
-        Value::Array(sources) => sources,
-        source => vec![source],
-    };
-    for source in sources.into_iter().rev() {
-        let Value::Object(source) = source else { return Err(Cause::MergeValue) };
-        map.extend(source);
-    }
-    Ok(())
-}
-
-/// How many more values anchors and aliases may copy.
+/// How many more values anchors and aliases may copy. The copies are made when a document is used.
 struct CopyBudget(usize);
 
 impl CopyBudget {
-    /// Deducts the size of `value`, and checks its depth at `level`, before a copy is made.
-    fn charge(&mut self, value: &Value, level: Level) -> Result<(), Cause> {
+    /// Deducts the size of `value`, and checks its depth at `level`.
+    fn charge(&mut self, value: Node, level: Level) -> Result<(), Cause> {
         self.deduct(1 + value.as_str().map_or(0, str::len) / BYTES_PER_VALUE)?;
-        match value {
-            Value::Array(items) => {
+        match value.tag() {
+            Tag::List => {
                 level.check_depth()?;
-                items.iter().try_for_each(|item| self.charge(item, level.item()))
+                value.items().try_for_each(|item| self.charge(item, level.item()))
             }
-            Value::Object(fields) => {
+            Tag::Map => {
                 level.check_depth()?;
-                fields.iter().try_for_each(|(key, value)| {
+                self.deduct(value.unused_keys())?;
+                value.fields().try_for_each(|(key, value)| {
                     self.deduct(key.len() / BYTES_PER_VALUE)?;
                     self.charge(value, level.field(key))
                 })

@@ -21,7 +21,7 @@ pub(crate) fn find<'a>(documents: &'a [Document], kind: &Kind, name: &str) -> Op
 
 /// Returns `metadata.namespace`, unless it is absent or empty.
 pub(crate) fn namespace(document: &Document) -> Option<&str> {
-    document.value["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
+    document.get("metadata").get("namespace").as_str().filter(|name| !name.is_empty())
 }
 
 /// Parses the `labels` field of `holder`, which is usually an object's metadata.
@@ -39,13 +39,18 @@ pub(crate) fn stored_key(document: &Document) -> Key {
     Key::new(namespace(document).unwrap_or_default(), document.name().unwrap_or_default())
 }
 
-/// Applies the patches of a dry run to its parent. Their `test` operations are skipped, because a
-/// manifest may lack the UID and version that they check.
+/// Applies the patches of a dry run to its parent.
 pub(crate) fn apply_writes(parent: &mut Value, run: &DryRun) -> anyhow::Result<()> {
+    Ok(json_patch::patch(parent, &changes(run)?)?)
+}
+
+/// Returns the operations of a dry run's patches. Those that `test` are left out, because a manifest
+/// may lack the UID and version that they check.
+pub(crate) fn changes(run: &DryRun) -> anyhow::Result<Vec<PatchOperation>> {
+    let mut operations = Vec::new();
     for write in &run.writes {
-        let mut operations: Vec<PatchOperation> = serde_json::from_str(&write.patch)?;
-        operations.retain(|operation| !matches!(operation, PatchOperation::Test(_)));
-        json_patch::patch(parent, &operations)?;
+        operations.extend(serde_json::from_str::<Vec<PatchOperation>>(&write.patch)?);
     }
-    Ok(())
+    operations.retain(|operation| !matches!(operation, PatchOperation::Test(_)));
+    Ok(operations)
 }

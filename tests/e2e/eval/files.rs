@@ -64,6 +64,17 @@ items:
 }
 
 #[test]
+fn a_list_of_several_pages_gives_every_child_to_a_parent_and_to_a_rollup() {
+    let rollup = "apiVersion: tributary.dev/v1alpha1\nkind: Rollup\nmetadata: {name: all}\n\
+                  spec: {selector: {}, kinds: [Pod]}\n";
+    let pod = |number| format!("- metadata: {{name: p{number}, labels: {{parent: shop}}}}\n");
+    let pods =
+        format!("apiVersion: v1\nkind: PodList\nitems:\n{}", (0..501).map(pod).collect::<String>());
+    let outcome = eval_file([AGGREGATION, PARENT, rollup, &pods].join("---\n")).succeeds();
+    assert_eq!([&outcome.status("shop")["total"], &outcome.status("all")["total"]], [501, 501]);
+}
+
+#[test]
 fn plain_scalars_are_read_as_kubectl_reads_them() {
     let spec =
         "spec: {values: [yes, Off, 0o17, 017, 0x1f, 1_000, 1e3, 1.0, ~, 2026-01-01, 1:30]}\n";

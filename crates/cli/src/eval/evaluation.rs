@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use anyhow::bail;
 use jiff::Timestamp;
-use serde_json::Value;
 use tributary_cache::Phase;
-use tributary_client::{GroupKind, Key, Kind};
+use tributary_client::{GroupKind, Key};
 use tributary_reconcile::{Children, Claim, Failure, Question, Reconcile, Warning};
 use tributary_runtime::DryRun;
 use tributary_sandbox::Answer;
@@ -16,7 +15,6 @@ use super::convergence::Convergence;
 use super::rollups::{self, RollupOutcome};
 use crate::console::escape;
 use crate::definitions::own_kind;
-use crate::documents::apply_writes;
 use crate::error::BadInput;
 use crate::loader::Aggregation;
 use crate::offline::{Members, OfflineCluster, Remarks, RollupSnapshot, Snapshot};
@@ -50,9 +48,6 @@ pub(super) struct Outcome {
     pub(super) warnings: Vec<Warning>,
 }
 
-/// Each parent as it was read, and as the Aggregations have left it.
-pub(super) type Parents = BTreeMap<(Kind, Key), [Value; 2]>;
-
 /// What the last run of one Aggregation came to.
 #[derive(Default)]
 pub(super) struct Run {
@@ -67,7 +62,6 @@ pub(super) struct Results {
     /// One for each Aggregation.
     pub(super) runs: Vec<Run>,
     pub(super) rollups: Vec<RollupOutcome>,
-    pub(super) parents: Parents,
 }
 
 impl Evaluation {
@@ -98,11 +92,11 @@ impl Evaluation {
             let waits = |at| pending.iter().any(|&other| other != at && feeds(other, at));
             let at = pending.remove(pending.iter().position(|&at| !waits(at)).unwrap_or(0));
             let changed: Vec<_> = if let Some(resolver) = resolvers.get_mut(at) {
-                results.runs[at] = self.run_once(at, resolver, &mut results.parents, now)?;
+                results.runs[at] = self.run_once(at, resolver, now)?;
                 let changed = results.runs[at].outcomes.iter().filter(|outcome| outcome.changed);
                 changed.map(|outcome| outcome.parent.as_str()).collect()
             } else {
-                results.rollups = rollups::run_once(self, &mut results.parents, now)?;
+                results.rollups = rollups::run_once(self, now)?;
                 let changed = results.rollups.iter().filter(|outcome| outcome.changed);
                 changed.map(|outcome| outcome.name.as_str()).collect()
             };
@@ -176,7 +170,6 @@ impl Evaluation {
         &mut self,
         index: usize,
         resolver: &mut QueryResolver,
-        parents: &mut Parents,
         now: Timestamp,
     ) -> anyhow::Result<Run> {
         let aggregation @ Aggregation { name, plan, .. } = &self.aggregations[index];
@@ -192,13 +185,10 @@ impl Evaluation {
             if entry.is_omitted() || !self.includes(key) {
                 continue;
             }
-            let object = self.cluster.object_mut(kind, key)?;
-            let parent = parents.entry((kind.clone(), key.clone()));
-            let [_, after] = parent.or_insert_with(|| [object.clone(), Value::Null]);
+            let object = self.cluster.parent_mut(kind, key)?;
             let reconcile = || snapshot.dry_run(key, &older, now);
             let result = resolver.resolve(self.endpoints.as_mut(), reconcile);
-            result.iter().try_for_each(|run| apply_writes(object, run))?;
-            *after = object.clone();
+            result.iter().try_for_each(|run| object.apply_writes(run))?;
             let status = result.as_ref().ok().and_then(DryRun::status);
             outcomes.push(Outcome {
                 parent: format!("{} {key}", kind.kind),

@@ -41,11 +41,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let rules: Vec<_> = evaluation.aggregations.iter().map(Aggregation::rules).collect();
     let answers = parse_answers(&entries.unwrap_or_default(), &rules, now)?;
 
-    let Results { runs, rollups, parents } = evaluation.run(&answers, now)?;
+    let Results { runs, rollups } = evaluation.run(&answers, now)?;
     for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
         output::print_warnings(aggregation, run);
     }
-    console::print(&args.output.render(&parents)?)?;
+    args.output.print(&evaluation.cluster)?;
     for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
         output::print_results(aggregation, &run.outcomes, now);
     }

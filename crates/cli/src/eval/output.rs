@@ -1,17 +1,20 @@
 //! Prints the parents, and the warnings and failures of an evaluation.
 
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 
+use anyhow::Context;
 use jiff::Timestamp;
-use serde_json::json;
+use serde::{Serialize, Serializer};
 use similar::TextDiff;
-use tributary_manifests::yaml;
+use tributary_manifests::{Json, yaml};
 use tributary_reconcile::Warning;
 
-use super::evaluation::{Outcome, Parents, Run};
+use super::evaluation::{Outcome, Run};
 use super::rollups::RollupOutcome;
 use crate::console::{escape, say};
 use crate::loader::Aggregation;
+use crate::offline::{Object, OfflineCluster};
 use crate::time::format_wake_up;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -25,27 +28,73 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) fn render(self, parents: &Parents) -> anyhow::Result<String> {
-        let objects: Vec<_> = parents.values().map(|[_, after]| after).collect();
-        let list = || json!({"apiVersion": "v1", "kind": "List", "items": objects});
-        match self {
-            Self::Yaml => Ok(yaml::documents(objects)?),
-            Self::Json => Ok(format!("{:#}\n", list())),
-            Self::Diff => diff(parents),
+    /// Prints the parents one at a time. It is not an error if the reader has gone, as `head` does.
+    pub(super) fn print(self, cluster: &OfflineCluster) -> anyhow::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        let written = match self {
+            Self::Yaml => write_yaml(&mut out, cluster),
+            Self::Json => write_json(&mut out, cluster),
+            Self::Diff => write_diff(&mut out, cluster),
+        };
+        match written.and_then(|()| out.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to standard output"),
         }
     }
 }
 
-fn diff(parents: &Parents) -> anyhow::Result<String> {
-    let mut text = String::new();
-    for ((kind, key), [before, after]) in parents.iter().filter(|(_, [old, new])| old != new) {
-        let (before, after) = (yaml::to_string(before)?, yaml::to_string(after)?);
-        let title = escape(&format!("{} {key}", kind.kind));
-        let (old, new) = (format!("{title} (as read)"), format!("{title} (computed)"));
-        text +=
-            &TextDiff::from_lines(&before, &after).unified_diff().header(&old, &new).to_string();
+fn write_yaml(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
+    for (index, (_, _, parent)) in cluster.parents().enumerate() {
+        if index > 0 {
+            writeln!(out, "---")?;
+        }
+        yaml::write(out, parent.json().as_bytes())?;
     }
-    Ok(text)
+    Ok(())
+}
+
+fn write_json(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct List<'a> {
+        api_version: &'a str,
+        items: Vec<Item<'a>>,
+        kind: &'a str,
+    }
+
+    struct Item<'a>(&'a Object);
+
+    impl Serialize for Item<'_> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            Json::new(self.0.json().as_bytes()).serialize(serializer)
+        }
+    }
+
+    let items = cluster.parents().map(|(_, _, parent)| Item(parent)).collect();
+    serde_json::to_writer_pretty(&mut *out, &List { api_version: "v1", items, kind: "List" })?;
+    writeln!(out)
+}
+
+fn write_diff(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
+    let as_yaml = |json: &[u8]| {
+        let mut text = Vec::new();
+        yaml::write(&mut text, json)?;
+        String::from_utf8(text).map_err(io::Error::other)
+    };
+    for (kind, key, parent) in cluster.parents() {
+        let (before, after) = (parent.document.to_json(), parent.json());
+        if before != after.as_bytes() {
+            let (before, after) = (as_yaml(&before)?, as_yaml(after.as_bytes())?);
+            let title = escape(&format!("{} {key}", kind.kind));
+            let (old, new) = (format!("{title} (as read)"), format!("{title} (computed)"));
+            write!(
+                out,
+                "{}",
+                TextDiff::from_lines(&before, &after).unified_diff().header(&old, &new)
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Prints the plugins' warnings, and the symptoms of a misspelt kind, selector, field or condition.

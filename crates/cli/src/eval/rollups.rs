@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::Value;
 use tributary_reconcile::{Invalid, Reason};
 
-use super::evaluation::{Evaluation, Parents};
+use super::evaluation::Evaluation;
 use crate::definitions::{locate, own_kind};
-use crate::documents::apply_writes;
 use crate::offline::{RollupSnapshot, describe_skipped};
 use crate::rollups::Rollup;
 
@@ -26,7 +24,6 @@ pub(super) struct RollupOutcome {
 /// Reconciles each Rollup, and applies the patches.
 pub(super) fn run_once(
     evaluation: &mut Evaluation,
-    parents: &mut Parents,
     now: Timestamp,
 ) -> anyhow::Result<Vec<RollupOutcome>> {
     let (kind, mut outcomes) = (own_kind("Rollup"), Vec::new());
@@ -37,16 +34,14 @@ pub(super) fn run_once(
         }
         let cluster = &mut evaluation.cluster;
         let snapshot = RollupSnapshot::new(rollup, cluster.get(&kind, key)?, rollups, cluster)?;
-        let object = cluster.object_mut(&kind, key)?;
-        let parent = parents.entry((kind.clone(), key.clone()));
-        let [_, after] = parent.or_insert_with(|| [object.clone(), Value::Null]);
+        let object = cluster.parent_mut(&kind, key)?;
         let run = snapshot.dry_run(now);
-        run.iter().try_for_each(|run| apply_writes(object, run))?;
-        *after = object.clone();
+        run.iter().try_for_each(|run| object.apply_writes(run))?;
+        let status = object.json().value(&["status"])?;
 
         let result = match &run {
             Err(failure) => Err(format!("{}: {failure}", failure.reason)),
-            Ok(run) => match run.status().and(RollupSnapshot::failure_in(&object["status"])) {
+            Ok(run) => match run.status().and(RollupSnapshot::failure_in(&status)) {
                 None => Ok(run.requeue_after()),
                 Some((reason, message)) => {
                     check_config(rollup, reason, message)?;

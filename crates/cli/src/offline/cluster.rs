@@ -10,10 +10,11 @@ use std::sync::Arc;
 use anyhow::Context;
 use serde_json::{Value, json};
 use tributary_cache::Projection;
-use tributary_client::{InMemory, Key, Kind, Resource};
-use tributary_manifests::{Document, Error};
+use tributary_client::{InMemory, Key, Kind, Labels, LazyObject, Resource};
+use tributary_manifests::{Document, Error, Node};
 use tributary_reconcile::{Rules, check_namespace};
 
+use super::Object;
 use super::discovery::{Discovered, api_group, discover, note_near_miss};
 use crate::cluster::kinds::defined_kinds;
 use crate::cluster::{CachedLists, FetchedKind, FetchedObjects};
@@ -36,9 +37,7 @@ pub(crate) struct OfflineCluster {
 
 pub(super) struct Collection {
     pub(super) discovered: Discovered,
-    objects: BTreeMap<Key, Document>,
-    /// The objects that come from files or have been computed, and so may differ from a server's.
-    changed: BTreeSet<Key>,
+    objects: BTreeMap<Key, Object>,
     /// Whether a server has said that the kind is not installed.
     is_absent: bool,
 }
@@ -176,8 +175,8 @@ impl OfflineCluster {
         for collection in self.collections() {
             let kind = &collection.discovered.resource.kind;
             let metadata = metadata_projection(kind);
-            for (key, document) in &collection.objects {
-                check_metadata(&metadata, &self.as_stored(kind, key, document), document)?;
+            for (key, object) in &collection.objects {
+                check_metadata(&metadata, &self.as_stored(kind, key, object), &object.document)?;
             }
         }
         Ok(())
@@ -198,13 +197,13 @@ impl OfflineCluster {
 
     /// Returns the objects of a resource that come from files or have been computed, whatever their
     /// versions. One that is there in two versions counts once, and as a parent if it is one.
-    pub(super) fn changed_objects(&self, resource: &Resource) -> BTreeMap<Key, &Document> {
+    pub(super) fn changed_objects(&self, resource: &Resource) -> BTreeMap<Key, &Object> {
         let mut objects = BTreeMap::new();
         for collection in self.versions_of(&resource.kind) {
-            for key in &collection.changed {
-                let document = &collection.objects[key];
-                let namespace = documents::namespace(document).unwrap_or(&self.default_namespace);
-                objects.insert(documents::key(resource, namespace, key.name()), document);
+            for (key, object) in collection.objects.iter().filter(|(_, one)| one.is_changed()) {
+                let namespace = documents::namespace(&object.document);
+                let namespace = namespace.unwrap_or(&self.default_namespace);
+                objects.insert(documents::key(resource, namespace, key.name()), object);
             }
         }
         objects
@@ -239,12 +238,10 @@ impl OfflineCluster {
         } else if !(*is_absent || optional && !discovered.is_known && objects.is_empty()) {
             server.install(discovered.resource.clone(), discovered.schema.clone());
             let metadata = metadata_projection(kind);
-            for (key, document) in objects {
-                let object = self.as_stored(kind, key, document);
-                check_metadata(&metadata, &object, document)?;
-                server
-                    .insert(kind, object)
-                    .map_err(|cause| document.error_at("metadata", cause))?;
+            for (key, object) in objects {
+                let stored = self.as_stored(kind, key, object);
+                let labels = check_metadata(&metadata, &stored, &object.document)?;
+                server.insert_lazy(kind, key.clone(), labels, stored)?;
             }
         }
         Ok(server)
@@ -254,22 +251,27 @@ impl OfflineCluster {
         Ok(self.collection(kind)?.discovered.resource.clone())
     }
 
-    pub(crate) fn object_mut(&mut self, kind: &Kind, key: &Key) -> anyhow::Result<&mut Value> {
-        let absent = || format!("there is no {kind} {key}");
-        let Collection { objects, changed, .. } = self.kinds.get_mut(kind).with_context(absent)?;
-        let document = objects.get_mut(key).with_context(absent)?;
-        changed.insert(key.clone());
-        Ok(&mut document.value)
+    /// Returns an object that is being reconciled, which from now on is among the parents.
+    pub(crate) fn parent_mut(&mut self, kind: &Kind, key: &Key) -> anyhow::Result<&mut Object> {
+        let object = self.kinds.get_mut(kind).and_then(|found| found.objects.get_mut(key));
+        let object = object.with_context(|| format!("there is no {kind} {key}"))?;
+        object.is_parent = true;
+        Ok(object)
+    }
+
+    /// Returns the objects that have been reconciled, by kind and key.
+    pub(crate) fn parents(&self) -> impl Iterator<Item = (&Kind, &Key, &Object)> {
+        self.kinds.iter().flat_map(|(kind, collection)| {
+            let parents = collection.objects.iter().filter(|(_, object)| object.is_parent);
+            parents.map(move |(key, object)| (kind, key, object))
+        })
     }
 
     /// Returns an object as the reconciler sees it.
     pub(crate) fn get(&self, kind: &Kind, key: &Key) -> anyhow::Result<Value> {
-        let document = self.collection(kind)?.objects.get(key);
-        Ok(self.as_stored(
-            kind,
-            key,
-            document.with_context(|| format!("there is no {kind} {key}"))?,
-        ))
+        let object = self.collection(kind)?.objects.get(key);
+        let object = object.with_context(|| format!("there is no {kind} {key}"))?;
+        Ok(self.as_stored(kind, key, object).json().value(&[])?)
     }
 
     fn collection(&self, kind: &Kind) -> anyhow::Result<&Collection> {
@@ -277,22 +279,33 @@ impl OfflineCluster {
     }
 
     /// Returns an object with the namespace and the UIDs that a cluster would have given it.
-    pub(super) fn as_stored(&self, kind: &Kind, key: &Key, document: &Document) -> Value {
-        let mut object = document.value.clone();
-        let metadata = &mut object["metadata"];
-        metadata["uid"] = uid(kind, key, &document.value).into();
-        if let Some(namespace) = key.namespace() {
-            metadata["namespace"] = namespace.into();
-        } else if let Some(metadata) = metadata.as_object_mut() {
-            metadata.remove("namespace");
-        }
-        let owners = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut);
-        for owner in owners.into_iter().flatten() {
-            if let Some(uid) = self.owner_uid(key, owner) {
+    pub(super) fn as_stored(&self, kind: &Kind, key: &Key, object: &Object) -> LazyObject {
+        let quoted = |text: &str| Value::from(text).to_string();
+        let metadata = object.document.get("metadata");
+        let uid = quoted(&uid(kind, key, metadata));
+        let (owners, key, object) =
+            (self.stored_owners(key, metadata), key.clone(), object.clone());
+        LazyObject::new(move || {
+            let mut json = object.json();
+            json.set(&["metadata", "uid"], Some(&uid));
+            json.set(&["metadata", "namespace"], key.namespace().map(quoted).as_deref());
+            if let Some(owners) = &owners {
+                json.set(&["metadata", "ownerReferences"], Some(owners));
+            }
+            json
+        })
+    }
+
+    /// Returns the JSON of an object's `ownerReferences`, if some UID in them must change.
+    fn stored_owners(&self, child: &Key, metadata: Node) -> Option<String> {
+        let (mut owners, mut has_changed) = (metadata.get("ownerReferences").to_value(), false);
+        for owner in owners.as_array_mut()? {
+            if let Some(uid) = self.owner_uid(child, owner) {
                 owner["uid"] = uid.into();
+                has_changed = true;
             }
         }
-        object
+        has_changed.then(|| owners.to_string())
     }
 
     /// Finds an owner by kind and name, and returns its UID if either it or the reference lacks
@@ -306,20 +319,22 @@ impl OfflineCluster {
             });
         let keys = [Key::new(child.namespace().unwrap_or_default(), name), Key::new("", name)];
         let (kind, key, owner) = candidates.find_map(|(kind, collection)| {
-            keys.iter().find_map(|key| Some((kind, key, &collection.objects.get(key)?.value)))
+            keys.iter().find_map(|key| Some((kind, key, collection.objects.get(key)?)))
         })?;
-        let lacks_uid = stated_uid(reference).is_none() || stated_uid(&owner["metadata"]).is_none();
+        let owner = owner.document.get("metadata");
+        let lacks_uid =
+            reference["uid"].as_str().is_none_or(str::is_empty) || stated_uid(owner).is_none();
         lacks_uid.then(|| uid(kind, key, owner))
     }
 }
 
 impl Collection {
     fn new(discovered: Discovered) -> Self {
-        Self { discovered, objects: BTreeMap::new(), changed: BTreeSet::new(), is_absent: false }
+        Self { discovered, objects: BTreeMap::new(), is_absent: false }
     }
 
     pub(super) fn has_changed_objects(&self) -> bool {
-        !self.changed.is_empty()
+        self.objects.values().any(Object::is_changed)
     }
 
     /// Adds a real cluster's objects, except those that a manifest replaces.
@@ -327,8 +342,13 @@ impl Collection {
         self.is_absent = fetched.is_none();
         for (key, stored) in fetched.into_iter().flat_map(|fetched| fetched.objects) {
             match self.objects.entry(key) {
-                Vacant(vacant) => _ = vacant.insert(stored),
-                Occupied(mut given) => inherit(&mut given.get_mut().value, &stored.value),
+                Vacant(vacant) => _ = vacant.insert(Object::fetched(stored)),
+                Occupied(given) => {
+                    let document = &mut given.into_mut().document;
+                    let mut value = document.value.clone();
+                    inherit(&mut value, &stored.value);
+                    *document = document.with_value(&value);
+                }
             }
         }
     }
@@ -339,20 +359,19 @@ impl Collection {
         let namespace = documents::namespace(&document).unwrap_or(default_namespace);
         check_namespace(namespace)
             .map_err(|cause| document.error_at("metadata.namespace", cause))?;
-        let generation = &document.value["metadata"]["generation"];
+        let generation = document.get("metadata").get("generation").to_value();
         if !generation.is_null() && !generation.is_i64() {
             return Err(document.error_at("metadata.generation", "it is not an integer"));
         }
         let key = documents::key(&self.discovered.resource, namespace, name);
-        self.changed.insert(key.clone());
         match self.objects.entry(key) {
-            Vacant(vacant) => _ = vacant.insert(document),
-            Occupied(known) if known.get().value == document.value => {}
+            Vacant(vacant) => _ = vacant.insert(Object::from_files(document)),
+            Occupied(known) if known.get().document.to_json() == document.to_json() => {}
             Occupied(mut known) => {
-                let (now, before) = (document.origin(), known.get().origin());
+                let (now, before) = (document.origin(), known.get().document.origin());
                 let what = format!("{} {}", document.kind(), known.key());
                 say!("note: {now}: {what} replaces the one at {before}");
-                known.insert(document);
+                known.insert(Object::from_files(document));
             }
         }
         Ok(())
@@ -388,17 +407,22 @@ fn metadata_projection(kind: &Kind) -> Projection {
         .expect("a projection without fields is within every limit")
 }
 
-/// A list would refuse malformed metadata too, but could not name the file and line.
-fn check_metadata(metadata: &Projection, object: &Value, document: &Document) -> Result<(), Error> {
-    let projected = metadata.project(object.to_string().as_bytes());
-    projected.map(drop).map_err(|cause| document.error_at("metadata", cause))
+/// Returns an object's labels. A list would refuse malformed metadata too, but could not name the
+/// file and line.
+fn check_metadata(
+    metadata: &Projection,
+    object: &LazyObject,
+    document: &Document,
+) -> Result<Labels, Error> {
+    let projected = metadata.project(object.json().as_bytes());
+    Ok(projected.map_err(|cause| document.error_at("metadata", cause))?.labels().clone())
 }
 
 /// Tools' own files, such as a `kustomization.yaml`, have a kind but are never in a cluster. Nor is
 /// an object whose name the server has yet to generate.
 fn is_object(document: &Document) -> bool {
-    let metadata = &document.value["metadata"];
-    !metadata.is_null() && (document.name().is_some() || metadata["generateName"].is_null())
+    let metadata = document.get("metadata");
+    !metadata.is_null() && (document.name().is_some() || metadata.get("generateName").is_null())
 }
 
 fn is_rollup(rules: &Rules) -> bool {
@@ -414,11 +438,11 @@ fn used_kinds<'a>(aggregations: &[&'a Rules]) -> BTreeSet<&'a Kind> {
     rules.flat_map(|rules| rules.source_kinds().chain([rules.parent_kind()])).collect()
 }
 
-fn stated_uid(holder: &Value) -> Option<&str> {
-    holder["uid"].as_str().filter(|uid| !uid.is_empty())
+fn stated_uid(metadata: Node<'_>) -> Option<&str> {
+    metadata.get("uid").as_str().filter(|uid| !uid.is_empty())
 }
 
-fn uid(kind: &Kind, key: &Key, object: &Value) -> String {
+fn uid(kind: &Kind, key: &Key, metadata: Node) -> String {
     let made_up = || format!("{}.{}/{key}", kind.kind, kind.group());
-    stated_uid(&object["metadata"]).map_or_else(made_up, str::to_owned)
+    stated_uid(metadata).map_or_else(made_up, str::to_owned)
 }

@@ -45,7 +45,7 @@ pub(crate) fn discover(
 ) -> Discovered {
     let is_built_in = kind.is_built_in();
     let crd = crd(kind, documents);
-    let (namespaced, status_subresource) = match crd.map(|crd| &crd.value["spec"]) {
+    let (namespaced, status_subresource) = match &crd.map(|crd| crd.get("spec").to_value()) {
         Some(spec) => (spec["scope"] != "Cluster", crd_version(spec, kind).is_some_and(has_status)),
         None if is_built_in => (built_in(kind).is_none_or(|resource| resource.namespaced), true),
         None if kind.group() == GROUP => (kind.kind == "Rollup", true),

@@ -3,16 +3,17 @@
 //! If the cluster lies over a real one, a list is sent on to that. It is narrowed to what the parents
 //! at hand can use, and the objects of the files replace those in the response.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tributary_client::{
-    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, Page, Resource, Schema,
-    Selector, Version,
+    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, Labels, LazyObject, Page,
+    Resource, Schema, Selector, Version,
 };
 use tributary_reconcile::Extent;
 
@@ -25,14 +26,61 @@ use crate::documents;
 const MAX_NAMESPACES: usize = 16;
 
 pub(super) struct DynamicServer<'a> {
-    pub(super) cluster: &'a OfflineCluster,
-    pub(super) extent: Extent,
+    cluster: &'a OfflineCluster,
+    extent: Extent,
     /// Whether kinds are asked for by name. Files then serve Kubernetes' own kinds even if they have
     /// no such object, so that none counts as not installed.
-    pub(super) names_kinds: bool,
+    names_kinds: bool,
+    /// What is left of each list. A page's token is an index here.
+    lists: Mutex<Vec<btree_map::IntoValues<Key, LazyObject>>>,
 }
 
-impl DynamicServer<'_> {
+impl<'a> DynamicServer<'a> {
+    pub(super) fn new(cluster: &'a OfflineCluster, extent: Extent, names_kinds: bool) -> Self {
+        Self { cluster, extent, names_kinds, lists: Mutex::default() }
+    }
+
+    /// Returns all the objects of a list.
+    async fn objects(
+        &self,
+        collection: &Collection,
+    ) -> Result<BTreeMap<Key, LazyObject>, ApiError> {
+        let selector = both(&collection.selector, &self.extent.selector);
+        let wanted = Collection { selector, ..collection.clone() };
+        let (resource, live) = (&*wanted.resource, self.live_for(&wanted.resource.kind));
+        let mut listed = match live {
+            Some(live) => self.stored(live, &wanted).await?,
+            None => BTreeMap::new(),
+        };
+        let mut objects = BTreeMap::new();
+        let changed = self.cluster.changed_objects(resource).into_iter();
+        for (key, object) in changed.filter(|(key, _)| covers(&wanted, key)) {
+            let (json, mut stored) = (object.json(), listed.remove(&key));
+            let mut labels = json.value(&["metadata", "labels"]).map_err(unreadable)?;
+            // A file may add the label that the selector asks for. A Secret has no status to inherit.
+            if let Some(live) = live.filter(|_| stored.is_none() && !wanted.selector.is_empty())
+                && !is_secret(&wanted)
+                && may_come_to_fit(&wanted.selector, &labels)
+            {
+                stored = live.get(resource, &key).await?;
+            }
+            let object = if let Some(stored) = &stored {
+                let mut object = json.value(&[]).map_err(unreadable)?;
+                inherit(&mut object, stored);
+                object["metadata"]["namespace"] = key.namespace().unwrap_or_default().into();
+                labels = object["metadata"]["labels"].clone();
+                LazyObject::from(&object)
+            } else {
+                self.cluster.as_stored(&documents::kind(&object.document), &key, object)
+            };
+            if wanted.selector.matches(&parse_labels(&labels).unwrap_or_default()) {
+                objects.insert(key, object);
+            }
+        }
+        objects.extend(listed.into_iter().map(|(key, object)| (key, LazyObject::from(&object))));
+        Ok(objects)
+    }
+
     /// The kinds of the files, each in the highest version that has objects.
     fn own_kinds(&self) -> Vec<Resource> {
         let mut collections: Vec<_> = (self.cluster.collections())
@@ -134,38 +182,19 @@ impl ApiServer for DynamicServer<'_> {
         }
     }
 
-    async fn list(&self, collection: &Collection, _: Page<'_>) -> Result<Bytes, ApiError> {
-        let selector = both(&collection.selector, &self.extent.selector);
-        let wanted = Collection { selector, ..collection.clone() };
-        let (resource, live) = (&*wanted.resource, self.live_for(&wanted.resource.kind));
-        let mut objects = match live {
-            Some(live) => self.stored(live, &wanted).await?,
-            None => BTreeMap::new(),
+    async fn list(&self, collection: &Collection, page: Page<'_>) -> Result<Bytes, ApiError> {
+        let index = match page.after.and_then(|token| token.parse().ok()) {
+            Some(index) => index,
+            None => {
+                let objects = self.objects(collection).await?;
+                let mut lists = self.lists.lock();
+                lists.push(objects.into_values());
+                lists.len() - 1
+            }
         };
-        let changed = self.cluster.changed_objects(resource).into_iter();
-        for (key, document) in changed.filter(|(key, _)| covers(&wanted, key)) {
-            let mut stored = objects.remove(&key);
-            // A file may add the label that the selector asks for. A Secret has no status to inherit.
-            if let Some(live) = live.filter(|_| stored.is_none() && !wanted.selector.is_empty())
-                && !is_secret(&wanted)
-                && may_come_to_fit(&wanted.selector, &document.value)
-            {
-                stored = live.get(resource, &key).await?;
-            }
-            let mut object = document.value.clone();
-            if let Some(stored) = &stored {
-                inherit(&mut object, stored);
-                object["metadata"]["namespace"] = key.namespace().unwrap_or_default().into();
-            }
-            let labels = documents::labels(&object["metadata"]).unwrap_or_default();
-            if wanted.selector.matches(&labels) {
-                let as_new = || self.cluster.as_stored(&documents::kind(document), &key, document);
-                let object = if stored.is_some() { object } else { as_new() };
-                objects.insert(key, object);
-            }
-        }
-        let items: Vec<_> = objects.into_values().collect();
-        Ok(json!({"metadata": {}, "items": items}).to_string().into())
+        let rest = &mut self.lists.lock()[index];
+        let next = (rest.len() > page.limit as usize).then(|| index.to_string());
+        Ok(LazyObject::page(rest.take(page.limit as usize), next.as_deref()))
     }
 
     async fn watch(
@@ -195,6 +224,14 @@ fn only_lists() -> ApiError {
     ApiError::Transport("this server only lists objects".to_owned())
 }
 
+fn unreadable(error: serde_json::Error) -> ApiError {
+    ApiError::Transport(error.to_string())
+}
+
+fn parse_labels(labels: &Value) -> Option<Labels> {
+    Labels::from_json(labels.to_string().as_bytes()).ok()
+}
+
 fn is_secret(collection: &Collection) -> bool {
     collection.resource.kind == Kind::new("v1", "Secret")
 }
@@ -203,12 +240,11 @@ fn covers(collection: &Collection, key: &Key) -> bool {
     collection.namespace.as_deref().is_none_or(|only| key.namespace() == Some(only))
 }
 
-/// Whether an object that a selector excludes could fit it once this manifest is applied, or would
-/// seem to if it were taken for a new one.
-fn may_come_to_fit(selector: &Selector, manifest: &Value) -> bool {
-    let metadata = &manifest["metadata"];
-    selector.requirements().any(|(_, key, _)| metadata["labels"].get(key).is_some())
-        || documents::labels(metadata).is_ok_and(|labels| selector.matches(&labels))
+/// Whether an object that a selector excludes could fit it once a manifest with these labels is
+/// applied, or would seem to if it were taken for a new one.
+fn may_come_to_fit(selector: &Selector, labels: &Value) -> bool {
+    selector.requirements().any(|(_, key, _)| labels.get(key).is_some())
+        || parse_labels(labels).is_some_and(|labels| selector.matches(&labels))
 }
 
 fn release_selector(releases: &[Key]) -> Selector {

@@ -41,7 +41,7 @@ pub(crate) fn list_dynamic_sources<'a>(
         parents.iter().for_each(|parent| _ = reconciler.dynamic_groups(parent));
         for (source, cluster) in &known {
             let (extent, names_kinds) = (source.extent(parents), names_kinds(reconciler, source));
-            let server = DynamicServer { cluster, extent, names_kinds };
+            let server = DynamicServer::new(cluster, extent, names_kinds);
             for view in source.views() {
                 has_listed |= block_on(list_dynamic(view, &server, health_rules, None));
             }

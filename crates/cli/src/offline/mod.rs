@@ -8,6 +8,7 @@ mod discovery;
 mod dynamic_server;
 mod dynamic_sources;
 mod members;
+mod object;
 mod rollup;
 mod snapshot;
 
@@ -15,5 +16,6 @@ pub(crate) use self::cluster::OfflineCluster;
 pub(crate) use self::discovery::discover;
 pub(crate) use self::dynamic_sources::{Remarks, describe_skipped, list_dynamic_sources};
 pub(crate) use self::members::{Members, check_member_name};
+pub(crate) use self::object::Object;
 pub(crate) use self::rollup::RollupSnapshot;
 pub(crate) use self::snapshot::Snapshot;

@@ -50,7 +50,7 @@ impl<'a> RollupSnapshot<'a> {
         };
         let evaluator = new_evaluator();
         let names_kinds = !rollup.searches_all_kinds();
-        let lists = DynamicServer { cluster, extent: extent(rollup), names_kinds };
+        let lists = DynamicServer::new(cluster, extent(rollup), names_kinds);
         let children = loop {
             let children = evaluator.children(&rollup.key, &rollup.rules);
             let listed =

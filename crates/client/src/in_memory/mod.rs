@@ -1,6 +1,10 @@
 //! An API server that holds its objects in memory, for files and dry runs.
 
+mod json_text;
+mod lazy_object;
+
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,9 +12,11 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use json_patch::PatchOperation;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tributary_json::Malformed;
 
+pub use self::json_text::{JsonText, PatchError};
+pub use self::lazy_object::LazyObject;
 use crate::api_server::{ApiServer, Collection, Endpoint, Page, Resource};
 use crate::discovery::Discovery;
 use crate::error::{ApiError, Status, WrongVersion};
@@ -21,7 +27,7 @@ use crate::schema::Schema;
 use crate::version::Version;
 
 /// Serves the objects that it was given. Like a real server, it prunes a patched status by the
-/// kind's schema. It gives no resource versions, lists in one page, and cannot be watched.
+/// kind's schema. It gives no resource versions, and cannot be watched.
 #[derive(Default)]
 pub struct InMemory {
     kinds: BTreeMap<Kind, Installed>,
@@ -31,7 +37,7 @@ pub struct InMemory {
 struct Installed {
     resource: Resource,
     schema: Option<Schema>,
-    objects: Mutex<BTreeMap<Key, (Labels, Value)>>,
+    objects: Mutex<BTreeMap<Key, (Labels, LazyObject)>>,
 }
 
 impl InMemory {
@@ -48,11 +54,22 @@ impl InMemory {
 
     /// Adds an object of an installed kind.
     pub fn insert(&mut self, kind: &Kind, object: Value) -> Result<(), Malformed> {
-        let installed = self.kinds.get_mut(kind).ok_or(Malformed::new("its kind is unknown"))?;
         let metadata = &object["metadata"];
         let text = |field| metadata[field].as_str().unwrap_or_default();
         let key = Key::new(text("namespace"), text("name"));
         let labels = Labels::from_json(metadata["labels"].to_string().as_bytes())?;
+        self.insert_lazy(kind, key, labels, LazyObject::from(&object))
+    }
+
+    /// Adds an object of an installed kind, whose key and labels are known.
+    pub fn insert_lazy(
+        &mut self,
+        kind: &Kind,
+        key: Key,
+        labels: Labels,
+        object: LazyObject,
+    ) -> Result<(), Malformed> {
+        let installed = self.kinds.get_mut(kind).ok_or(Malformed::new("its kind is unknown"))?;
         installed.objects.get_mut().insert(key, (labels, object));
         Ok(())
     }
@@ -94,16 +111,22 @@ impl ApiServer for InMemory {
         Ok(self.kinds.get(kind).and_then(|installed| installed.schema.clone()))
     }
 
-    async fn list(&self, collection: &Collection, _: Page<'_>) -> Result<Bytes, ApiError> {
+    async fn list(&self, collection: &Collection, page: Page<'_>) -> Result<Bytes, ApiError> {
         let Collection { resource, namespace, selector, .. } = collection;
         let objects = self.installed(resource)?.objects.lock();
-        let items: Vec<_> = objects
-            .iter()
+        let after = page.after.and_then(|token| token.split_once('\0'));
+        let start = after.map_or(Bound::Unbounded, |(namespace, name)| {
+            Bound::Excluded(Key::new(namespace, name))
+        });
+        let mut rest = objects
+            .range((start, Bound::Unbounded))
             .filter(|(key, _)| namespace.is_none() || key.namespace() == namespace.as_deref())
-            .filter(|(_, (labels, _))| selector.matches(labels))
-            .map(|(_, (_, object))| object)
-            .collect();
-        Ok(json!({"metadata": {}, "items": items}).to_string().into())
+            .filter(|(_, (labels, _))| selector.matches(labels));
+        let items: Vec<_> = rest.by_ref().take(page.limit as usize).collect();
+        let last = rest.next().and(items.last());
+        let next =
+            last.map(|(key, _)| [key.namespace().unwrap_or_default(), key.name()].join("\0"));
+        Ok(LazyObject::page(items.iter().map(|(_, (_, object))| object.clone()), next.as_deref()))
     }
 
     async fn watch(
@@ -117,7 +140,7 @@ impl ApiServer for InMemory {
     async fn get(&self, resource: &Resource, key: &Key) -> Result<Bytes, ApiError> {
         let objects = self.installed(resource)?.objects.lock();
         let (_, object) = objects.get(key).ok_or_else(|| refusal(404, key))?;
-        Ok(object.to_string().into())
+        Ok(object.json().into_bytes().into())
     }
 
     async fn patch(
@@ -132,21 +155,19 @@ impl ApiServer for InMemory {
         let (_, object) = objects.get_mut(key).ok_or_else(|| refusal(404, key))?;
         let operations: Vec<PatchOperation> =
             serde_json::from_str(&patch).map_err(|error| refusal(400, error))?;
-        let mut patched = object.clone();
+        let mut patched = object.json();
         for operation in operations {
-            // Beyond RFC 6902, Kubernetes lets a missing member pass a test against null.
-            let passes = matches!(&operation, PatchOperation::Test(test)
-                if test.value.is_null() && patched.pointer(test.path.as_str()).is_none());
-            if !passes {
-                json_patch::patch(&mut patched, &[operation])
-                    .map_err(|error| refusal(422, error))?;
-            }
+            patched.apply(operation).map_err(|error| refusal(422, error))?;
         }
-        *object = patched;
-        if let Some((schema, status)) = schema.as_ref().zip(object.get_mut("status")) {
-            schema.prune(status);
+        if let Some((schema, status)) = schema.as_ref().zip(patched.get(&["status"])) {
+            let mut status = serde_json::from_slice(status).map_err(|error| refusal(422, error))?;
+            schema.prune(&mut status);
+            patched.set(&["status"], Some(&status.to_string()));
         }
-        Ok(object.to_string().into())
+        let response = Bytes::from(patched.into_bytes());
+        let stored = response.clone();
+        *object = LazyObject::new(move || JsonText::new(stored.to_vec()));
+        Ok(response)
     }
 }
 

@@ -47,7 +47,7 @@ pub use backoff::Backoff;
 pub use connection::{ConnectError, ContextError, ExecError, connect, load_context};
 pub use discovery::Discovery;
 pub use error::{ApiError, Status, WrongVersion};
-pub use in_memory::InMemory;
+pub use in_memory::{InMemory, JsonText, LazyObject, PatchError};
 pub use key::Key;
 pub use kind::{GroupKind, Kind};
 pub use labels::{InvalidLabel, Labels, check_label_key};

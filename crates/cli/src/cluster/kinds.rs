@@ -105,7 +105,7 @@ pub(crate) fn all_built_in() -> impl Iterator<Item = Resource> {
 pub(crate) fn defined_kinds(documents: &[Document]) -> impl Iterator<Item = Kind> {
     let crds = documents.iter().filter(|document| document.kind() == "CustomResourceDefinition");
     crds.flat_map(|crd| {
-        let name = crd.value["spec"]["names"]["kind"].as_str();
+        let name = crd.get("spec").get("names").get("kind").as_str();
         served_versions(crd).into_iter().filter_map(move |version| Some(Kind::new(version, name?)))
     })
 }
@@ -113,10 +113,10 @@ pub(crate) fn defined_kinds(documents: &[Document]) -> impl Iterator<Item = Kind
 /// Finds the last CRD among the documents that defines `kind`.
 pub(crate) fn crd<'a>(kind: &Kind, documents: &'a [Document]) -> Option<&'a Document> {
     documents.iter().rfind(|document| {
-        let spec = &document.value["spec"];
+        let spec = || document.get("spec");
         document.kind() == "CustomResourceDefinition"
-            && spec["group"] == kind.group()
-            && spec["names"]["kind"] == kind.kind
+            && spec().get("group").as_str() == Some(kind.group())
+            && spec().get("names").get("kind").as_str() == Some(&kind.kind)
     })
 }
 
@@ -131,15 +131,19 @@ pub(crate) fn has_status(version: &Value) -> bool {
     version["subresources"]["status"].is_object()
 }
 
-/// Returns the schema that a CRD has for the kind's version.
+/// Returns the schema that a CRD has for the kind's version. Of its properties only `status` is kept.
 pub(crate) fn crd_schema(crd: &Document, kind: &Kind) -> Option<Schema> {
-    let schema = crd_version(&crd.value["spec"], kind)?["schema"].get("openAPIV3Schema")?;
-    Some(Schema::new(schema.clone()))
+    let spec = crd.get("spec").to_value();
+    let mut schema = crd_version(&spec, kind)?["schema"].get("openAPIV3Schema")?.clone();
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, _| name == "status");
+    }
+    Some(Schema::new(schema))
 }
 
 /// Returns the API versions that a CRD serves.
 pub(crate) fn served_versions(crd: &Document) -> Vec<String> {
-    let spec = &crd.value["spec"];
+    let spec = crd.get("spec").to_value();
     let versions = spec["versions"].as_array().into_iter().flatten();
     let served = versions.filter(|version| version["served"] != false);
     let api_version = |version: &Value| {

@@ -103,7 +103,7 @@ impl<'a> OperatorCluster<'a> {
         let is_inside =
             file.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(is_inside, "Plugin {name} names {file:?}, which is outside --plugin-dir");
-        Ok(Document::fetched(plugin.value, folder))
+        Ok(Document::fetched(plugin.value.clone(), folder))
     }
 
     /// Returns the Secrets of an Aggregation's Prometheus endpoints.
@@ -118,7 +118,7 @@ impl<'a> OperatorCluster<'a> {
         let entry = MemberClusterSpec::deserialize(&member.value["spec"])?.kubeconfig_secret;
         let (name, key) = (entry.name, entry.key.unwrap_or_else(|| "value".to_owned()));
         // The parser's own error could quote a credential.
-        let secret = Secret::deserialize(&self.referenced("Secret", &name)?.value).ok();
+        let secret = Secret::deserialize(&*self.referenced("Secret", &name)?.value).ok();
         let Secret { data, string_data, .. } =
             secret.with_context(|| format!("Secret {name} is malformed"))?;
         let bytes =

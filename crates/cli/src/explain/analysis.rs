@@ -117,7 +117,8 @@ impl Target<'_> {
             reader.discover(kind)?.with_context(|| format!("{kind} is not installed"))?;
         resource.check_watchable()?;
         if self.parent.api_version() != kind.api_version {
-            analysis.stored = reader.get(kind, self.key)?.context("the parent is gone")?.value;
+            analysis.stored =
+                reader.get(kind, self.key)?.context("the parent is gone")?.value.clone();
         }
         // The children are shown even if the plugins cannot be loaded.
         let loaded = self.load(analysis);

@@ -36,7 +36,7 @@ struct Computed {
 impl RollupSection<'_> {
     /// Returns the text, and whether the status could be computed in full.
     pub(super) fn render(&self) -> (String, bool) {
-        let (stored, painter, mut blocks) = (&self.document.value, self.painter, Vec::new());
+        let (stored, painter, mut blocks) = (&*self.document.value, self.painter, Vec::new());
         let rollup = Rollup::stored(self.document);
         blocks.extend(rollup.iter().map(|rollup| self.header(rollup)));
         let reasons = rollup.as_ref().map(|rollup| reasons(rollup, stored)).unwrap_or_default();

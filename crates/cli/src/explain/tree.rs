@@ -141,7 +141,7 @@ impl ChildTree<'_> {
         for key @ (.., namespace) in &keys {
             candidates.entry(key.clone()).or_insert_with(|| reader.sample(&group.kind, *namespace));
         }
-        let objects = keys.iter().flat_map(|key| &candidates[key]).map(|object| &object.value);
+        let objects = keys.iter().flat_map(|key| &candidates[key]).map(|object| &*object.value);
         self.reconciler.near_misses((self.parent.entry(), owner), group, objects)
     }
 

@@ -84,7 +84,7 @@ fn in_block(block: &Document) -> Result<BTreeMap<String, Found>, Error> {
     let values = tributary_manifests::read_values(BLOCK, text(block, BLOCK)?)
         .map_err(|error| block.error_at("", error))?;
     // Argo CD reads only the first document.
-    let entries = match values.first().map(|document| &document.value) {
+    let entries = match values.first().map(|document| &*document.value) {
         None | Some(Value::Null) => return Ok(BTreeMap::new()),
         Some(Value::Object(entries)) => entries,
         Some(_) => return Err(block.error_at("", format!("{BLOCK}: expected a map of kinds"))),

@@ -65,7 +65,7 @@ fn connect(rules: &EndpointRules, documents: &[Document]) -> anyhow::Result<Prom
         documents::find(documents, &Kind::new("v1", "Secret"), name).ok_or_else(missing)?;
     // The parser's own error could quote a credential.
     let cause = "expected a Secret, with base64 in data and text in stringData";
-    let secret = Secret::deserialize(&document.value).map_err(|_| document.error_at("", cause))?;
+    let secret = Secret::deserialize(&*document.value).map_err(|_| document.error_at("", cause))?;
     let endpoint = Prometheus::new(rules, Some(&secret), TIMEOUT);
     Ok(endpoint.map_err(|cause| document.error_at("", format!("Secret {name}: {cause}")))?)
 }

@@ -86,8 +86,8 @@ impl Fixture {
 
     /// Stores the parent's new status, so that the next reconcile sees it.
     pub(super) fn apply(&mut self, reconciled: &Reconciled) -> anyhow::Result<()> {
-        self.parent.value = reconciled.parent.clone();
-        apply_writes(self.cluster.object_mut(&self.kind, &self.key)?, &reconciled.run)
+        self.parent = self.parent.with_value(&reconciled.parent);
+        self.cluster.parent_mut(&self.kind, &self.key)?.apply_writes(&reconciled.run)
     }
 
     fn check_parent(&self, snapshot: &Snapshot) -> anyhow::Result<()> {

@@ -130,7 +130,7 @@ impl Runner<'_> {
 /// the result.
 fn transform(plan: Arc<Plan>, watch_index: usize, object: &Document) -> anyhow::Result<Outcome> {
     let spec = plan.watch_specs().nth(watch_index).context("the Aggregation has no such source")?;
-    let projected = spec.projection.project(&serde_json::to_vec(&object.value)?);
+    let projected = spec.projection.project(&object.to_json());
     let projected = projected.map_err(|cause| object.error_at("metadata", cause))?;
     Ok(match spec.projection.entry(projected, None).content() {
         Content::Shown(json) => match serde_json::from_str(&json.to_string()) {

@@ -31,7 +31,7 @@ pub(super) fn find(
         objects.retain(|object| {
             object.api_version() == subject.api_version && object.kind() == subject.kind
         });
-        let objects: Vec<_> = objects.iter().map(|object| &object.value).collect();
+        let objects: Vec<_> = objects.iter().map(|object| &*object.value).collect();
         let fields = search.below(&subject.source, "", &objects).join(", ");
         match &subject.source {
             _ if fields.is_empty() => {}

@@ -9,6 +9,7 @@ mod chart;
 mod cluster;
 mod contender;
 mod cpu;
+mod eval;
 mod job;
 mod large_parents;
 mod options;
@@ -51,6 +52,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Part::Status => {
                 pods = None;
                 status::run(&options.tributary()?, options.runs)?;
+                continue;
+            }
+            Part::Eval => {
+                pods = None;
+                eval::run(&options.tributary()?, options.eval_megabytes)?;
                 continue;
             }
         };

@@ -32,6 +32,9 @@ pub(crate) struct Options {
     /// The `tributary` binary to measure. Default: a release build of this checkout.
     #[arg(long, value_name = "PATH")]
     pub(super) binary: Option<PathBuf>,
+    /// How large each input of `eval` is, in MB.
+    #[arg(long, value_name = "MB", default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub(super) eval_megabytes: u16,
     #[command(flatten)]
     pub(super) size: Size,
 }
@@ -64,4 +67,6 @@ pub(super) enum Part {
     Rollups,
     /// `tributary status` on a release of 50 objects, beside `kubectl get`.
     Status,
+    /// The memory that `tributary eval` takes for large inputs of many shapes.
+    Eval,
 }

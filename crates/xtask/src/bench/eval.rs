@@ -133,8 +133,10 @@ fn shapes() -> Result<Vec<Shape>> {
     let compact = || objects(&app_tree.to_string(), &pod_tree.to_string());
     let pretty = objects(&format!("{app_tree:#}"), &format!("{pod_tree:#}"));
     let anchored = as_item(&format!("&pod\n{pod}"));
-    let metadata = TINY_POD.lines().nth(2).unwrap_or_default();
-    let merged = objects(&as_item(APP), &as_item(&format!("<<: *pod\n{metadata}")));
+    // Any shorter, and they would pass the limit on what aliases may copy.
+    let metadata = "metadata:\n  name: pod-000000\n  namespace: default\n  labels: {app: web-0000}";
+    let merging = format!("<<: *pod\nkind: Template\n{metadata}\nnote: {}", "x".repeat(60));
+    let merged = objects(&as_item(APP), &as_item(&merging));
     let unrelated = |number| format!("apiVersion: v1\nkind: Node\nmetadata: {{name: n{number}}}\n");
 
     let mut shapes = vec![
@@ -164,7 +166,7 @@ fn shapes() -> Result<Vec<Shape>> {
         Shape::new("A stream of JSON objects", "", compact(), "\n", ""),
         Shape::new("Tiny unrelated objects", "", unrelated, "---\n", ""),
         Shape::new("Tiny children", "", objects(APP, TINY_POD), "---\n", ""),
-        Shape::new("Tiny children that merge a whole Pod", &anchored, merged, "", ""),
+        Shape::new("Small unrelated objects that merge a whole Pod", &anchored, merged, "", ""),
         Shape {
             exit_code: 2,
             ..Shape::new("A list of zeros, which is refused", "[", zero, ",", "]")

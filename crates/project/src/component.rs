@@ -12,6 +12,7 @@ use crate::Error;
 use crate::files::Files;
 
 pub(crate) const WIT: &str = include_str!("../wit/plugin.wit");
+const PACKAGE: &str = "package tributary:plugin@1.1.0;";
 
 /// Wraps a core module in a component. The module must have its world embedded. Any WASI 0.1
 /// imports are adapted to WASI 0.2.
@@ -46,14 +47,32 @@ fn strip_dwarf(module: &[u8]) -> Result<Vec<u8>, Error> {
 
 /// Embeds a world in a core module, for toolchains that cannot do so themselves.
 pub(crate) fn embed_world(module: &mut Vec<u8>, world: &str) -> Result<(), Error> {
-    let (resolve, world) = resolve(world)?;
+    // `go mod vendor` keeps the SDK of an earlier release. The encoder accepts an import of any
+    // compatible version, but an export only of the world's own.
+    let wit = match exported_version(module) {
+        Some("1.0.0") => WIT.replacen(PACKAGE, "package tributary:plugin@1.0.0;", 1),
+        _ => WIT.to_owned(),
+    };
+    let (resolve, world) = resolve(&wit, world)?;
     wit_component::embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)
         .map_err(Error::component)
 }
 
+/// Returns the version of the contract that a core module's exports are named for.
+fn exported_version(module: &[u8]) -> Option<&str> {
+    let exports = Parser::new(0).parse_all(module).find_map(|payload| match payload {
+        Ok(Payload::ExportSection(exports)) => Some(exports),
+        _ => None,
+    })?;
+    exports
+        .into_iter()
+        .map_while(Result::ok)
+        .find_map(|export| export.name.strip_prefix("tributary:plugin/")?.split(['@', '#']).nth(1))
+}
+
 /// Adds `bindings.h`, `bindings.c` and an object file that embeds the world.
 pub(crate) fn add_c_bindings(world: &str, files: &mut Files) -> Result<(), Error> {
-    let (mut resolve, world) = resolve(world)?;
+    let (mut resolve, world) = resolve(WIT, world)?;
     let options =
         wit_bindgen_c::Opts { rename_world: Some("bindings".into()), ..Default::default() };
     let mut generated = wit_bindgen_core::Files::default();
@@ -62,9 +81,9 @@ pub(crate) fn add_c_bindings(world: &str, files: &mut Files) -> Result<(), Error
     Ok(())
 }
 
-fn resolve(world: &str) -> Result<(Resolve, WorldId), Error> {
+fn resolve(wit: &str, world: &str) -> Result<(Resolve, WorldId), Error> {
     let mut resolve = Resolve::default();
-    let package = resolve.push_str("plugin.wit", WIT).map_err(Error::component)?;
+    let package = resolve.push_str("plugin.wit", wit).map_err(Error::component)?;
     let world = resolve.select_world(&[package], Some(world)).map_err(Error::component)?;
     Ok((resolve, world))
 }

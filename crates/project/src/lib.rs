@@ -27,6 +27,7 @@ mod error;
 mod files;
 mod language;
 mod name;
+mod pieces;
 mod project;
 mod sdk;
 mod tool;

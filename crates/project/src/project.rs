@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Kind, Language};
+use crate::{Error, Kind, Language, pieces};
 
 /// A folder with a plugin's sources.
 #[derive(Debug)]
@@ -10,6 +10,8 @@ pub struct Project {
     /// The path is absolute, because tools run with it as their working directory.
     pub(crate) dir: PathBuf,
     pub(crate) language: Language,
+    /// Whether it exports `pieces` beside its aggregator. In Rust, a macro decides that instead.
+    pub(crate) exports_pieces: bool,
 }
 
 impl Project {
@@ -21,7 +23,11 @@ impl Project {
         if let Some((_, other)) = languages.next() {
             return Err(Error::Ambiguous(dir.to_owned(), [file, other]));
         }
-        Ok(Self { dir: dir.canonicalize().map_err(Error::io("open", dir))?, language })
+        let dir = dir.canonicalize().map_err(Error::io("open", dir))?;
+        let mut project = Self { dir, language, exports_pieces: false };
+        project.exports_pieces =
+            project.exports(Kind::Aggregate) && pieces::is_imported(&project.dir, language);
+        Ok(project)
     }
 
     /// Returns each language that `dir` has sources for, with the file that identifies it.
@@ -42,7 +48,9 @@ impl Project {
     /// The name of the WIT world that has the project's exports.
     pub(crate) fn world(&self) -> &'static str {
         match (self.exports(Kind::Aggregate), self.exports(Kind::Transform)) {
+            (true, true) if self.exports_pieces => "plugin-in-pieces",
             (true, true) => "plugin",
+            (true, false) if self.exports_pieces => "aggregator-in-pieces",
             (true, false) => "aggregator",
             (false, _) => "transformer",
         }

@@ -13,6 +13,10 @@ pub(crate) const FOLDER: &str = ".tributary";
 const GITIGNORE_HEADER: &str = "# Every build restores this folder. Written by tributary";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+const PYTHON_PIECES: &str = "from tributary._pieces import Pieces\n";
+const SCRIPT_PIECES: &str = "import { piecesExport } from \"./exports.ts\";\n\
+    export const pieces = piecesExport(aggregateSource.pieces);\n";
+
 static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk");
 
 /// Brings the folder up to date. An up-to-date folder is not touched, so build caches stay valid.
@@ -45,18 +49,21 @@ fn files(project: &Project) -> Result<Files, Error> {
     match language {
         Language::Rust | Language::Go => {}
         Language::Python => {
-            files.add(
-                "tributary_main.py",
-                exported.into_iter().map(python_export).collect::<String>(),
-            );
+            let exports = exported.into_iter().map(python_export);
+            let pieces = project.exports_pieces.then(|| PYTHON_PIECES.to_owned());
+            files.add("tributary_main.py", exports.chain(pieces).collect::<String>());
         }
         Language::JavaScript | Language::TypeScript => {
             let exports = exported.into_iter().map(|kind| script_export(language, kind));
-            files.add("main.ts", exports.collect::<String>());
+            let pieces = project.exports_pieces.then(|| SCRIPT_PIECES.to_owned());
+            files.add("main.ts", exports.chain(pieces).collect::<String>());
         }
         Language::C => {
             component::add_c_bindings(project.world(), &mut files)?;
             others.iter().for_each(|kind| files.remove(format!("export_{}.c", kind.name())));
+            if !project.exports_pieces {
+                files.remove("export_pieces.c");
+            }
         }
     }
     Ok(files)

@@ -49,7 +49,7 @@ fn lint(project: &Project, language: &str, scratch: &Path) -> Result<()> {
         "go" => {
             let unformatted = cargo::stdout(&mut command("gofmt -d .")?)?;
             anyhow::ensure!(unformatted.is_empty(), "gofmt would change:\n{unformatted}");
-            let vet = || command("go vet . tributary.dev/tributary");
+            let vet = || command("go vet . tributary.dev/tributary/...");
             cargo::run(&mut vet()?)?;
             cargo::run(vet()?.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]))
         }
@@ -72,7 +72,7 @@ fn lint(project: &Project, language: &str, scratch: &Path) -> Result<()> {
                 [mypy-wit_world.*,componentize_py_types]\nfollow_imports = silent\n";
             fs::write(scratch.join("mypy.ini"), settings)?;
             run(&[
-                "componentize-py -q -d .tributary/wit -w plugin bindings ../bindings",
+                "componentize-py -q -d .tributary/wit -w plugin-in-pieces bindings ../bindings",
                 "mypy --no-error-summary --config-file ../mypy.ini .tributary/tributary",
             ])
         }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use tributary_project::Project;
+use tributary_sandbox::{Component, Export};
 
 use super::file;
 use crate::console::{self, say};
@@ -40,8 +41,18 @@ pub(crate) fn run(Args { dir }: Args) -> anyhow::Result<()> {
     let path = dir.join("plugin.wasm");
     file::replace(&path, &bytes)
         .map_err(|error| BadInput(format!("cannot write {}: {error}", path.display())))?;
-    let exports: Vec<_> = component.exports().iter().map(ToString::to_string).collect();
-    let (exports, size) = (exports.join(" and "), bytes.len().div_ceil(1024));
+    let (exports, size) = (list_exports(&component), bytes.len().div_ceil(1024));
     say!("Built {}: {size} KiB, exports {exports}", path.display());
     Ok(())
+}
+
+/// Returns a phrase such as `transform, aggregate and pieces`.
+fn list_exports(component: &Component) -> String {
+    let pieces = component.has_pieces().then_some(Export::Pieces);
+    let exports = component.exports().into_iter().chain(pieces);
+    let names: Vec<_> = exports.map(|export| export.to_string()).collect();
+    match names.as_slice() {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
+    }
 }

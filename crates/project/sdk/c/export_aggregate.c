@@ -1,31 +1,8 @@
 // The export `aggregate`, and the imports that only its world has.
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "wire.h"
-
-static tributary_groups lift_groups(const tributary_plugin_types_group_t *wire, size_t length) {
-  tributary_groups groups = {calloc(length, sizeof(tributary_group)), length};
-  for (tributary_group *group = groups.items; length--; group++, wire++) {
-    *group = (tributary_group){
-        .source = wire_lift_text(wire->source),
-        .cluster = wire_lift_text(wire->cluster),
-        .cluster_labels = json_object(),
-        .freshness = wire->freshness,
-        .objects = wire_lift_json(wire->objects),
-        .missing = json_array(),
-    };
-    for (size_t at = 0; at < wire->cluster_labels.len; at++) {
-      json_set(group->cluster_labels, wire_lift_text(wire->cluster_labels.ptr[at].f0),
-               json_string(wire_lift_text(wire->cluster_labels.ptr[at].f1)));
-    }
-    for (size_t at = 0; at < wire->missing.len; at++) {
-      json_append(group->missing, json_string(wire_lift_text(wire->missing.ptr[at])));
-    }
-  }
-  return groups;
-}
+#include "wire_aggregate.h"
 
 json *tributary_children(const tributary_input *input, const char *source) {
   json *children = json_array();
@@ -50,7 +27,7 @@ tributary_error tributary_cache_read(const char *source, tributary_filter filter
   };
   tributary_plugin_cache_list_group_t answer;
   if (!tributary_plugin_cache_read(&name, &wire, &answer, &error)) return wire_lift_text(error);
-  *groups = lift_groups(answer.ptr, answer.len);
+  *groups = wire_lift_groups(answer.ptr, answer.len);
   return NULL;
 }
 
@@ -75,18 +52,12 @@ bool exports_tributary_plugin_aggregate_check(bindings_string_t *config,
 bool exports_tributary_plugin_aggregate_apply(exports_tributary_plugin_aggregate_input_t *given,
                                               exports_tributary_plugin_aggregate_output_t *result,
                                               bindings_string_t *error) {
-  tributary_input input = {
-      .parent = wire_lift_json(given->parent),
-      .groups = lift_groups(given->children.ptr, given->children.len),
-      .now = wire_lift_text(given->now),
-  };
+  tributary_input input =
+      wire_lift_input(given->parent, given->children.ptr, given->children.len, given->now);
   tributary_output output = {0};
   if (!wire_succeeded(aggregate_apply(wire_lift_json(given->config), &input, &output), error)) {
     return false;
   }
-  result->status.is_some = output.status != NULL;
-  if (output.status) bindings_string_set(&result->status.val, json_print(output.status));
-  result->requeue_after_ms.is_some = output.requeue_after_ms > 0;
-  result->requeue_after_ms.val = output.requeue_after_ms;
+  WIRE_LOWER_OUTPUT(output, result);
   return true;
 }

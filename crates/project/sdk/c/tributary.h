@@ -2,6 +2,7 @@
 //
 // aggregate.c defines aggregate_check and aggregate_apply, and transform.c the two of transform.
 // Every call runs in a new instance, so nothing needs to be freed. All text is UTF-8.
+// tributary/pieces.h is for parents with very many children.
 
 #pragma once
 
@@ -77,7 +78,7 @@ typedef enum { TRIBUTARY_DEBUG, TRIBUTARY_INFO, TRIBUTARY_WARN, TRIBUTARY_ERROR 
 // Writes a line to the operator's log.
 void tributary_log(tributary_level level, const char *message);
 
-// The rest is for aggregate_apply only.
+// The rest is for aggregators. Only aggregate_apply and pieces_finish can read or query.
 
 // An array of the objects of one source, or for NULL of all, from every cluster and however fresh.
 json *tributary_children(const tributary_input *input, const char *source);

@@ -53,11 +53,6 @@ bool wire_check(wire_checker *check, bindings_string_t *config,
   };
   tributary_needs asked = {0};
   if (!wire_succeeded(check(wire_lift_json(*config), &shown, &asked), error)) return false;
-
-  size_t length = 0;
-  while (asked.fields && asked.fields[length]) length++;
-  bindings_string_t *fields = calloc(length, sizeof *fields);
-  for (size_t at = 0; at < length; at++) fields[at] = wire_lower_text(asked.fields[at]);
-  *needs = (tributary_plugin_types_needs_t){{asked.fields != NULL, {fields, length}}};
+  *needs = wire_lower_needs(asked);
   return true;
 }

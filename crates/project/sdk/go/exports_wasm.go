@@ -10,19 +10,19 @@ import (
 	"unsafe"
 )
 
-//go:wasmexport tributary:plugin/aggregate@1.0.0#check
+//go:wasmexport tributary:plugin/aggregate@1.1.0#check
 func exportAggregateCheck(config, configLength, hasSource, source, sourceLength, version, versionLength, kind, kindLength uint32) uint32 {
 	subject := liftSubject(span{source, hasSource * sourceLength}, span{version, versionLength}, span{kind, kindLength})
 	return enter(func() (option, error) { return check(aggregator, span{config, configLength}, subject) })
 }
 
-//go:wasmexport tributary:plugin/transform@1.0.0#check
+//go:wasmexport tributary:plugin/transform@1.1.0#check
 func exportTransformCheck(config, configLength, hasSource, source, sourceLength, version, versionLength, kind, kindLength uint32) uint32 {
 	subject := liftSubject(span{source, hasSource * sourceLength}, span{version, versionLength}, span{kind, kindLength})
 	return enter(func() (option, error) { return check(transformer, span{config, configLength}, subject) })
 }
 
-//go:wasmexport tributary:plugin/transform@1.0.0#apply
+//go:wasmexport tributary:plugin/transform@1.1.0#apply
 func exportTransform(object, objectLength, config, configLength uint32) uint32 {
 	return enter(func() (option, error) {
 		plugin, err := transformer(span{config, configLength}.json())
@@ -37,28 +37,37 @@ func exportTransform(object, objectLength, config, configLength uint32) uint32 {
 	})
 }
 
-//go:wasmexport tributary:plugin/aggregate@1.0.0#apply
+//go:wasmexport tributary:plugin/aggregate@1.1.0#apply
 func exportAggregate(parent, parentLength, groups, groupsLength, config, configLength, now, nowLength uint32) uint32 {
 	return enter(func() (wire wireOutput, err error) {
 		plugin, err := aggregator(span{config, configLength}.json())
 		if err != nil {
 			return wire, err
 		}
-		input := Input{Parent: span{parent, parentLength}.json(), Groups: liftGroups(span{groups, groupsLength})}
-		if input.Now, err = time.Parse(time.RFC3339, span{now, nowLength}.text()); err != nil {
-			return wire, err
-		}
-		output, err := plugin.Aggregate(input)
+		input, err := liftInput(span{parent, parentLength}, span{groups, groupsLength}, span{now, nowLength})
 		if err != nil {
 			return wire, err
 		}
-		if output.RequeueAfter > 0 {
-			// Rounded up: a plugin that is woken before its deadline would only have to ask again.
-			wire.hasRequeue, wire.requeueAfterMs = 1, uint64((output.RequeueAfter-1).Milliseconds()+1)
-		}
-		wire.status, err = lowerJSON(output.Status)
-		return wire, err
+		return lowerOutput(plugin.Aggregate(input))
 	})
+}
+
+func liftInput(parent, groups, now span) (Input, error) {
+	parsed, err := time.Parse(time.RFC3339, now.text())
+	return Input{Parent: parent.json(), Groups: liftGroups(groups), Now: parsed}, err
+}
+
+func lowerOutput(output Output, err error) (wireOutput, error) {
+	var wire wireOutput
+	if err != nil {
+		return wire, err
+	}
+	if output.RequeueAfter > 0 {
+		// Rounded up: a plugin that is woken before its deadline would only have to ask again.
+		wire.hasRequeue, wire.requeueAfterMs = 1, uint64((output.RequeueAfter-1).Milliseconds()+1)
+	}
+	wire.status, err = lowerJSON(output.Status)
+	return wire, err
 }
 
 type option struct {
@@ -97,7 +106,10 @@ func check[P checker](load func(JSON) (P, error), config span, subject Subject) 
 	if err != nil {
 		return option{}, err
 	}
-	needs, err := plugin.Check(subject)
+	return lowerNeeds(plugin.Check(subject))
+}
+
+func lowerNeeds(needs Needs, err error) (option, error) {
 	var fields []span
 	for _, field := range needs.fields {
 		fields = append(fields, lowerText(field))

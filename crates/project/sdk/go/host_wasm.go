@@ -11,7 +11,7 @@ var reply struct {
 	payload span
 }
 
-//go:wasmimport tributary:plugin/log@1.0.0 write
+//go:wasmimport tributary:plugin/log@1.1.0 write
 func importWrite(level, message, messageLength uint32)
 
 func writeLog(level Level, message string) {
@@ -19,7 +19,7 @@ func writeLog(level Level, message string) {
 	importWrite(uint32(level), text.address, text.length)
 }
 
-//go:wasmimport tributary:plugin/cache@1.0.0 read
+//go:wasmimport tributary:plugin/cache@1.1.0 read
 func importRead(
 	source, sourceLength,
 	hasCluster, cluster, clusterLength,
@@ -48,7 +48,7 @@ func readCache(source string, filter Filter) ([]Group, error) {
 	return liftGroups(reply.payload), nil
 }
 
-//go:wasmimport tributary:plugin/prometheus@1.0.0 query
+//go:wasmimport tributary:plugin/prometheus@1.1.0 query
 func importQuery(endpoint, endpointLength, expression, expressionLength uint32, reply unsafe.Pointer)
 
 func queryPrometheus(endpoint, expression string) (JSON, error) {

@@ -2,7 +2,7 @@
 //
 // The type is the plugin's configuration, and its methods hold the logic. Every call runs in a new
 // instance, so a variable never outlives one. Outside WebAssembly the package builds too, for
-// go test and editors.
+// go test and editors. Package pieces is for parents with very many children.
 package tributary
 
 import (
@@ -50,12 +50,17 @@ var (
 )
 
 func configure[P any](config JSON) (plugin P, err error) {
-	decoder := config.decoder()
+	err = config.decodeConfig(&plugin)
+	return plugin, err
+}
+
+func (j JSON) decodeConfig(plugin any) error {
+	decoder := j.decoder()
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&plugin); err != nil {
-		return plugin, fmt.Errorf("invalid config: %w", err)
+	if err := decoder.Decode(plugin); err != nil {
+		return fmt.Errorf("invalid config: %w", err)
 	}
-	return plugin, nil
+	return nil
 }
 
 // JSON is text that has not been parsed yet. It marshals as that text.

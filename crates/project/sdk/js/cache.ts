@@ -1,6 +1,6 @@
-/** Reads the Aggregation's sources, during `aggregate` only. */
+/** Reads the Aggregation's sources, during `aggregate` and `finish` only. */
 
-import * as host from "tributary:plugin/cache@1.0.0";
+import * as host from "tributary:plugin/cache@1.1.0";
 import { type Group, type Json, PluginError } from "./index.ts";
 import { liftGroup } from "./wire.ts";
 

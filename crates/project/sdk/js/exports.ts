@@ -1,7 +1,8 @@
 /** Turns a plugin's module into the contract's export. */
 
 import { type Input, type Output, PluginError, type Subject } from "./index.ts";
-import { liftGroup, lowerJson, type WireGroup } from "./wire.ts";
+import { definePieces, type Pieces } from "./pieces.ts";
+import { liftInput, lowerJson, lowerOutput, lowerPartial, type WireInput } from "./wire.ts";
 
 interface Checker<Config> {
   check?(config: Config, subject: Subject): string[] | undefined;
@@ -18,20 +19,35 @@ interface Transformer<Config, Child> extends Checker<Config> {
 export function aggregateExport<Config, Child, Parent>(plugin: Aggregator<Config, Child, Parent>) {
   return {
     check: checkExport(plugin),
-    apply: (given: { parent: string; children: WireGroup[]; config: string; now: string }) =>
+    apply: (given: WireInput) =>
       enter(() => {
-        const groups = given.children.map(liftGroup<Child>);
-        const output = plugin.aggregate(JSON.parse(given.config), {
-          parent: JSON.parse(given.parent),
-          groups,
-          now: new Date(given.now),
-          children: (source) =>
-            groups.flatMap((it) => (it.source === (source ?? it.source) ? it.objects : [])),
-        });
-        const { status, requeueAfterMs: delay } = settled(output);
-        // Rounded up: a plugin that is woken before its deadline would only have to ask again.
-        const millis = delay === undefined ? undefined : BigInt(Math.max(0, Math.ceil(delay)));
-        return { status: lowerJson(status), requeueAfterMs: millis };
+        const output = plugin.aggregate(JSON.parse(given.config), liftInput(given));
+        return lowerOutput(settled(output));
+      }),
+  };
+}
+
+export function piecesExport<Config, Summary, Child, Parent>(
+  exported: Pieces<Config, Summary, Child, Parent>,
+) {
+  const plugin = definePieces(exported);
+  return {
+    check: (config: string) =>
+      enter(() => ({ fields: plugin.check ? settled(plugin.check(JSON.parse(config))) : [] })),
+    summarize: (given: WireInput) =>
+      enter(() => {
+        const partial = plugin.summarize(JSON.parse(given.config), liftInput(given));
+        return lowerPartial(settled(partial));
+      }),
+    merge: (texts: string[], config: string) =>
+      enter(() => {
+        const partials = texts.map((text) => JSON.parse(text));
+        return lowerPartial(settled(plugin.merge(JSON.parse(config), partials)));
+      }),
+    finish: (given: WireInput, text: string) =>
+      enter(() => {
+        const output = plugin.finish(JSON.parse(given.config), liftInput(given), JSON.parse(text));
+        return lowerOutput(settled(output));
       }),
   };
 }

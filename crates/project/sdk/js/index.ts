@@ -4,7 +4,8 @@
  * `aggregate.js` exports `aggregate(config, input)`, and `transform.js` exports
  * `transform(config, object)`. Either may export `check(config, subject)`, which validates the config
  * and returns the JSON Pointers that the plugin reads, or nothing for whole objects. The host's
- * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`.
+ * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`. The module
+ * `#tributary/pieces` is for parents with very many children.
  */
 
 /** A parsed JSON object. */

@@ -1,6 +1,6 @@
 /** Writes to the operator's log. */
 
-import { write } from "tributary:plugin/log@1.0.0";
+import { write } from "tributary:plugin/log@1.1.0";
 
 /** Logs a detail that helps while developing a plugin. */
 export const debug = (message: string): void => write("debug", String(message));

@@ -1,6 +1,6 @@
-/** Asks an endpoint that the Aggregation declares, during `aggregate` only. */
+/** Asks an endpoint that the Aggregation declares, during `aggregate` and `finish` only. */
 
-import * as host from "tributary:plugin/prometheus@1.0.0";
+import * as host from "tributary:plugin/prometheus@1.1.0";
 import { type Json, PluginError } from "./index.ts";
 
 /**

@@ -3,7 +3,8 @@
 `aggregate.py` defines `aggregate(config, input) -> Output`, and `transform.py` defines
 `transform(config, obj) -> Json | None`. Either may define `check(config, subject)`, which validates
 the config and returns the JSON Pointers that the plugin reads, or None for whole objects.
-The host's services are the modules `log`, `cache` and `prometheus`.
+The host's services are the modules `log`, `cache` and `prometheus`. The module `pieces` is for
+parents with very many children.
 """
 
 from dataclasses import dataclass

@@ -1,8 +1,6 @@
 """Exports the project's `aggregate.py`."""
 
 import json
-import math
-from datetime import datetime, timedelta
 
 from wit_world import exports
 from wit_world.exports import aggregate as wire
@@ -10,8 +8,7 @@ from wit_world.imports import types
 
 import aggregate as plugin
 
-from . import Input
-from ._wire import check, enter, lift_group, lower_json
+from ._wire import check, enter, lift_input, lower_output
 
 
 class Aggregate(exports.Aggregate):
@@ -19,14 +16,5 @@ class Aggregate(exports.Aggregate):
         return enter(lambda: check(plugin, config, subject))
 
     def apply(self, input: wire.Input) -> wire.Output:
-        return enter(lambda: _apply(input))
-
-
-def _apply(given: wire.Input) -> wire.Output:
-    groups = [lift_group(group) for group in given.children]
-    shown = Input(json.loads(given.parent), groups, datetime.fromisoformat(given.now))
-    output = plugin.aggregate(json.loads(given.config), shown)
-    delay = output.requeue_after
-    # Rounded up: a plugin that is woken before its deadline would only have to ask again.
-    millis = None if delay is None else max(0, math.ceil(delay / timedelta(milliseconds=1)))
-    return wire.Output(lower_json(output.status), millis)
+        config, shown = json.loads(input.config), lift_input(input)
+        return wire.Output(*lower_output(enter(lambda: plugin.aggregate(config, shown))))

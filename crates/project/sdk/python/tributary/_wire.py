@@ -1,19 +1,29 @@
 """Between the generated bindings' types and a plugin's."""
 
 import json
+import math
 import sys
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from types import ModuleType
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from componentize_py_types import Err
 from wit_world.imports import types
 
-from . import Freshness, Group, Json, PluginError, Subject
+from . import Freshness, Group, Input, Json, Output, PluginError, Subject
 
 T = TypeVar("T")
 
 _FRESHNESS: list[Freshness] = ["current", "stale", "unknown", "absent"]
+
+
+class WireInput(Protocol):
+    """The bindings have one such class for `aggregate`, and another for `pieces`."""
+
+    parent: str
+    children: list[types.Group]
+    now: str
 
 
 def enter(call: Callable[[], T]) -> T:
@@ -31,7 +41,10 @@ def check(plugin: ModuleType, config: str, subject: types.Subject) -> types.Need
     if not hasattr(plugin, "check"):
         return types.Needs(None)
     shown = Subject(subject.source, subject.api_version, subject.kind)
-    fields = plugin.check(json.loads(config), shown)
+    return lower_needs(plugin.check(json.loads(config), shown))
+
+
+def lower_needs(fields: object) -> types.Needs:
     if fields is None:
         return types.Needs(None)
     if not isinstance(fields, list | tuple) or not all(isinstance(it, str) for it in fields):
@@ -50,7 +63,21 @@ def lift_group(group: types.Group) -> Group:
     )
 
 
+def lift_input(given: WireInput) -> Input:
+    groups = [lift_group(group) for group in given.children]
+    return Input(json.loads(given.parent), groups, datetime.fromisoformat(given.now))
+
+
+def lower_output(output: Output) -> tuple[str | None, int | None]:
+    delay = output.requeue_after
+    # Rounded up: a plugin that is woken before its deadline would only have to ask again.
+    millis = None if delay is None else max(0, math.ceil(delay / timedelta(milliseconds=1)))
+    return lower_json(output.status), millis
+
+
 def lower_json(value: Json | None) -> str | None:
-    if value is None:
-        return None
+    return None if value is None else dump(value)
+
+
+def dump(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))

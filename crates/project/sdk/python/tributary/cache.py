@@ -1,4 +1,4 @@
-"""Reads the Aggregation's sources, during `aggregate` only."""
+"""Reads the Aggregation's sources, during `aggregate` and `finish` only."""
 
 from componentize_py_types import Err
 from wit_world.imports import cache

@@ -1,4 +1,4 @@
-"""Asks an endpoint that the Aggregation declares, during `aggregate` only."""
+"""Asks an endpoint that the Aggregation declares, during `aggregate` and `finish` only."""
 
 import json
 

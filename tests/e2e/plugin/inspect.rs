@@ -1,6 +1,7 @@
 //! `tributary plugin inspect` and `list`.
 
 use tributary_sandbox::digest;
+use tributary_testkit::cargo;
 
 use crate::support::{Eval, Guest, assert_mentions};
 
@@ -19,6 +20,19 @@ fn a_file_a_folder_and_a_built_in_are_inspected() {
     assert_mentions(&inspect("prune").succeeds().stdout, &["plugin/transform@1", "plugin/log@1"]);
     inspect("prnue").exits(2, &["did you mean `prune`?"]);
     inspect("unbuilt").exits(2, &["unbuilt/plugin.wasm: no such file", "plugin build"]);
+}
+
+#[test]
+fn the_contract_is_the_newest_version_that_a_component_exports() {
+    let exports = r#"(instance $none)
+        (export "tributary:plugin/later@1.10.0" (instance $none))
+        (export "tributary:plugin/sooner@1.9.0" (instance $none))"#;
+    let eval =
+        Eval::empty().file("mixed.wasm", Guest { component: exports, ..Guest::default() }.build());
+    let inspect = |what| eval.tributary(["plugin", "inspect", what]).succeeds().stdout;
+    assert_mentions(&inspect("mixed.wasm").replace('"', ""), &["contract: 1.10.0\n"]);
+    let released = cargo::workspace().join("tests/fixtures/contract-1.0.0");
+    assert_mentions(&inspect(released.to_str().unwrap()).replace('"', ""), &["contract: 1.0.0\n"]);
 }
 
 #[test]

@@ -34,7 +34,8 @@ pub(crate) fn run(Args { plugin }: Args) -> anyhow::Result<()> {
     let Interfaces { mut imports, mut exports } = Interfaces::of(&bytes).map_err(refused)?;
     imports.sort();
     exports.sort();
-    let contract = exports.iter().find_map(|name| in_contract(name)).map(|(_, version)| version);
+    let versions = exports.iter().filter_map(|name| in_contract(name)).map(|(_, version)| version);
+    let contract = versions.max_by_key(|version| numbers(version));
     // This is printed before loading, because it helps to explain why a component is refused.
     console::print(&yaml::to_string(&json!({
         "contract": contract,
@@ -50,6 +51,11 @@ pub(crate) fn run(Args { plugin }: Args) -> anyhow::Result<()> {
 /// Returns the short name and the version of an interface, if it is part of the plugin contract.
 pub(super) fn in_contract(interface: &str) -> Option<(&str, &str)> {
     interface.strip_prefix("tributary:plugin/")?.split_once('@')
+}
+
+/// Splits a version, so that 1.10.0 sorts after 1.9.0.
+fn numbers(version: &str) -> Vec<Option<u64>> {
+    version.split('.').map(|part| part.parse().ok()).collect()
 }
 
 /// Returns the component's name for messages, and its bytes. A file wins over a built-in plugin of

@@ -1,5 +1,6 @@
 // The conformance aggregator.
 
+#include "list.h"
 #include "shared.h"
 
 tributary_error aggregate_check(json *config, const tributary_subject *subject,
@@ -7,18 +8,23 @@ tributary_error aggregate_check(json *config, const tributary_subject *subject,
   return check(config, subject, needs);
 }
 
-static json *describe(tributary_groups groups) {
+json *describe_group(const tributary_group *group) {
   static const char *const FRESHNESS[] = {"current", "stale", "unknown", "absent"};
+  json *one = json_object();
+  json_set(one, "source", json_string(group->source));
+  json_set(one, "cluster", json_string(group->cluster));
+  json_set(one, "labels", group->cluster_labels);
+  json_set(one, "freshness", json_string(FRESHNESS[group->freshness]));
+  return one;
+}
+
+static json *describe(tributary_groups groups) {
   json *all = json_array();
   for (tributary_group *group = groups.items; groups.length--; group++) {
-    json *one = json_object(), *specs = json_array();
+    json *one = describe_group(group), *specs = json_array();
     for (size_t at = 0; at < json_length(group->objects); at++) {
       json_append(specs, json_get(json_at(group->objects, at), "/spec"));
     }
-    json_set(one, "source", json_string(group->source));
-    json_set(one, "cluster", json_string(group->cluster));
-    json_set(one, "labels", group->cluster_labels);
-    json_set(one, "freshness", json_string(FRESHNESS[group->freshness]));
     json_set(one, "missing", group->missing);
     json_set(one, "specs", specs);
     json_append(all, one);
@@ -37,6 +43,8 @@ tributary_error aggregate_apply(json *config, const tributary_input *input,
     json_set(result, "now", json_string(input->now));
     json_set(result, "groups", describe(input->groups));
     output->requeue_after_ms = 90000;
+  } else if (does(config, "list")) {
+    return report(config, input, list_children(config, input), output);
   } else if (does(config, "read")) {
     tributary_filter filter = {
         .cluster = text_at(config, "/filter/cluster"),

@@ -19,12 +19,14 @@ static bool does(const json *config, const char *action) {
 static tributary_error check(json *config, const tributary_subject *subject,
                              tributary_needs *needs) {
   static const char *const nothing[] = {NULL}, *const value[] = {"/spec/value", NULL};
+  static const char *const listed[] = {"/spec/shown", "/spec/hidden", NULL};
+  const char *const *of_parent = does(config, "list") ? listed : nothing;
   const char *source = subject->source;
   if (does(config, "reject") && !strcmp(text_at(config, "/text"), subject->kind)) {
     return tributary_format("отказ: %s is %s %s", source ? source : "the parent",
                             subject->api_version, subject->kind);
   }
-  needs->fields = !source ? nothing : strcmp(source, "settings") ? value : NULL;
+  needs->fields = !source ? of_parent : strcmp(source, "settings") ? value : NULL;
   return NULL;
 }
 

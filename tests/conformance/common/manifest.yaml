@@ -50,3 +50,19 @@ spec:
       transforms: [{name: guest, config: {do: echo}}]
   plugin: {builtin: health}
   status: {fields: [health]}
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Aggregation
+metadata: {name: pieces}
+spec:
+  parent: {apiVersion: test.example/v1, kind: Batch}
+  sources:
+    - name: children
+      apiVersion: test.example/v1
+      kind: Child
+      match: {by: Field, child: /metadata/name, parent: /spec/children}
+      required: true
+    - {name: copies, apiVersion: test.example/v1, kind: Copy, match: {by: All}, clusters: {}}
+    - {name: settings, apiVersion: test.example/v1, kind: Setting, match: {by: Lookup}}
+  plugin: {name: guest, config: {do: list}}
+  status: {fields: [result]}

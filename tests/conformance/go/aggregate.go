@@ -19,6 +19,12 @@ func (c config) Aggregate(input tributary.Input) (output tributary.Output, err e
 		}
 		result = map[string]any{"parent": parent.Metadata.Name, "text": c.Text, "now": input.Now, "groups": groups}
 		output.RequeueAfter = 90 * time.Second
+	case "list":
+		children, err := c.listChildren(input)
+		if err != nil {
+			return output, err
+		}
+		return c.report(input, children)
 	case "read":
 		result, err = describe(tributary.ReadCache(c.Text, c.Filter))
 	case "query":

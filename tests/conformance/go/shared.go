@@ -19,6 +19,8 @@ func (c config) Check(subject tributary.Subject) (needs tributary.Needs, err err
 	case c.Do == "reject" && c.Text == subject.Kind:
 		source := cmp.Or(subject.Source, "the parent")
 		err = fmt.Errorf("отказ: %s is %s %s", source, subject.APIVersion, subject.Kind)
+	case subject.IsParent() && c.Do == "list":
+		needs = tributary.Fields("/spec/shown", "/spec/hidden")
 	case subject.IsParent():
 		needs = tributary.Fields()
 	case subject.Source != "settings":

@@ -1,15 +1,18 @@
 // The conformance aggregator.
 
-/** @import { Group, Input, Json, Output } from "#tributary" */
+/** @import { Group, Json, Output } from "#tributary" */
+/** @import { Given } from "./pieces.js" */
 /** @import { Config } from "./shared.js" */
 import * as cache from "#tributary/cache";
 import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
+import { listChildren, report } from "./pieces.js";
 import { misbehave } from "./shared.js";
 
+export { pieces } from "./pieces.js";
 export { check } from "./shared.js";
 
-/** @type {(config: Config, input: Input<Json, { metadata: Json }>) => Output} */
+/** @type {(config: Config, input: Given) => Output} */
 export function aggregate(config, input) {
   const { text } = config;
   switch (config.do) {
@@ -19,6 +22,8 @@ export function aggregate(config, input) {
       const result = { parent: input.parent.metadata.name, text, now, groups };
       return { status: { result }, requeueAfterMs: 90_000 };
     }
+    case "list":
+      return report(config, input, listChildren(config, input));
     case "read":
       return { status: { result: cache.read(text, config.filter).map(describe) } };
     case "query":

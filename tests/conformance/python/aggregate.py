@@ -4,9 +4,11 @@ from datetime import timedelta
 
 from tributary import Group, Input, Json, Output, cache, log, prometheus
 
+import pieces as steps
 import shared
 
 check = shared.check
+pieces = steps.pieces
 
 
 def aggregate(config: Json, given: Input) -> Output:
@@ -20,6 +22,8 @@ def aggregate(config: Json, given: Input) -> Output:
                 "groups": describe(given.groups),
             }
             return Output({"result": result}, timedelta(seconds=90))
+        case "list":
+            return steps.report(config, given, steps.list_children(config, given))
         case "read":
             return Output({"result": describe(cache.read(text, **config.get("filter", {})))})
         case "query":

@@ -8,7 +8,7 @@ def check(config: Json, subject: Subject) -> list[str] | None:
         source = subject.source or "the parent"
         raise PluginError(f"отказ: {source} is {subject.api_version} {subject.kind}")
     if subject.source is None:
-        return []
+        return ["/spec/shown", "/spec/hidden"] if config["do"] == "list" else []
     return None if subject.source == "settings" else ["/spec/value"]
 
 

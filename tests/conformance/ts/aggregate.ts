@@ -1,14 +1,16 @@
 // The conformance aggregator.
 
-import type { Group, Input, Json, Output } from "#tributary";
+import type { Group, Json, Output } from "#tributary";
 import * as cache from "#tributary/cache";
 import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
+import { type Given, listChildren, report } from "./pieces.ts";
 import { type Config, misbehave } from "./shared.ts";
 
+export { pieces } from "./pieces.ts";
 export { check } from "./shared.ts";
 
-export function aggregate(config: Config, input: Input<Json, { metadata: Json }>): Output {
+export function aggregate(config: Config, input: Given): Output {
   const { text } = config;
   switch (config.do) {
     case "echo": {
@@ -17,6 +19,8 @@ export function aggregate(config: Config, input: Input<Json, { metadata: Json }>
       const result = { parent: input.parent.metadata.name, text, now, groups };
       return { status: { result }, requeueAfterMs: 90_000 };
     }
+    case "list":
+      return report(config, input, listChildren(config, input));
     case "read":
       return { status: { result: cache.read(text, config.filter).map(describe) } };
     case "query":

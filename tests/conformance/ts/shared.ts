@@ -13,7 +13,7 @@ export function check(config: Config, { source, apiVersion, kind }: Subject): st
   if (config.do === "reject" && config.text === kind) {
     throw new PluginError(`отказ: ${source ?? "the parent"} is ${apiVersion} ${kind}`);
   }
-  if (source === undefined) return [];
+  if (source === undefined) return config.do === "list" ? ["/spec/shown", "/spec/hidden"] : [];
   return source === "settings" ? undefined : ["/spec/value"];
 }
 

@@ -4,12 +4,13 @@ use std::fs;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tributary_sandbox::Interfaces;
 use tributary_testkit::Project;
 
 use super::{assert_passes, build, in_every_language, plugin};
 use crate::support::{BINARY, assert_mentions};
 
-const COMMITTED_CASES: usize = 19;
+const COMMITTED_CASES: usize = 21;
 
 in_every_language!(a_plugin_can_use_the_whole_contract);
 
@@ -17,15 +18,24 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
     let scratch = TempDir::new().unwrap();
     let dir = scratch.path().join("conformance");
     let project = Project::conformance(BINARY.as_ref(), &dir, language).unwrap().with_build_cache();
-    build(&project, "transform and aggregate");
+    build(&project, "transform, aggregate and pieces");
+    let interfaces = Interfaces::of(&fs::read(dir.join("plugin.wasm")).unwrap()).unwrap();
+    for name in interfaces.exports.iter().chain(&interfaces.imports) {
+        assert!(!name.starts_with("tributary:") || name.ends_with("@1.1.0"), "{name}");
+    }
 
     // An unexpected crash is reported with the name of the function that it happened in. This
     // comes before the large cases exist, because each run parses every case.
     let mut crash = echoed(json!(1));
     crash["config"] = json!({"do": "crash", "text": "unexpected"});
-    fs::write(dir.join("tests/surprise.yaml"), crash.to_string()).unwrap();
+    // These cases show that each step in pieces is called, and that its error keeps its text.
+    let failing = ["summarize", "merge", "finish"].map(|step| failing_in(step).to_string());
+    let surprises = format!("{crash}\n---\n{}", failing.join("\n---\n"));
+    fs::write(dir.join("tests/surprise.yaml"), surprises).unwrap();
     let crashed = plugin(&project, &["test", ".", "--run", "surprise"]).exits(1, &[]);
     assert_mentions(&crashed.stdout, &["trapped: ", "unexpected", "misbehave"]);
+    let errors = ["ошибка в summarize", "ошибка в merge", "ошибка в finish", "3 passed, 1 failed"];
+    assert_mentions(&crashed.stdout, &errors);
     fs::remove_file(dir.join("tests/surprise.yaml")).unwrap();
 
     let mut cases = large_cases();
@@ -37,6 +47,8 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
         fs::write(dir.join(format!("tests/made-{at}.yaml")), case.to_string()).unwrap();
     }
     let report = assert_passes(plugin(&project, &["test", "."]), COMMITTED_CASES + cases.len());
+    // A step that fails in pieces causes only a warning.
+    assert!(!report.contains("in pieces"), "{report}");
     for level in ["debug", "info", "warn", "error"] {
         assert_mentions(&report, &[&format!("log {level}: {level} журнал")]);
     }
@@ -72,6 +84,28 @@ fn large_cases() -> Vec<Value> {
         case(json!({"do": "read", "text": "settings"}), "Setting", read),
         echoed(spec["value"].clone()),
     ]
+}
+
+/// A case that passes when it is computed whole, and in which one step in pieces fails.
+fn failing_in(step: &str) -> Value {
+    let mut children = [object("Child", json!({"value": 1})), object("Child", json!({"value": 1}))];
+    children[1]["metadata"]["name"] = "b".into();
+    let entry = json!({
+        "source": "children", "cluster": "local", "labels": {}, "freshness": "current",
+        "value": 1, "shown": 2,
+    });
+    let result = json!({
+        "children": [entry, step, entry], "hidden": 3, "text": step,
+        "now": "2026-01-01T00:00:00Z", "missing": [[], []], "settings": 0,
+    });
+    json!({
+        "version": 1,
+        "aggregation": "pieces",
+        "config": {"do": "list", "text": step},
+        "parent": object("Batch", json!({"children": ["a", "b"], "shown": 2, "hidden": 3})),
+        "objects": children,
+        "expect": {"status": {"result": result}},
+    })
 }
 
 /// A case in which the transform passes `value` on.

@@ -1,13 +1,13 @@
 //! Builds every template in an awkward place: inside other workspaces, and in a folder with an
-//! unusual name.
+//! unusual name. They also get what a project from before contract 1.1.0 may have.
 
 use std::fs;
 
 use tempfile::TempDir;
-use tributary_testkit::Project;
+use tributary_testkit::{Project, cargo};
 
-use super::{assert_passes, build, in_every_language, plugin};
-use crate::support::BINARY;
+use super::{assert_passes, build, in_every_language, plugin, run};
+use crate::support::{BINARY, assert_mentions};
 
 in_every_language!(a_new_project_builds_and_passes_its_cases);
 
@@ -21,20 +21,63 @@ fn a_new_project_builds_and_passes_its_cases(language: &str) {
             .with_build_cache()
     };
     let (aggregate, transform) = (new("no", "aggregate"), new("2 Мои pods!", "transform"));
+    if language == "go" {
+        vendor_released_sdk(&transform);
+    }
     // A fresh clone has no `.tributary` folder.
     fs::remove_dir_all(transform.dir().join(".tributary")).unwrap();
 
+    let extension = language.replace("python", "py");
+    if language != "rust" {
+        add_released_code(&aggregate, &extension);
+    }
+
     if matches!(language, "python" | "js" | "ts") {
         // Both exports go into one component, so that the interpreter is compiled only once.
-        let source = format!("aggregate.{}", language.replace("python", "py"));
-        fs::copy(aggregate.dir().join(&source), transform.dir().join(&source)).unwrap();
+        for source in ["aggregate", "pieces"].map(|name| format!("{name}.{extension}")) {
+            fs::copy(aggregate.dir().join(&source), transform.dir().join(&source)).unwrap();
+        }
         build(&transform, "transform and aggregate");
         fs::copy(transform.dir().join("plugin.wasm"), aggregate.dir().join("plugin.wasm")).unwrap();
     } else {
         build(&aggregate, "aggregate");
         build(&transform, "transform");
     }
-    for project in [aggregate, transform] {
-        assert_passes(plugin(&project, &["test", "--strict"]), 2);
+    assert_passes(plugin(&transform, &["test", "--strict"]), 2);
+    let report = assert_passes(plugin(&aggregate, &["test", "--strict"]), 2);
+    if language != "rust" {
+        assert_mentions(&report, &["log info: by its old name"]);
+    }
+}
+
+/// Adds a file and functions that are named like those of `pieces`, and has the aggregator call a
+/// host interface by its name in contract 1.0.0.
+fn add_released_code(project: &Project, extension: &str) {
+    let file = format!("pieces.{extension}");
+    let released = cargo::workspace().join("tests/e2e/languages/released");
+    fs::copy(released.join(&file), project.dir().join(&file)).unwrap();
+
+    // The call goes in before a line of the aggregator's function.
+    let (imports, line, call) = match extension {
+        "c" => ("void old_log(void);\n".into(), "json *pods", "old_log();"),
+        "go" => (String::new(), "running := 0", "oldLog();"),
+        "py" => ("import pieces\n".into(), "phases = ", "pieces.old_log();"),
+        _ => {
+            let imports = format!("import * as pieces from './{file}';\nexport {{ pieces }};\n");
+            (imports, "const running", "pieces.oldLog();")
+        }
+    };
+    let path = project.dir().join(format!("aggregate.{extension}"));
+    let source = fs::read_to_string(&path).unwrap().replacen(line, &format!("{call} {line}"), 1);
+    fs::write(path, imports + &source).unwrap();
+}
+
+/// Gives a Go project a copy of the SDK that no build refreshes, with the names of contract 1.0.0.
+fn vendor_released_sdk(project: &Project) {
+    run(project.command("go").unwrap().args(["mod", "vendor"]).env("GOWORK", "off")).succeeds();
+    let sdk = project.dir().join("vendor/tributary.dev/tributary");
+    fs::remove_file(sdk.join("pieces_wasm.go")).unwrap();
+    for path in ["exports_wasm.go", "host_wasm.go"].map(|file| sdk.join(file)) {
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace("@1.1.0", "@1.0.0")).unwrap();
     }
 }

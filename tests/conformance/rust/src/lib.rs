@@ -1,5 +1,7 @@
 //! The conformance plugin.
 
+mod pieces;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -27,6 +29,7 @@ impl Config {
                 let source = source.unwrap_or("the parent");
                 Err(format!("отказ: {source} is {version} {kind}").into())
             }
+            None if self.r#do == "list" => Ok(Needs::fields(["/spec/shown", "/spec/hidden"])),
             None => Ok(Needs::identity()),
             Some("settings") => Ok(Needs::everything()),
             Some(_) => Ok(Needs::fields(["/spec/value"])),
@@ -66,6 +69,7 @@ impl Aggregate for Config {
                 });
                 Ok(status(result)?.requeue_after(Duration::from_secs(90)))
             }
+            "list" => self.report(input, &self.list_children(input)?),
             "read" => status(describe(&cache::read(text, self.filter())?)?),
             "query" => match prometheus::query("main", text) {
                 Answer::Pending => status("pending".into()),
@@ -121,4 +125,5 @@ fn describe(groups: &[Group]) -> Result<Value> {
 }
 
 tributary_sdk::export_aggregate!(Config);
+tributary_sdk::export_pieces!(Config);
 tributary_sdk::export_transform!(Config);

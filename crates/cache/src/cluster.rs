@@ -13,7 +13,7 @@ use tributary_client::{ApiServer, Kind, Selector};
 use crate::budget::Budget;
 use crate::discovery::DiscoveryPoller;
 use crate::event::{Phase, Subscription};
-use crate::index::IndexBy;
+use crate::index::IndexKind;
 use crate::informer::{Informer, KindState};
 use crate::pool::BlockingPool;
 use crate::projection::Projection;
@@ -72,7 +72,7 @@ struct RunningInformer {
 
 /// A store that is kept up to date until the last of its views drops this.
 pub(crate) struct RunningStore {
-    pub(crate) indexes: Arc<WeakMap<IndexBy, IndexLease>>,
+    pub(crate) indexes: Arc<WeakMap<IndexKind, IndexLease>>,
     writer: Arc<Writer>,
     informer: Arc<RunningInformer>,
     _task: AbortOnDropHandle<()>,

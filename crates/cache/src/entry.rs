@@ -5,34 +5,42 @@
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
+use std::sync::LazyLock;
 
 use internment::ArcIntern;
 use tributary_client::{Key, Labels};
 
 use crate::budget::{Charge, Exclusive};
+use crate::footprint::{allocation, interned};
+use crate::metadata::{Metadata, Uid};
 use crate::template::{Json, Template};
-
-/// Roughly what an interned value takes beside its text: its struct, its place in the table of
-/// interned values, and the allocator's overhead.
-const INTERNED_OVERHEAD: usize = 192;
 
 /// One object. It never changes: a store replaces it whole.
 ///
-/// It is two pointers, so it is cheap to clone and to compare.
+/// It is two pointers and a number, so it is cheap to clone and to compare.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub(crate) metadata: ArcIntern<Metadata>,
     pub(crate) body: ArcIntern<Body>,
+    /// It is `None` if there are no transforms. It stands outside the body, so that objects which
+    /// look alike only after their transforms can still share one.
+    pub(crate) input: Option<InputHash>,
 }
 
-/// What every projection keeps. It is read before any transform, so no plugin can forge it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Metadata {
-    pub(crate) key: Key,
-    pub(crate) uid: Box<str>,
-    pub(crate) labels: Labels,
-    pub(crate) owners: Box<[Box<str>]>,
-    pub(crate) charge: Charge,
+/// The hash of what the transforms were given.
+///
+/// It is only ever compared with that of another state of the same object, and its key is secret.
+/// So 64 bits are enough, and nobody can craft a change that goes unnoticed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct InputHash(NonZeroU64);
+
+impl InputHash {
+    pub(crate) fn of(input: &Template) -> Self {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self(NonZeroU64::new(KEY.hash_one(input)).unwrap_or(NonZeroU64::MIN))
+    }
 }
 
 /// What depends on the projection.
@@ -40,37 +48,23 @@ pub(crate) struct Metadata {
 pub(crate) struct Body {
     /// The server's own bytes for each capture, with the capture's position.
     pub(crate) captured: Box<[(usize, Box<str>)]>,
-    /// The hash of what the transforms were given, if there are any.
-    pub(crate) input: Option<Box<blake3::Hash>>,
     pub(crate) output: Output,
     /// It keeps two stores from sharing a body, which would stay charged to the first after that
     /// has gone.
     charge: Exclusive,
 }
 
-impl Metadata {
-    /// The store that is the first to hold it is charged for it.
-    pub(crate) fn intern(self, payer: &Charge) -> ArcIntern<Self> {
-        ArcIntern::new(Self { charge: payer.another(INTERNED_OVERHEAD + self.bytes()), ..self })
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        let Self { key, uid, labels, owners, .. } = self;
-        let uids: usize = owners.iter().chain([uid]).map(|uid| uid.len()).sum();
-        key.name().len() + key.namespace().map_or(0, str::len) + labels.bytes() + uids
-    }
-}
-
 impl Body {
     /// It is charged to the same account as `payer`.
-    pub(crate) fn new(
+    pub(crate) fn intern(
         captured: Box<[(usize, Box<str>)]>,
-        input: Option<Box<blake3::Hash>>,
         output: Output,
         payer: &Charge,
-    ) -> Self {
-        let bytes = INTERNED_OVERHEAD + size_of_val(&*captured) + captured_bytes(&captured);
-        Self { charge: Exclusive(payer.another(bytes + output.bytes())), captured, input, output }
+    ) -> ArcIntern<Self> {
+        let texts: usize = captured.iter().map(|(_, text)| allocation(text.len())).sum();
+        let bytes = interned::<Self>() + allocation(size_of_val(&*captured)) + texts;
+        let charge = Exclusive(payer.another(bytes + output.bytes()));
+        ArcIntern::new(Self { captured, output, charge })
     }
 }
 
@@ -105,9 +99,12 @@ impl Output {
 
     fn bytes(&self) -> usize {
         match self {
-            Self::Shown(template) => template.as_bytes().len(),
+            Self::Shown(template) => allocation(template.as_bytes().len()),
             Self::Omitted => 0,
-            Self::Failed(failure) => failure.error.len() + failure.input.as_bytes().len(),
+            Self::Failed(failure) => {
+                let (error, input) = (failure.error.len(), failure.input.as_bytes().len());
+                [size_of::<FailedTransform>(), error, input].map(allocation).iter().sum()
+            }
         }
     }
 }
@@ -132,17 +129,17 @@ impl Entry {
 
     /// The UID.
     pub fn uid(&self) -> &str {
-        &self.metadata.uid
+        self.metadata.uid.as_str()
     }
 
     /// The labels.
     pub fn labels(&self) -> &Labels {
-        &self.metadata.labels
+        &self.metadata.relations().labels
     }
 
     /// The UIDs of its owners.
     pub fn owners(&self) -> impl Iterator<Item = &str> {
-        self.metadata.owners.iter().map(|uid| &**uid)
+        self.metadata.relations().owners.iter().map(Uid::as_str)
     }
 
     /// The JSON texts that the projection's capture at this position found.
@@ -184,14 +181,13 @@ impl Entry {
             Output::Omitted => 0,
             Output::Failed(failure) => failure.error.len() + failure.input.fill(key).max_len(),
         };
-        output + self.metadata.bytes() + captured_bytes(&self.body.captured)
+        output + self.metadata.text_bytes() + captured_bytes(&self.body.captured)
     }
 
     /// The same object with another result of its transforms.
     pub(crate) fn with_output(&self, output: Output) -> Self {
-        let Body { captured, input, charge, .. } = &*self.body;
-        let body = Body::new(captured.clone(), input.clone(), output, &charge.0);
-        Self { metadata: self.metadata.clone(), body: ArcIntern::new(body) }
+        let body = Body::intern(self.body.captured.clone(), output, &self.body.charge.0);
+        Self { metadata: self.metadata.clone(), body, input: self.input }
     }
 
     /// Whether a reader could tell the two apart.

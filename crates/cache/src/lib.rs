@@ -41,9 +41,12 @@ mod discovery;
 mod entry;
 mod event;
 mod event_queue;
+mod footprint;
 mod index;
 mod informer;
 mod list;
+mod list_batch;
+mod metadata;
 mod pool;
 mod projection;
 mod query;
@@ -66,7 +69,7 @@ pub use compound_key::{CompoundKey, UnrelatedLists};
 pub use discovery::{DISCOVERY_INTERVAL, DiscoveryPoller, Poll};
 pub use entry::{Content, Entry};
 pub use event::{Event, Listeners, Phase, Subscription};
-pub use index::{Conjunction, Index, IndexBy};
+pub use index::{IndexBy, SelectorId, SelectorIndex};
 pub use pool::{BlockingPool, ThreadPool};
 pub use projection::{
     ProjectedObject, Projection, STATUSLESS, TimedOut, Transform, TransformError,

@@ -1,10 +1,10 @@
 //! From an object's bytes to its entry: one projection, then the transforms.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use internment::ArcIntern;
 use tributary_client::{Key, Kind, Labels, Resource, Version};
 use tributary_json::{
     Capture, Cursor, Extracted, Extractor, Malformed, Pointer, Segment, TooManyBranches, nesting,
@@ -12,7 +12,8 @@ use tributary_json::{
 };
 
 use crate::budget::{Account, Charge};
-use crate::entry::{Body, Entry, FailedTransform, Metadata, Output, captured_bytes};
+use crate::entry::{Body, Entry, FailedTransform, InputHash, Output, captured_bytes};
+use crate::metadata::{RawMetadata, Relations, Uid};
 use crate::pool::BlockingPool;
 use crate::template::Template;
 use crate::timeouts::ListTimeouts;
@@ -81,15 +82,12 @@ const OWN: usize = 6;
 #[derive(Debug)]
 pub struct ProjectedObject {
     pub(crate) version: Version,
-    metadata: Arc<Metadata>,
+    metadata: Arc<RawMetadata>,
     captured: Box<[(usize, Box<str>)]>,
     shown: Template,
     /// Its entry is charged to the same account.
     charge: Charge,
 }
-
-/// [`Projection::entry`] or [`Projection::listed_entry`].
-pub(crate) type MakeEntry = fn(&Projection, ProjectedObject, Option<&Entry>) -> Entry;
 
 impl Projection {
     /// Shows an object's identity and `fields`, through `transforms`, and keeps `captures`.
@@ -258,9 +256,8 @@ impl Projection {
         object: &ProjectedObject,
         previous: Option<&Entry>,
     ) -> bool {
-        self.input_hash(object).is_some_and(|hash| {
-            previous.is_none_or(|entry| entry.body.input.as_deref() != Some(&hash))
-        })
+        !self.transforms.is_empty()
+            && previous.is_none_or(|entry| entry.input != self.input_hash(object))
     }
 
     /// Makes an object's entry, and reuses as much of its `previous` one as is unchanged. A
@@ -289,35 +286,37 @@ impl Projection {
         previous: Option<&Entry>,
         transform: impl FnOnce(&Key, Template) -> Output,
     ) -> Entry {
-        let input = self.input_hash(&object).map(Box::new);
+        let input = self.input_hash(&object);
         let ProjectedObject { metadata, captured, shown, charge, .. } = object;
-        let output = match previous {
-            _ if input.is_none() => Output::Shown(shown),
-            Some(entry) if entry.body.input == input => entry.body.output.clone(),
-            _ => transform(&metadata.key, shown),
+        let is_same_input = |entry: &&Entry| input.is_some() && entry.input == input;
+        let output = match previous.filter(is_same_input) {
+            Some(entry) => Cow::Borrowed(&entry.body.output),
+            None if input.is_none() => Cow::Owned(Output::Shown(shown)),
+            None => Cow::Owned(transform(&metadata.key, shown)),
         };
-        let body = Body::new(captured, input, output, &charge);
-        let metadata = match previous.filter(|entry| *entry.metadata == *metadata) {
-            Some(entry) if *entry.body == body => return entry.clone(),
+        let body = match previous.map(|entry| &entry.body) {
+            Some(body) if body.captured == captured && body.output == *output => body.clone(),
+            _ => Body::intern(captured, output.into_owned(), &charge),
+        };
+        let metadata = match previous.filter(|entry| metadata.is_same_as(&entry.metadata)) {
             Some(entry) => entry.metadata.clone(),
-            None => Arc::unwrap_or_clone(metadata).intern(&charge),
+            None => metadata.intern(&charge),
         };
-        Entry { metadata, body: ArcIntern::new(body) }
+        Entry { metadata, body, input }
     }
 
-    /// Makes an entry with `make`, and leaves the async threads only if a plugin has to run.
+    /// Makes an entry, and leaves the async threads only if a plugin has to run.
     pub(crate) async fn entry_on(
         self: &Arc<Self>,
         pool: &dyn BlockingPool,
         object: ProjectedObject,
         previous: Option<Entry>,
-        make: MakeEntry,
     ) -> Entry {
         if !self.must_transform(&object, previous.as_ref()) {
-            return make(self, object, previous.as_ref());
+            return self.entry(object, previous.as_ref());
         }
         let projection = self.clone();
-        pool.run(move || make(&projection, object, previous.as_ref())).await
+        pool.run(move || projection.entry(object, previous.as_ref())).await
     }
 
     pub(crate) fn transform(&self, key: &Key, input: Template) -> Output {
@@ -337,12 +336,12 @@ impl Projection {
         Output::Shown(Template::new(object, key))
     }
 
-    fn input_hash(&self, object: &ProjectedObject) -> Option<blake3::Hash> {
-        (!self.transforms.is_empty()).then(|| blake3::hash(object.shown.as_bytes()))
+    fn input_hash(&self, object: &ProjectedObject) -> Option<InputHash> {
+        (!self.transforms.is_empty()).then(|| InputHash::of(&object.shown))
     }
 }
 
-fn read_metadata(extracted: &Extracted) -> Result<(Arc<Metadata>, Version), Malformed> {
+fn read_metadata(extracted: &Extracted) -> Result<(Arc<RawMetadata>, Version), Malformed> {
     let values =
         |slot| extracted.captured.iter().filter(move |(at, _)| *at == slot).map(|(_, text)| *text);
     let string = |slot, field: &str| match values(slot).next() {
@@ -355,13 +354,13 @@ fn read_metadata(extracted: &Extracted) -> Result<(Arc<Metadata>, Version), Malf
     if name.is_empty() {
         return Err(Malformed::new("the object has no metadata.name"));
     }
-    let metadata = Metadata {
-        key: Key::new(&string(NAMESPACE, "namespace")?, &name),
-        uid: string(UID, "uid")?.into(),
+    let key = Key::new(&string(NAMESPACE, "namespace")?, &name);
+    let uid = Uid::new(&string(UID, "uid")?);
+    let relations = Relations {
         labels: values(LABELS).next().map(Labels::from_json).transpose()?.unwrap_or_default(),
-        owners: values(OWNERS).filter_map(unquote).map(Box::from).collect(),
-        charge: Charge::default(),
+        owners: values(OWNERS).filter_map(unquote).map(|uid| Uid::new(&uid)).collect(),
     };
+    let metadata = RawMetadata::new(key, uid, relations);
     Ok((Arc::new(metadata), Version::new(&string(VERSION, "resourceVersion")?)))
 }
 
@@ -384,7 +383,7 @@ impl ProjectedObject {
 
     /// The labels.
     pub fn labels(&self) -> &Labels {
-        &self.metadata.labels
+        &self.metadata.relations.labels
     }
 
     /// Charges a store's account for it, and later for its entry.

@@ -2,10 +2,10 @@
 
 use tributary_client::{Labels, Selector};
 
-use crate::index::IndexBy;
+use crate::index::{IndexBy, IndexKind};
 
 /// Which objects to find.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Query<'a> {
     /// Those with any of these terms.
     Terms(&'a IndexBy, Vec<String>),
@@ -24,12 +24,12 @@ impl Query<'_> {
     }
 
     /// The index that answers it, or `None` if the store's keys are enough.
-    pub(crate) fn index(&self, namespace: Option<&str>) -> Option<IndexBy> {
+    pub(crate) fn index(&self, namespace: Option<&str>) -> Option<IndexKind> {
         match self {
-            Self::Terms(by, _) => Some((*by).clone()),
-            Self::Name(_) => namespace.is_none().then_some(IndexBy::Name),
-            Self::Selector(selector) => selector.choices().next().map(|_| IndexBy::Labels),
-            Self::Selecting(slot, _) => Some(IndexBy::Selectors(*slot)),
+            Self::Terms(by, _) => Some(IndexKind::Equal((*by).clone())),
+            Self::Name(_) => namespace.is_none().then_some(IndexKind::Equal(IndexBy::Name)),
+            Self::Selector(selector) => (!selector.is_empty()).then_some(IndexKind::Labels),
+            Self::Selecting(slot, _) => Some(IndexKind::Selectors(*slot)),
         }
     }
 }

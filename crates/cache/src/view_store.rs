@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::cluster::RunningStore;
 use crate::entry::Entry;
 use crate::event::Subscription;
-use crate::index::IndexBy;
+use crate::index::IndexKind;
 use crate::query::Query;
 use crate::store::{IndexLease, Reader, Store};
 use crate::weak_map::WeakMap;
@@ -18,7 +18,7 @@ pub struct ViewStore {
     store: Arc<Store>,
     indexes: Mutex<Vec<Arc<IndexLease>>>,
     /// The indexes that any view of the store has asked for.
-    shared_indexes: Arc<WeakMap<IndexBy, IndexLease>>,
+    shared_indexes: Arc<WeakMap<IndexKind, IndexLease>>,
     source: Option<(Arc<RunningStore>, [Subscription; 2])>,
 }
 
@@ -46,7 +46,7 @@ impl ViewStore {
     /// Answers a query, and returns the locked store too, so that its phase can be read with the
     /// answer. An index that the query needs is built first, outside the lock.
     pub fn find(&self, query: &Query, namespace: Option<&str>) -> (Reader<'_>, Vec<Entry>) {
-        let lease = query.index(namespace).map(|by| self.lease(by));
+        let lease = query.index(namespace).map(|kind| self.lease(kind));
         let mut reader = self.store.read();
         if let Some(lease) = lease.as_ref().filter(|lease| lease.index(&reader).is_none()) {
             // An index of an empty store would be filled under the lock, by the first list.
@@ -66,13 +66,13 @@ impl ViewStore {
         self.source.as_ref().is_some_and(|(running, _)| running.is_namespaced())
     }
 
-    fn lease(&self, by: IndexBy) -> Arc<IndexLease> {
+    fn lease(&self, kind: IndexKind) -> Arc<IndexLease> {
         let mut indexes = self.indexes.lock();
-        if let Some(lease) = indexes.iter().find(|lease| lease.by == by) {
+        if let Some(lease) = indexes.iter().find(|lease| lease.kind == kind) {
             return lease.clone();
         }
-        let new = || IndexLease::new(self.store.clone(), by.clone());
-        indexes.push(self.shared_indexes.get_or_insert(by.clone(), new));
+        let new = || IndexLease::new(self.store.clone(), kind.clone());
+        indexes.push(self.shared_indexes.get_or_insert(kind.clone(), new));
         indexes[indexes.len() - 1].clone()
     }
 }

@@ -12,10 +12,13 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tributary_client::{Key, Resource, Version};
 
+use crate::budget::Charge;
 use crate::entry::Entry;
 use crate::event_queue::{EventQueue, ObjectEvent};
+use crate::footprint::in_b_tree;
+use crate::list_batch::ListBatch;
 use crate::pool::BlockingPool;
-use crate::projection::{MakeEntry, ProjectedObject, Projection};
+use crate::projection::ProjectedObject;
 use crate::store::{ListId, Slot, Store};
 use crate::usage::Activity;
 
@@ -161,6 +164,7 @@ impl Writer {
         // would never end.
         let (mut slots, mut unpublished) = (Vec::<Slot>::new(), BTreeMap::new());
         let mut current = ListId::default();
+        let mut charge = Charge::new(self.store.account(), 0);
         loop {
             // Work that needs no transform never waits, and would otherwise keep the thread.
             tokio::task::coop::consume_budget().await;
@@ -174,10 +178,13 @@ impl Writer {
             }
             match work {
                 Work::Listed(first) => {
-                    self.add_listed((list, first), &unpublished, &mut slots).await
+                    self.add_listed((list, first), &unpublished, &mut slots).await;
+                    let kept = unpublished.len() * in_b_tree::<(Key, Entry)>();
+                    charge.resize(size_of_val(&*slots) + kept);
                 }
                 Work::Publish(resource, version) => {
                     unpublished.clear();
+                    charge.resize(0);
                     let (store, slots) = (self.store.clone(), std::mem::take(&mut slots));
                     // Every listener hears of every change, which can take seconds.
                     let publish = move || store.publish(list, resource, version, slots);
@@ -186,11 +193,7 @@ impl Writer {
                 Work::Event(ObjectEvent { object, is_delete }, watermark) => {
                     let (key, version) = (object.key().clone(), object.version.clone());
                     let needs_entry = !is_delete && !self.store.read().is_listed(&version);
-                    let entry = if needs_entry {
-                        Some(self.entry(object, None, Projection::entry).await)
-                    } else {
-                        None
-                    };
+                    let entry = if needs_entry { Some(self.entry(object).await) } else { None };
                     self.observe(list, (&key, version), entry, &watermark);
                 }
             }
@@ -204,25 +207,32 @@ impl Writer {
         unpublished: &BTreeMap<Key, Entry>,
         slots: &mut Vec<Slot>,
     ) {
+        let (projection, width) = (&self.store.projection, self.pool.flow_width());
         let rest = std::iter::from_fn(|| {
             let mut queue = self.queue.lock();
-            (queue.list == list).then(|| queue.listed.pop_front()).flatten()
+            let size = ListBatch::size(queue.listed.len(), width);
+            (queue.list == list && size > 0).then(|| queue.listed.drain(..size).collect())
         });
-        let slot = |object: ProjectedObject| async move {
-            let (version, earlier) = (object.version.clone(), unpublished.get(object.key()));
-            Slot {
-                value: version,
-                entry: self.entry(object, earlier, Projection::listed_entry).await,
-            }
+        // An entry of a list that was never published spares a transform too.
+        let with_previous = |object: ProjectedObject| {
+            let earlier = unpublished.get(object.key());
+            let earlier = earlier.filter(|entry| !projection.must_transform(&object, Some(entry)));
+            let previous = earlier.cloned().or_else(|| self.store.read().get(object.key()));
+            (object, previous)
         };
-        let objects = futures::stream::iter([first].into_iter().chain(rest));
-        let mut made = objects.map(slot).buffered(self.pool.flow_width());
-        while let Some(slot) = made.next().await {
+        let make = |objects: Vec<ProjectedObject>| {
+            let objects = objects.into_iter().map(with_previous).collect();
+            let is_wanted = move || self.queue.lock().list == list;
+            ListBatch::new(projection.clone(), objects).into_slots(&*self.pool, is_wanted)
+        };
+        let batches = futures::stream::iter([vec![first]].into_iter().chain(rest));
+        let mut made = batches.map(make).buffered(width);
+        while let Some(batch) = made.next().await {
             // Many stores may be listing at once, so doubling would waste too much.
-            if slots.len() == slots.capacity() {
-                slots.reserve_exact(slots.len() / 8 + 64);
+            if slots.len() + batch.len() > slots.capacity() {
+                slots.reserve_exact(slots.len() / 8 + batch.len());
             }
-            slots.push(slot);
+            slots.extend(batch);
             tokio::task::coop::consume_budget().await;
         }
     }
@@ -256,17 +266,9 @@ impl Writer {
         Some((queue.list, work?))
     }
 
-    /// Shares as much as it can with an `earlier` entry, or else with the one in the store.
-    async fn entry(
-        &self,
-        object: ProjectedObject,
-        earlier: Option<&Entry>,
-        make: MakeEntry,
-    ) -> Entry {
-        let projection = &self.store.projection;
-        let earlier = earlier.filter(|entry| !projection.must_transform(&object, Some(entry)));
-        let previous = earlier.cloned().or_else(|| self.store.read().get(object.key()));
-        projection.entry_on(&*self.pool, object, previous, make).await
+    async fn entry(&self, object: ProjectedObject) -> Entry {
+        let previous = self.store.read().get(object.key());
+        self.store.projection.entry_on(&*self.pool, object, previous).await
     }
 
     fn observe(

@@ -23,8 +23,14 @@ impl Key {
         self.parts().1
     }
 
+    /// The length of the namespace and the name together.
+    pub fn text_bytes(&self) -> usize {
+        self.0.len() - 1
+    }
+
     fn parts(&self) -> (&str, &str) {
-        self.0.split_once('\0').unwrap_or_default()
+        let end = memchr::memchr(0, self.0.as_bytes()).unwrap_or_default();
+        (&self.0[..end], &self.0[end + 1..])
     }
 }
 

@@ -48,20 +48,19 @@ impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))
     }
-
-    /// Everything that a selector can require of these labels: each `key` and each `key=value`.
-    pub fn facts(&self) -> Vec<String> {
-        self.iter().flat_map(|(key, value)| [key.to_owned(), format!("{key}={value}")]).collect()
-    }
 }
 
 impl<S: AsRef<str> + Ord> FromIterator<(S, S)> for Labels {
     fn from_iter<I: IntoIterator<Item = (S, S)>>(pairs: I) -> Self {
         let mut pairs: Vec<_> = pairs.into_iter().collect();
         pairs.sort_unstable();
-        let parts =
-            pairs.iter().flat_map(|(key, value)| [key.as_ref(), "\0", value.as_ref(), "\0"]);
-        Self(parts.collect::<String>().into())
+        pairs.dedup_by(|later, kept| later.0 == kept.0);
+        let length = |(key, value): &(S, S)| key.as_ref().len() + value.as_ref().len() + 2;
+        let mut text = String::with_capacity(pairs.iter().map(length).sum());
+        for (key, value) in &pairs {
+            text.extend([key.as_ref(), "\0", value.as_ref(), "\0"]);
+        }
+        Self(text.into())
     }
 }
 

@@ -110,12 +110,21 @@ impl Selector {
         })
     }
 
-    /// For each requirement that needs a label, the [facts](Labels::facts) of which one must hold.
-    pub fn choices(&self) -> impl Iterator<Item = Vec<String>> {
+    /// The labels that an object must have: each key, with its admitted values or `None` for any.
+    pub fn required(&self) -> impl Iterator<Item = (&str, Option<&BTreeSet<String>>)> {
         self.0.iter().filter_map(|(key, test)| match test {
-            Test::In(values) => Some(values.iter().map(|value| format!("{key}={value}")).collect()),
-            Test::Exists => Some(vec![key.clone()]),
+            Test::In(values) => Some((key.as_str(), Some(values))),
+            Test::Exists => Some((key.as_str(), None)),
             Test::NotIn(_) | Test::DoesNotExist => None,
+        })
+    }
+
+    /// The labels that an object must not have: each key, with those values or `None` for any.
+    pub fn excluded(&self) -> impl Iterator<Item = (&str, Option<&BTreeSet<String>>)> {
+        self.0.iter().filter_map(|(key, test)| match test {
+            Test::NotIn(values) => Some((key.as_str(), Some(values))),
+            Test::DoesNotExist => Some((key.as_str(), None)),
+            Test::In(_) | Test::Exists => None,
         })
     }
 

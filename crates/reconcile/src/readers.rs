@@ -1,6 +1,6 @@
 //! Finds the parents that a change to a source concerns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use tributary_cache::{Entry, Event, Phase, Subscription, View};
@@ -46,8 +46,7 @@ impl Reconciler {
         }
         let matched = self.matching_parents(view_index, child);
         let mut parents: BTreeSet<_> = matched.iter().map(|parent| parent.key().clone()).collect();
-        let source_index = self.sources.views[view_index].source_index;
-        parents.extend(self.reads.lock().readers(source_index, view_index, child));
+        parents.extend(self.reads.lock().readers(view_index, child));
         parents.into_iter().collect()
     }
 
@@ -71,8 +70,7 @@ impl Reconciler {
                 .views_of(via)
                 .filter(|(_, via_view)| can_join(via_view.cluster(), view.cluster()))
                 .flat_map(|(index, via_view)| {
-                    let uppers = uppers_in(&via_view.view).into_iter();
-                    uppers.flat_map(move |upper| self.matching_parents(index, &upper))
+                    self.parents_through(index, &uppers_in(&via_view.view))
                 })
                 .collect(),
         };
@@ -80,5 +78,19 @@ impl Reconciler {
             source.may_see(parent.key(), child.key()) && self.sources.uses(parent, view)
         });
         parents
+    }
+
+    /// The parents of any of these intermediate objects. Those that ask the same of the level above
+    /// have the same parents, so each question is asked once.
+    fn parents_through(&self, view_index: usize, objects: &[Entry]) -> Vec<Entry> {
+        let join = &self.plan().sources[self.sources.views[view_index].source_index].join;
+        let (mut asked, mut parents) = (HashSet::new(), BTreeMap::new());
+        for object in objects {
+            if asked.insert((object.key().namespace(), join.upper_query(object))) {
+                let found = self.matching_parents(view_index, object).into_iter();
+                parents.extend(found.map(|parent| (parent.key().clone(), parent)));
+            }
+        }
+        parents.into_values().collect()
     }
 }

@@ -1,9 +1,9 @@
 //! Tracks what each parent has read through the `cache` import, so that a change can requeue it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use tributary_cache::{Account, Charge, Conjunction, Entry, Index};
+use tributary_cache::{Account, Charge, Entry, SelectorId, SelectorIndex};
 use tributary_client::{Key, Selector};
 
 // Reads are kept outside the plugin's memory limit, so each call has these limits for them.
@@ -38,29 +38,29 @@ impl Read {
             && self.labels.matches(entry.labels())
     }
 
-    /// Returns one index term for each way in which an object can match.
-    fn terms(&self) -> Vec<String> {
-        let mut needs = Conjunction::of(&self.labels).and(fact("source", self.source_index));
-        if let Some(name) = &self.name {
-            needs = needs.and(fact("name", name));
-        }
-        let Some(namespace) = &self.namespace else { return needs.terms() };
-        // A cluster-scoped object has the empty namespace, and is visible from every namespace.
-        let within = |namespace| needs.clone().and(fact("in", namespace)).terms();
-        [namespace.as_str(), ""].into_iter().flat_map(within).collect()
+    /// Spells what it asks for beside labels, as the tags that [`ReadTracker::readers`] looks for.
+    fn tags(&self) -> Vec<String> {
+        let mut tags: Vec<_> = self.views.iter().map(|&view| view_tag(view)).collect();
+        tags.push(tag("name", self.name.as_deref()));
+        tags.push(tag("namespace", self.namespace.as_deref()));
+        tags
     }
 }
 
-/// Formats a fact about an object. The leading space keeps it distinct from every label.
-fn fact(what: &str, value: impl std::fmt::Display) -> String {
-    format!(" {what} {value}")
+/// `None` stands for any value.
+fn tag(field: &str, value: Option<&str>) -> String {
+    value.map_or_else(|| field.to_owned(), |value| [field, "=", value].concat())
+}
+
+fn view_tag(view: usize) -> String {
+    format!("view={view}")
 }
 
 /// The reads of every parent's last call, indexed so that a changed object finds its readers.
 #[derive(Default)]
 pub(crate) struct ReadTracker {
     by_parent: BTreeMap<Key, CallReads>,
-    index: Index<Key>,
+    index: SelectorIndex<Key>,
     /// Roughly what `by_parent` takes.
     bytes: usize,
     charge: Charge,
@@ -68,12 +68,12 @@ pub(crate) struct ReadTracker {
 
 #[derive(Default)]
 struct CallReads {
-    reads: HashSet<Read>,
+    reads: HashMap<Read, SelectorId>,
     bytes: usize,
 }
 
 impl CallReads {
-    /// A set is up to half empty, and each read has a few small allocations.
+    /// A map is up to half empty, and each read has a few small allocations.
     fn memory(&self) -> usize {
         self.bytes + self.reads.len() * size_of::<Read>() * 3
     }
@@ -87,54 +87,50 @@ impl ReadTracker {
     /// Tracks a read. One that the call has made before does not count against the limits again.
     pub(crate) fn add(&mut self, parent: &Key, read: &Read) -> Result<(), ReadLimit> {
         let call = self.by_parent.entry(parent.clone()).or_default();
-        if call.reads.contains(read) {
+        if call.reads.contains_key(read) {
             return Ok(());
         }
         if call.reads.len() >= MAX_READS {
             return Err(ReadLimit::Count);
         }
-        let terms = read.terms();
+        let tags = read.tags();
         let bytes = read.labels.to_string().len()
             + size_of_val(&*read.views)
-            + terms.iter().map(String::len).sum::<usize>();
+            + SelectorIndex::<Key>::text_bytes(&read.labels, &tags);
         if call.bytes + bytes > MAX_TRACKED_BYTES {
             return Err(ReadLimit::Bytes);
         }
         self.bytes -= call.memory();
         call.bytes += bytes;
-        call.reads.insert(read.clone());
+        call.reads.insert(read.clone(), self.index.insert(&read.labels, &tags, parent.clone()));
         self.bytes += call.memory();
-        for term in terms {
-            self.index.insert(term, parent.clone());
-        }
         self.charge.resize(self.bytes + self.index.bytes());
         Ok(())
     }
 
     pub(crate) fn forget(&mut self, parent: &Key) {
         let call = self.by_parent.remove(parent).unwrap_or_default();
-        for term in call.reads.iter().flat_map(Read::terms) {
-            self.index.remove(&term, parent);
-        }
         self.bytes -= call.memory();
+        for (read, id) in call.reads {
+            self.index.remove(id, &read.labels, &read.tags());
+        }
         self.charge.resize(self.bytes + self.index.bytes());
     }
 
-    /// Returns the parents whose last call read this object, or would have if it had existed.
-    pub(crate) fn readers(&self, source: usize, view: usize, entry: &Entry) -> Vec<Key> {
+    /// Returns the parents whose last call read this object, or would have if it had existed, in
+    /// order and each once.
+    pub(crate) fn readers(&self, view: usize, entry: &Entry) -> Vec<Key> {
         if self.by_parent.is_empty() {
             return Vec::new();
         }
-        let key = entry.key();
-        let mut facts = entry.labels().facts();
-        let namespace = key.namespace().unwrap_or_default();
-        facts.extend([fact("source", source), fact("name", key.name()), fact("in", namespace)]);
-        let has_read = |parent: &&Key| {
-            let mut reads = self.by_parent.get(*parent).into_iter().flat_map(|call| &call.reads);
-            reads.any(|read| read.views.contains(&view) && read.matches(entry))
-        };
-        let candidates = self.index.satisfied_by(facts).into_iter().flatten();
-        candidates.filter(has_read).cloned().collect()
+        let this_or_any = |field, value| vec![tag(field, Some(value)), tag(field, None)];
+        let mut tags = vec![vec![view_tag(view)], this_or_any("name", entry.key().name())];
+        // A cluster-scoped object is visible from every namespace.
+        tags.extend(entry.key().namespace().map(|name| this_or_any("namespace", name)));
+        let mut parents = self.index.find(entry.labels(), &tags);
+        parents.sort_unstable();
+        parents.dedup();
+        parents.into_iter().cloned().collect()
     }
 }
 

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use tributary_client::{Key, Version};
 
 use super::changes::ChangeLog;
+use super::list_changes::ListChanges;
 use crate::budget::Charge;
 use crate::entry::{Entry, Keyed};
 use crate::event::Event;
-use crate::index::{Index, IndexBy};
+use crate::footprint::in_b_tree;
+use crate::index::Index;
 
 /// The version stands beside the entry, so that it can advance while the entry stays.
 pub(crate) type Slot = Keyed<Version>;
@@ -19,7 +21,7 @@ pub(super) type Change = (Option<Entry>, Option<Entry>);
 pub(super) enum IndexState {
     /// It is being built outside the store's lock, and these changes have come meanwhile.
     Building(Vec<Change>),
-    Ready(IndexBy, Index<Keyed>),
+    Ready(Box<Index>),
 }
 
 #[derive(Default)]
@@ -55,32 +57,39 @@ impl Contents {
         event
     }
 
-    /// Replaces every object, with an event for each change and for each delete that it implies.
-    pub(super) fn replace(&mut self, mut slots: Vec<Slot>) -> Vec<Event> {
-        let before = std::mem::take(&mut self.slots);
-        for slot in slots.iter_mut().filter(|slot| slot.entry.has_failed()) {
-            slot.prefer_success(before.get(slot.entry.key()));
+    /// Replaces every object, and tells what has changed, with the deletes that this implies. The
+    /// slots must be in order, with one for each key.
+    pub(super) fn replace(&mut self, mut slots: Vec<Slot>) -> ListChanges {
+        let was_empty = self.slots.is_empty();
+        // The old tree is freed as it is read, so that the new one can take its memory.
+        let mut before = std::mem::take(&mut self.slots).into_iter().peekable();
+        let (mut deleted, mut changed) = (Vec::new(), Vec::new());
+        for slot in &mut slots {
+            while let Some(gone) = before.next_if(|old| *old < *slot) {
+                deleted.extend(self.record((Some(gone.entry), None)));
+            }
+            let old = before.next_if_eq(slot);
+            if slot.entry.has_failed() {
+                slot.prefer_success(old.as_ref());
+            }
+            let event = self.record((old.map(|old| old.entry), Some(slot.entry.clone())));
+            changed.extend(event.filter(|_| !was_empty));
         }
-        let slots: BTreeSet<Slot> = slots.into_iter().collect();
-        let mut events = Vec::new();
-        for gone in before.difference(&slots) {
-            events.extend(self.record((Some(gone.entry.clone()), None)));
+        for gone in before {
+            deleted.extend(self.record((Some(gone.entry), None)));
         }
-        for Slot { entry, .. } in &slots {
-            let old = before.get(entry.key()).map(|old| old.entry.clone());
-            events.extend(self.record((old, Some(entry.clone()))));
-        }
-        self.slots = slots;
+        self.slots = slots.into_iter().collect();
         self.update_charge();
-        events
+        changed.splice(..0, deleted);
+        if was_empty { ListChanges::AllAdded } else { ListChanges::Some(changed) }
     }
 
     pub(super) fn update_charge(&mut self) {
         let indexes = self.indexes.values().map(|index| match index {
             IndexState::Building(_) => 0,
-            IndexState::Ready(_, index) => index.bytes(),
+            IndexState::Ready(index) => index.bytes(),
         });
-        self.charge.resize(self.slots.len() * size_of::<Slot>() * 3 / 2 + indexes.sum::<usize>());
+        self.charge.resize(self.slots.len() * in_b_tree::<Slot>() + indexes.sum::<usize>());
     }
 
     /// Brings the indexes and counts up to date with a change to the slots.
@@ -92,7 +101,7 @@ impl Contents {
         for index in self.indexes.values_mut() {
             match index {
                 IndexState::Building(changes) => changes.push(change.clone()),
-                IndexState::Ready(by, index) => apply(by, index, &change),
+                IndexState::Ready(index) => index.apply(old.as_ref(), new.as_ref()),
             }
         }
         if let Some(entry) = old {
@@ -116,21 +125,10 @@ impl Slot {
     /// Transforms are pure, so if any of them succeeded, a failure was only a missed deadline.
     fn prefer_success(&mut self, held: Option<&Self>) {
         if let Some(Self { entry: held, .. }) = held
-            && held.body.input == self.entry.body.input
+            && held.input == self.entry.input
             && !held.has_failed()
         {
             self.entry = self.entry.with_output(held.body.output.clone());
-        }
-    }
-}
-
-pub(super) fn apply(by: &IndexBy, index: &mut Index<Keyed>, (old, new): &Change) {
-    if let Some(entry) = old {
-        by.of(entry).iter().for_each(|term| index.remove(term, entry.key()));
-    }
-    if let Some(entry) = new {
-        for term in by.of(entry) {
-            index.insert(term, Keyed { entry: entry.clone(), value: () });
         }
     }
 }

@@ -8,6 +8,7 @@ use tributary_client::{Key, Resource, Selector, Version};
 use tributary_json::Malformed;
 
 use super::contents::Slot;
+use super::list_changes;
 use super::reader::Reader;
 use super::state::{ListEpoch, ListId, ListState, State};
 use crate::budget::{Account, Charge};
@@ -70,7 +71,7 @@ impl Store {
         let (key, version) = (object.key().clone(), object.version.clone());
         let entry = if self.selector.matches(object.labels()) {
             let previous = self.read().get(&key);
-            Some(self.projection.entry_on(pool, object, previous, Projection::entry).await)
+            Some(self.projection.entry_on(pool, object, previous).await)
         } else {
             None
         };
@@ -112,15 +113,17 @@ impl Store {
         list: ListId,
         resource: Arc<Resource>,
         version: Version,
-        slots: Vec<Slot>,
+        mut slots: Vec<Slot>,
     ) {
+        list_changes::sort(&mut slots);
         let mut state = self.state.lock();
         if state.list != list {
             return;
         }
-        let events = state.publish(Some(resource), version, slots);
+        let changes = state.publish(Some(resource), version, slots);
         drop(state);
-        events.iter().chain([&Event::Relisted]).for_each(|event| self.notify(event));
+        self.announce(changes);
+        self.notify(&Event::Relisted);
         // The store turns current only now, so that nobody takes it for current while a listener
         // has yet to hear of an object.
         self.update(|state| {
@@ -138,10 +141,11 @@ impl Store {
             return;
         }
         state.informer_phase = phase;
-        let mut events = state.publish(None, Version::default(), Vec::new());
-        events.extend(state.update_phase());
+        let changes = state.publish(None, Version::default(), Vec::new());
+        let new_phase = state.update_phase();
         drop(state);
-        events.iter().chain([&Event::Relisted]).for_each(|event| self.notify(event));
+        self.announce(changes);
+        new_phase.iter().chain([&Event::Relisted]).for_each(|event| self.notify(event));
     }
 
     pub(crate) fn set_informer_phase(&self, phase: Phase) {
@@ -188,7 +192,7 @@ impl Store {
         result
     }
 
-    fn notify(&self, event: &Event) {
+    pub(super) fn notify(&self, event: &Event) {
         if matches!(event, Event::Changed { new: Some(entry), .. } if entry.has_failed()) {
             self.transform_failed.notify_one();
         }

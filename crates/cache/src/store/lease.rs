@@ -3,58 +3,56 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Once};
 
-use super::contents::{IndexState, apply};
+use parking_lot::MutexGuard;
+
+use super::contents::IndexState;
 use super::handle::Store;
 use super::reader::Reader;
-use crate::entry::Keyed;
-use crate::index::{Index, IndexBy};
+use crate::index::{Index, IndexKind};
 
 /// Keeps one index of a store in existence.
 pub(crate) struct IndexLease {
-    pub(crate) by: IndexBy,
+    pub(crate) kind: IndexKind,
     store: Arc<Store>,
     number: u64,
     built: Once,
 }
 
 impl IndexLease {
-    pub(crate) fn new(store: Arc<Store>, by: IndexBy) -> Self {
+    pub(crate) fn new(store: Arc<Store>, kind: IndexKind) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { by, store, number: NEXT.fetch_add(1, Ordering::Relaxed), built: Once::new() }
+        Self { kind, store, number: NEXT.fetch_add(1, Ordering::Relaxed), built: Once::new() }
     }
 
     /// Returns once the index exists. The caller must not hold the store's lock.
     pub(crate) fn build(&self) {
         self.built.call_once(|| {
-            let mut index = Index::default();
             let mut state = self.store.state.lock();
-            let entries = state.contents.slots.iter().map(|slot| slot.entry.clone());
-            let mut changes: Vec<_> = entries.map(|entry| (None, Some(entry))).collect();
+            let entries = state.contents.slots.iter().map(|slot| slot.entry.clone()).collect();
+            let building = || IndexState::Building(Vec::new());
+            state.contents.indexes.insert(self.number, building());
+            let mut index = MutexGuard::unlocked(&mut state, || Index::new(&self.kind, entries));
             // The store goes on changing while its lock is released, so each round catches up with
             // what came during the one before.
-            let mut is_first_round = true;
-            while !changes.is_empty() {
-                state.contents.indexes.insert(self.number, IndexState::Building(Vec::new()));
-                drop(state);
-                changes.drain(..).for_each(|change| apply(&self.by, &mut index, &change));
-                if std::mem::take(&mut is_first_round) {
-                    index.compact();
-                }
-                state = self.store.state.lock();
-                if let Some(IndexState::Building(new)) = state.contents.indexes.remove(&self.number)
-                {
-                    changes = new;
-                }
+            while let Some(IndexState::Building(changes)) =
+                state.contents.indexes.insert(self.number, building())
+                && !changes.is_empty()
+            {
+                MutexGuard::unlocked(&mut state, || {
+                    changes
+                        .into_iter()
+                        .for_each(|(old, new)| index.apply(old.as_ref(), new.as_ref()));
+                });
             }
-            state.contents.indexes.insert(self.number, IndexState::Ready(self.by.clone(), index));
+            state.contents.indexes.insert(self.number, IndexState::Ready(Box::new(index)));
             state.contents.update_charge();
         });
     }
 
     /// The index, once it has been built.
-    pub(crate) fn index<'a>(&self, reader: &'a Reader) -> Option<&'a Index<Keyed>> {
+    pub(crate) fn index<'a>(&self, reader: &'a Reader) -> Option<&'a Index> {
         match reader.0.contents.indexes.get(&self.number)? {
-            IndexState::Ready(_, index) => Some(index),
+            IndexState::Ready(index) => Some(index),
             IndexState::Building(_) => None,
         }
     }

@@ -7,6 +7,7 @@ mod changes;
 mod contents;
 mod handle;
 mod lease;
+mod list_changes;
 mod reader;
 mod retry;
 mod state;

@@ -1,6 +1,5 @@
 //! The questions that a store answers.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::MutexGuard;
@@ -8,7 +7,7 @@ use tributary_client::{Key, Resource, Version};
 
 use super::changes::Position;
 use super::state::{ListEpoch, State};
-use crate::entry::{Entry, Keyed};
+use crate::entry::Entry;
 use crate::event::Phase;
 use crate::index::{Index, within};
 use crate::query::Query;
@@ -84,43 +83,40 @@ impl Reader<'_> {
     pub(crate) fn search(
         &self,
         query: &Query,
-        index: Option<&Index<Keyed>>,
+        index: Option<&Index>,
         namespace: Option<&str>,
     ) -> Vec<Entry> {
         let namespace = self.scope(namespace);
-        let entries = |groups: Vec<&BTreeSet<Keyed>>| -> Vec<_> {
-            groups.into_iter().flat_map(|keys| within(keys, namespace)).cloned().collect()
-        };
-        let groups = |terms: &[String]| -> Vec<_> {
-            terms.iter().filter_map(|term| index?.get(term)).collect()
-        };
-        match query {
-            Query::Terms(_, terms) => entries(groups(terms)),
-            Query::Name(name) => match index {
-                Some(index) => entries(index.get(name).into_iter().collect()),
-                None => self.get(&Key::new(namespace.unwrap_or(""), name)).into_iter().collect(),
-            },
-            Query::Selector(selector) => {
-                let size = |groups: &Vec<&BTreeSet<_>>| -> usize {
-                    groups.iter().map(|keys| keys.len()).sum()
-                };
-                let rarest = selector.choices().map(|facts| groups(&facts)).min_by_key(size);
-                let mut found = rarest.map_or_else(|| self.all(namespace), entries);
-                found.retain(|entry| selector.matches(entry.labels()));
-                found
+        let mut found = Vec::new();
+        match (query, index) {
+            (Query::Terms(_, terms), Some(Index::Equal(index))) => {
+                terms.iter().for_each(|term| index.find(term, namespace, &mut found));
             }
-            Query::Selecting(slot, labels) => {
-                let groups = index.map(|index| index.satisfied_by(labels.facts()));
-                let mut found = entries(groups.unwrap_or_default());
-                found.retain(|entry| {
-                    entry.selectors(*slot).flatten().any(|one| one.matches(labels))
-                });
-                found
+            (Query::Name(name), Some(Index::Equal(index))) => {
+                index.find(name, namespace, &mut found);
             }
+            (Query::Name(name), None) => {
+                found.extend(self.get(&Key::new(namespace.unwrap_or(""), name)));
+            }
+            (Query::Selector(selector), Some(Index::Labels(index))) => {
+                found = by_key(index.find(selector, namespace));
+            }
+            (Query::Selector(_), None) => found = self.all(namespace),
+            (Query::Selecting(_, labels), Some(Index::Selectors(index))) => {
+                found = by_key(index.find(labels, namespace));
+            }
+            _ => unreachable!("a query is given the index that it names"),
         }
+        found
     }
 
     fn scope<'n>(&self, namespace: Option<&'n str>) -> Option<&'n str> {
         namespace.filter(|_| self.resource().is_none_or(|resource| resource.namespaced))
     }
+}
+
+fn by_key(mut entries: Vec<&Entry>) -> Vec<Entry> {
+    entries.sort_by_key(|entry| entry.key());
+    entries.dedup();
+    entries.into_iter().cloned().collect()
 }

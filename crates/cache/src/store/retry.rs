@@ -2,6 +2,7 @@
 //! deadline.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
@@ -9,7 +10,7 @@ use tributary_client::{Backoff, Key};
 
 use super::contents::{Contents, Slot};
 use super::handle::Store;
-use crate::entry::Output;
+use crate::entry::{InputHash, Output};
 use crate::pool::BlockingPool;
 use crate::timeouts::MAX_TIMEOUTS_IN_A_ROW;
 
@@ -36,8 +37,8 @@ impl Store {
                 .map(|failure| (earlier.remove(&failure).unwrap_or_else(first), failure))
                 .collect();
             // Objects that time out tend to have neighbouring keys, and their hashes spread them out.
-            round.sort_by_key(|((backoff, _), (_, input))| {
-                (backoff.failures(), input.map(<[u8; 32]>::from))
+            round.sort_by_cached_key(|((backoff, _), (key, _))| {
+                (backoff.failures(), BuildHasherDefault::<DefaultHasher>::new().hash_one(key))
             });
             let mut must_pause = false;
             for ((mut backoff, mut due), failure) in round {
@@ -57,9 +58,9 @@ impl Store {
     }
 
     /// The entries whose transform failed, each with the hash of its input.
-    fn failures(&self) -> Vec<(Key, Option<blake3::Hash>)> {
+    fn failures(&self) -> Vec<(Key, Option<InputHash>)> {
         let Contents { failed, slots, .. } = &self.state.lock().contents;
-        let input = |key| slots.get(key)?.entry.body.input.as_deref().copied();
+        let input = |key| slots.get(key)?.entry.input;
         failed.iter().map(|key| (key.clone(), input(key))).collect()
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tributary_client::{Key, Resource, Version};
 
 use super::contents::{Contents, Slot};
+use super::list_changes::ListChanges;
 use crate::entry::Entry;
 use crate::event::{Event, Phase};
 
@@ -86,7 +87,7 @@ impl State {
         resource: Option<Arc<Resource>>,
         version: Version,
         slots: Vec<Slot>,
-    ) -> Vec<Event> {
+    ) -> ListChanges {
         self.resource = resource;
         self.epoch.0 += 1;
         self.list_state = ListState::Published;

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use tributary_client::Key;
 
 use super::fixture::{Marker, PausablePool, settle, until, watch_spec};
 use super::server::{MockServer, ServerState, event, pod};
-use crate::{Account, BlockingPool, Budget, Cluster, Phase, Query, View};
+use crate::{
+    Account, BlockingPool, Budget, Cluster, Phase, Query, Transform, TransformError, View,
+};
 
 const LARGE: usize = 100_000;
 
@@ -19,11 +22,15 @@ struct Charged {
 
 impl Charged {
     async fn listed(objects: Vec<Value>) -> Self {
+        Self::listed_through(Arc::new(Marker::default()), objects).await
+    }
+
+    async fn listed_through(transform: Arc<dyn Transform>, objects: Vec<Value>) -> Self {
         let state = ServerState { version: "5".into(), objects, ..ServerState::default() };
         let (server, pool) = (Arc::new(MockServer::new(state)), PausablePool::default());
         let budget = Budget::new(usize::MAX);
         let cluster = Cluster::new(server.clone(), pool.flow()).with_budget(budget.clone());
-        let view = View::watch(&cluster, &watch_spec(vec![Arc::new(Marker::default())]));
+        let view = View::watch(&cluster, &watch_spec(vec![transform]));
         until(|| view.phase() == Phase::Current).await;
         Self { server, pool, budget, view }
     }
@@ -61,6 +68,38 @@ async fn text_that_objects_share_counts_once_and_is_refunded_with_the_store() {
     drop(store.view);
     settle().await;
     assert_eq!(store.budget.used(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn labels_that_objects_share_count_once() {
+    let labelled = |name| {
+        let mut pod = pod(name, 5, "");
+        pod["metadata"]["labels"]["large"] = json!(large("label"));
+        pod
+    };
+    let store = Charged::listed(["labelled-a", "labelled-b"].map(labelled).into()).await;
+    assert_eq!(store.account().used() / LARGE, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn objects_that_look_alike_only_after_their_transforms_share_their_text() {
+    struct Constant;
+    impl Transform for Constant {
+        fn identity(&self) -> String {
+            "constant".into()
+        }
+
+        fn name(&self) -> &str {
+            "constant"
+        }
+
+        fn apply(&self, _: &Key, _: &str) -> Result<Option<String>, TransformError> {
+            Ok(Some(json!({"text": large("constant")}).to_string()))
+        }
+    }
+    let pods = vec![pod("alike-a", 5, "one"), pod("alike-b", 5, "another")];
+    let store = Charged::listed_through(Arc::new(Constant), pods).await;
+    assert_eq!(store.account().used() / LARGE, 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,6 +2,7 @@
 
 mod budget;
 mod fixture;
+mod growth;
 mod indexes;
 mod projection;
 mod races;

@@ -1,9 +1,12 @@
 //! The two directions of a match agree, on any sources and any objects.
 
+use std::collections::BTreeMap;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
+use tributary_sandbox::Filter;
 
 use super::fixture::*;
 
@@ -18,6 +21,9 @@ fn contents() -> impl Strategy<Value = Value> {
         json!({"of": "x"}),
         json!({"matchExpressions": [{"key": "of", "operator": "In", "values": ["x", "y"]}]}),
         json!({"matchExpressions": [{"key": "of", "operator": "NotIn", "values": ["x"]}]}),
+        json!("of"),
+        json!("!of"),
+        json!("of,of!=y"),
     ];
     let owners = vec(select([&NAMESPACED[..], &CLUSTER_SCOPED].concat()), 0..4);
     let parts = (prop::option::of(name()), vec(name(), 0..3), select(selectors), owners);
@@ -105,6 +111,44 @@ proptest! {
                     prop_assert!(both.is_none_or(|(ours, its)| ours.0 == its.0), "{}", child);
                 }
             }
+        }
+    }
+}
+
+fn filters() -> impl Strategy<Value = Filter> {
+    let part =
+        |texts: &'static [&'static str]| prop::option::of(select(texts).prop_map(String::from));
+    let labels = part(&["of", "!of", "of=x", "of!=x", "of in (x,y),of!=y", "of=x,of=y"]);
+    (part(&["a", "b"]), part(&CLUSTER_SCOPED), labels)
+        .prop_map(|(namespace, name, labels)| Filter { cluster: None, namespace, name, labels })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
+
+    /// There are enough reads for the index to put them into groups.
+    #[test]
+    fn a_child_queues_exactly_the_parents_that_read_it(
+        children in kinds(),
+        calls in vec((0..40_usize, vec(filters(), 0..4)), 0..100),
+    ) {
+        let (kind, children) = populate(1, children);
+        let settings = merged(transformed(), json!({"name": "read", "crossNamespace": true}));
+        let spec = json!({"sources": [source(&kind, json!({"by": "Lookup"}), settings)]});
+        let fixture = Fixture::new(spec, children.clone());
+        let mut last_got = BTreeMap::new();
+        for (number, filters) in calls {
+            let parent = format!("a/{number}");
+            let got = fixture.in_aggregator(&fixture.parent(object("App", &parent, json!({}))), |_, imports| {
+                let read = |filter| imports.read("read", &filter, &mut |_| {}).unwrap();
+                filters.into_iter().flat_map(read).flat_map(|group| keys(&group)).collect::<Vec<_>>()
+            });
+            last_got.insert(parent, got.unwrap());
+        }
+        for child in &children {
+            let readers = last_got.iter().filter(|(_, got)| got.iter().any(|got| got == key(child)));
+            let readers: Vec<_> = readers.map(|(parent, _)| parent.clone()).collect();
+            prop_assert_eq!(fixture.parents_of(0, child), readers, "{}", child);
         }
     }
 }

@@ -133,9 +133,7 @@ impl Reconciler {
         let mut found = self.sources.find(cluster, namespace, query.as_ref())?;
         if let Some(view) = lookup_view {
             let reads = self.reads.lock();
-            found
-                .entries
-                .retain(|entry| reads.readers(source_index, view, entry).contains(parent.key()));
+            found.entries.retain(|entry| reads.readers(view, entry).contains(parent.key()));
         }
         self.sources.add_children(source_index, cluster, parent.key(), upper, &mut found)?;
         found.sort_and_dedup();

@@ -149,8 +149,9 @@ fn wide_filters_cannot_fill_the_hosts_memory() {
     let fixture = fixture();
     let values = (0..500).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
     let call = move |_: &_, imports: &dyn Imports| {
-        let wide = |n| json!({"name": format!("{n:2000}"), "labels": format!("a in ({values})")});
-        (0..10).map(|n| imports.read("Pod", &filter(wide(n)), &mut |_| {})).find_map(Result::err)
+        // Each value is indexed together with its key.
+        let wide = |n| json!({"labels": format!("{}.io/a{n} in ({values})", "x".repeat(250))});
+        (0..100).map(|n| imports.read("Pod", &filter(wide(n)), &mut |_| {})).find_map(Result::err)
     };
     let refusal = fixture.in_aggregator(&fixture.find("a/app"), call).unwrap();
     assert!(refusal.unwrap().contains("too large to track"));

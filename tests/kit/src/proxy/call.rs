@@ -1,6 +1,6 @@
 //! One request on its way to the server, and its reply on the way back.
 
-use std::io::Read;
+use std::io::{self, PipeWriter, Read};
 use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -84,6 +84,15 @@ impl Call {
     pub fn answer(self, answer: Answer) {
         let _ = self.request.code.set(answer.code.as_u16());
         self.connection.respond(answer.code, &answer.headers, &answer.body);
+    }
+
+    /// Answers a watch in the server's place. Each line that is written to the result is an event,
+    /// and dropping the result ends the watch. [`Watches`](super::Watches) controls it like any other.
+    pub fn serve_watch(self) -> io::Result<PipeWriter> {
+        let (events, writer) = io::pipe()?;
+        let _ = self.request.code.set(StatusCode::OK.as_u16());
+        self.watches.of(&self.request.resource).relay(events, self.connection);
+        Ok(writer)
     }
 
     /// Closes the connection.

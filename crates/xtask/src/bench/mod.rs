@@ -12,11 +12,13 @@ mod cpu;
 mod eval;
 mod job;
 mod large_parents;
+mod million;
 mod options;
 mod parts;
 mod projections;
 mod report;
 mod rollups;
+mod selectors;
 mod status;
 mod stored;
 mod trial;
@@ -43,6 +45,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Part::Projections => |bench: &mut Bench| bench.projections(),
             Part::Scale => |bench: &mut Bench| bench.scale(),
             Part::LargeParents => |bench: &mut Bench| bench.large_parents(),
+            Part::Selectors => {
+                pods = None;
+                selectors::measure()?;
+                continue;
+            }
+            Part::Million => {
+                pods = None;
+                million::measure(&options.tributary()?, options.million, options.events.get())?;
+                continue;
+            }
             Part::Rollups => {
                 // The Pods' control plane would compete for the machine.
                 pods = None;

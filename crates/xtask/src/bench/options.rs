@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::contender::Contender;
+use super::million;
 use super::rollups::Size;
 use crate::workspace;
 
@@ -37,6 +38,8 @@ pub(crate) struct Options {
     pub(super) eval_megabytes: u16,
     #[command(flatten)]
     pub(super) size: Size,
+    #[command(flatten)]
+    pub(super) million: million::Options,
 }
 
 impl Options {
@@ -63,6 +66,10 @@ pub(super) enum Part {
     Scale,
     /// A change under a parent of all those Pods, beside one under a parent of 100.
     LargeParents,
+    /// Every kind of match and every selector operator, at two sizes and with no API server.
+    Selectors,
+    /// A million Pods under `health`, and a relist.
+    Million,
     /// 1,000 Rollups over objects of many kinds, from the start to a minute at rest.
     Rollups,
     /// `tributary status` on a release of 50 objects, beside `kubectl get`.

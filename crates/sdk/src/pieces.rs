@@ -69,12 +69,6 @@ pub trait Pieces: Aggregate {
     /// Combines the partial results of two or more consecutive pieces, which come in order.
     fn merge(&self, partials: Vec<Self::Partial>) -> Result<Self::Partial>;
 
-    /// Does what [`merge`](Self::merge) does, given the partial results as JSON. The default parses
-    /// them all and calls `merge`. Override it only to skip large parts that cannot matter.
-    fn merge_json(&self, partials: &[String]) -> Result<Self::Partial> {
-        self.merge(partials.iter().map(|text| read(text)).collect::<Result<_>>()?)
-    }
-
     /// Computes the output from the partial result of all the children. The input is that of
     /// [`Aggregate::aggregate`], except that its groups have no objects.
     fn finish(&self, input: &Input, partial: Self::Partial) -> Result<Output>;
@@ -85,7 +79,7 @@ pub(crate) fn summarize(plugin: &impl Pieces, piece: &Input) -> Result<String> {
 }
 
 pub(crate) fn merge(plugin: &impl Pieces, partials: &[String]) -> Result<String> {
-    write(&plugin.merge_json(partials)?)
+    write(&plugin.merge(partials.iter().map(|text| read(text)).collect::<Result<_>>()?)?)
 }
 
 pub(crate) fn finish(plugin: &impl Pieces, input: &Input, partial: &str) -> Result<Output> {

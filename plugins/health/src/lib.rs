@@ -14,7 +14,6 @@
 mod child;
 mod conventions;
 mod first_consumer;
-mod json_reader;
 mod kinds;
 mod rules;
 mod status;
@@ -129,10 +128,6 @@ impl Pieces for Health {
 
     fn merge(&self, summaries: Vec<Summary>) -> Result<Summary> {
         Ok(Summary::merge(summaries))
-    }
-
-    fn merge_json(&self, summaries: &[String]) -> Result<Summary> {
-        Summary::merge_json(summaries)
     }
 
     fn finish(&self, input: &Input, mut summary: Summary) -> Result<Output> {

@@ -9,7 +9,7 @@ use tributary_sdk::{Condition, ConditionStatus, Freshness, Group};
 
 use crate::tally::{Counts, Kinds, Tally};
 use crate::verdict::Level;
-use crate::worst::{Unhealthy, Worst};
+use crate::worst::Unhealthy;
 
 /// How many children, and how many unseen groups, the condition's message names.
 const NAMED: usize = 3;
@@ -21,16 +21,17 @@ pub(crate) struct Status<'a> {
     total: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     assumed: Option<NonZeroUsize>,
-    unhealthy: Worst,
+    unhealthy: Vec<Unhealthy>,
     conditions: [Condition<'a>; 1],
 }
 
 impl<'a> Status<'a> {
     pub(crate) fn new(tally: Tally, groups: &[Group], condition_type: &'a str) -> Self {
         let Tally { counts: Counts { healthy, total, assumed, unread }, worst } = tally;
+        let unhealthy = worst.into_children();
         let doubts: BTreeSet<_> = groups.iter().filter_map(doubt).collect();
         let absences: BTreeSet<_> = groups.iter().filter_map(absence).collect();
-        let health = match worst.children().first() {
+        let health = match unhealthy.first() {
             _ if !doubts.is_empty() => Level::Unknown,
             Some(worst) => worst.status.0,
             None if total == 0 => Level::Missing,
@@ -41,7 +42,7 @@ impl<'a> Status<'a> {
             0 => "no children found".into(),
             _ => format!("{healthy} of {total} healthy"),
         }];
-        clauses.extend(abridge(worst.children().iter().map(describe), total - healthy));
+        clauses.extend(abridge(unhealthy.iter().map(describe), total - healthy));
         if !assumed.is_empty() {
             let (count, kinds) = (assumed.count, names(&assumed));
             clauses.push(format!("{count} assumed healthy: no rule reads the status of {kinds}"));
@@ -63,7 +64,7 @@ impl<'a> Status<'a> {
             healthy,
             total,
             assumed: NonZeroUsize::new(assumed.count + unread.count),
-            unhealthy: worst,
+            unhealthy,
             conditions: [ready.with_message(clauses.join("; "))],
         }
     }

@@ -7,16 +7,13 @@ use tributary_sdk::{Freshness, Group, Result};
 
 use crate::child::Judged;
 use crate::first_consumer::StorageClasses;
-use crate::json_reader::JsonReader;
 use crate::status::doubt;
 use crate::tally::Tally;
 use crate::verdict::Level;
-use crate::worst::Worst;
 
 /// Its size depends on the number of kinds, groups and StorageClasses, but not on that of children.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
-    // `merge_json` relies on the names and the order of these fields, and of those of `Tally`.
     deferred: Deferred,
     tally: Tally,
 }
@@ -74,21 +71,6 @@ impl Summary {
             merged.tally.merge(tally);
         }
         merged
-    }
-
-    /// Most of the text is messages of children that will not be listed, and those are never read.
-    pub(crate) fn merge_json(summaries: &[String]) -> Result<Self> {
-        let mut merged = Self::default();
-        let mut lists = Vec::with_capacity(summaries.len());
-        for summary in summaries {
-            let mut reader = JsonReader::new(summary);
-            merged.deferred.merge(reader.skip(r#"{"deferred":"#)?.value()?);
-            merged.tally.counts.merge(reader.skip(r#","tally":{"counts":"#)?.value()?);
-            reader.skip(r#","worst":["#)?;
-            lists.push(reader);
-        }
-        merged.tally.worst = Worst::merge_json(lists)?;
-        Ok(merged)
     }
 
     /// Looks up the classes of the unused claims, and counts those with the other children.

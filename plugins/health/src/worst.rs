@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
-use tributary_sdk::Result;
 
-use crate::json_reader::JsonReader;
 use crate::verdict::Level;
 
 /// How many children `unhealthy` lists.
@@ -29,8 +27,8 @@ pub(crate) struct Unhealthy {
 pub(crate) struct Worst(Vec<Unhealthy>);
 
 impl Worst {
-    pub(crate) fn children(&self) -> &[Unhealthy] {
-        &self.0
+    pub(crate) fn into_children(self) -> Vec<Unhealthy> {
+        self.0
     }
 
     /// Takes the child's kind, name, cluster and message, and copies them only if it is listed.
@@ -45,22 +43,6 @@ impl Worst {
 
     pub(crate) fn merge(&mut self, other: Self) {
         other.0.into_iter().for_each(|child| self.insert(child));
-    }
-
-    /// Merges lists that are still JSON, each with its reader just inside the array. It parses only
-    /// the first child of each list, and the one after each child that it takes.
-    pub(crate) fn merge_json(lists: Vec<JsonReader>) -> Result<Self> {
-        let mut heads = Vec::with_capacity(lists.len());
-        for mut list in lists {
-            heads.push((list.element::<Unhealthy>()?, list));
-        }
-        let mut merged = Vec::with_capacity(LISTED);
-        while merged.len() < LISTED {
-            let unfinished = heads.iter_mut().filter(|(head, _)| head.is_some());
-            let Some((head, list)) = unfinished.min_by(|a, b| a.0.cmp(&b.0)) else { break };
-            merged.extend(std::mem::replace(head, list.element()?));
-        }
-        Ok(Self(merged))
     }
 
     fn insert(&mut self, child: Unhealthy) {

@@ -1,6 +1,6 @@
 //! Joins each task's Pods, its result and the parent's record of it, so that it counts once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,14 +87,19 @@ impl Tasks {
     /// Makes one task of all that have the same scope and name.
     pub(crate) fn joined(mut self) -> Self {
         for tasks in self.0.values_mut() {
-            tasks.sort_by(|a, b| a.0.cmp(&b.0));
-            tasks.dedup_by(|(name, task), (kept_name, kept)| {
-                let is_same = name == kept_name;
-                if is_same {
-                    kept.join(task);
+            // Sorting would cost more than all the rest of a merge.
+            let mut seen = HashMap::with_capacity(tasks.len());
+            let firsts: Vec<usize> = (tasks.iter().enumerate())
+                .map(|(index, (name, _))| *seen.entry(name.as_str()).or_insert(index))
+                .collect();
+            for (index, &first) in firsts.iter().enumerate() {
+                if first != index {
+                    let (_, repeated) = tasks[index];
+                    tasks[first].1.join(&repeated);
                 }
-                is_same
-            });
+            }
+            let mut is_first = firsts.into_iter().enumerate().map(|(index, first)| index == first);
+            tasks.retain(|_| is_first.next() == Some(true));
         }
         self
     }

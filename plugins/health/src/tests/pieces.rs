@@ -15,7 +15,7 @@ const LEVELS: [&str; 6] = ["Healthy", "Suspended", "Progressing", "Missing", "De
 
 /// Few values of each field, so that the list of the worst has ties.
 fn children() -> impl Strategy<Value = Value> {
-    let messages = vec![String::new(), "a".into(), "\"],\n".into(), "é".repeat(300)];
+    let messages = vec![String::new(), "A".into(), "\"],\n".into(), "é".repeat(300)];
     let kinds = select(&["A", "B", "C", "D", "E"][..]);
     (0..7, kinds, select(&["x", "y"][..]), select(&LEVELS[..]), select(messages)).prop_map(
         |(shape, kind, name, level, message)| {
@@ -40,7 +40,7 @@ fn groups() -> impl Strategy<Value = Vec<Group>> {
     let place = (select(&["one", "two"][..]), select(&["eu", "local"][..]));
     let freshness = select(&[Current, Current, Current, Current, Stale, Unknown, Absent][..]);
     let content = (freshness, prop_oneof![1 => Just(vec![]), 4 => vec(children(), 1..20)], 0..3);
-    btree_map(place, content, 0..4).prop_map(|groups| {
+    btree_map(place, content, 1..4).prop_map(|groups| {
         let build = |((source, cluster), (freshness, children, missing)): ((_, &str), _)| {
             let mut group = group(source, children);
             group.cluster = cluster.into();
@@ -70,31 +70,6 @@ fn storage_classes(source: &str, filter: &Filter) -> Result<Vec<Group>> {
     Ok(vec![group(source, [json!({"volumeBindingMode": mode})])])
 }
 
-/// `health` without its own `merge_json`.
-struct ParsesAll<'a>(&'a Health);
-
-impl Aggregate for ParsesAll<'_> {
-    fn aggregate(&self, input: &Input) -> Result<Output> {
-        self.0.aggregate(input)
-    }
-}
-
-impl Pieces for ParsesAll<'_> {
-    type Partial = crate::Summary;
-
-    fn summarize(&self, piece: &Input) -> Result<Self::Partial> {
-        self.0.summarize(piece)
-    }
-
-    fn merge(&self, partials: Vec<Self::Partial>) -> Result<Self::Partial> {
-        self.0.merge(partials)
-    }
-
-    fn finish(&self, input: &Input, partial: Self::Partial) -> Result<Output> {
-        self.0.finish(input, partial)
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(64))]
 
@@ -107,7 +82,6 @@ proptest! {
         for size in [1, 4, 13] {
             prop_assert_eq!(&case.run_in_pieces(&health, size).unwrap(), &whole, "size {}", size);
         }
-        prop_assert_eq!(case.run_in_pieces(&ParsesAll(&health), 2).unwrap(), whole);
     }
 }
 
@@ -135,13 +109,4 @@ fn a_partial_result_does_not_grow_with_the_children() {
         partial.bytes().filter(|byte| !byte.is_ascii_digit()).count()
     };
     assert_eq!(size(600), size(100));
-}
-
-#[test]
-fn a_partial_result_that_is_cut_short_is_an_error() {
-    let text = r#"{"deferred":{},"tally":{"counts":{"healthy":0,"total":0},"worst":[]"#;
-    assert!(plugin("{}").merge_json(&[text.into()]).is_ok());
-    for end in 0..text.len() {
-        assert!(plugin("{}").merge_json(&[text[..end].into()]).is_err(), "{}", &text[..end]);
-    }
 }

@@ -10,7 +10,10 @@ const CHILDREN: i64 = 200;
 
 #[test]
 fn a_change_under_a_large_parent_repeats_one_piece_and_explain_says_how_it_is_computed() {
-    let live = Observed::new(Cluster::serving());
+    let mut cluster = Cluster::new();
+    cluster
+        .serve_with(&cluster.plane.kubeconfig(), |serve| serve.args(["--listen", "127.0.0.1:0"]));
+    let live = Observed::new(cluster);
     let cluster = &live.cluster;
     cluster.write_plugin("sum.wasm", &component("tributary-test-pieces"));
     cluster.create(plugin("sum", json!({})));

@@ -10,7 +10,8 @@ pub(crate) fn run() -> anyhow::Result<()> {
     for name in tributary_builtins::names() {
         let interfaces = Interfaces::of(tributary_builtins::get(name).unwrap_or_default())?;
         let exports = interfaces.exports.iter().filter_map(|name| Some(in_contract(name)?.0));
-        let mut exports: Vec<_> = exports.collect();
+        // The column says where a plugin can be used, and `pieces` changes nothing about that.
+        let mut exports: Vec<_> = exports.filter(|export| *export != "pieces").collect();
         exports.sort_unstable();
         let description = tributary_builtins::description(name).unwrap_or_default();
         rows.push((name, exports.join(","), description));

@@ -58,8 +58,7 @@ fn quick() -> Result<()> {
     })
 }
 
-/// Runs the checks that take only seconds once their builds are cached, and stops at the first
-/// failure.
+/// Runs the checks that take only seconds once their builds are cached.
 fn check() -> Result<()> {
     let wasm = step("tools", || {
         Servers::find_or_install()?;
@@ -68,9 +67,17 @@ fn check() -> Result<()> {
         LANGUAGES.iter().try_for_each(|language| Toolchain::find_or_install(language).map(drop))?;
         WasmToolchain::find_or_install()
     })?;
-    step("rustfmt", rustfmt)?;
-    step("licences and duplicate dependencies", packaging::check_dependencies)?;
-    step("the chart, the workflows and their scripts", packaging::lint)?;
+    // Each check uses one core once the builds are cached.
+    let without_builds = thread::spawn(|| {
+        step("rustfmt", rustfmt)?;
+        step("licences and duplicate dependencies", packaging::check_dependencies)?;
+        step("the chart, the workflows and their scripts", packaging::lint)
+    });
+    let with_builds = check_builds(&wasm);
+    without_builds.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(with_builds)
+}
+
+fn check_builds(wasm: &WasmToolchain) -> Result<()> {
     step("clippy", || {
         let mut clippy = cargo::command("clippy");
         cargo::run(clippy.args(["--locked", "--workspace", "--all-targets"]).args(DENY_WARNINGS))

@@ -135,7 +135,7 @@ impl Reconciler {
             let reads = self.reads.lock();
             found.entries.retain(|entry| reads.readers(view, entry).contains(parent.key()));
         }
-        self.sources.add_children(source_index, cluster, parent.key(), upper, &mut found)?;
+        self.sources.add_children(source_index, cluster, parent.key(), [upper], &mut found)?;
         found.sort_and_dedup();
         Ok(found)
     }

@@ -1,6 +1,9 @@
 //! Gathers a parent's children into the groups that a plugin sees. A group that could be incomplete
 //! either says so in its freshness, or fails the reconcile.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+
 use tributary_cache::{Content, Entry, Query};
 use tributary_client::Key;
 use tributary_sandbox::{Freshness, Group};
@@ -50,12 +53,10 @@ impl Sources {
                     let joinable = |uppers: &&Matches| can_join(&uppers.cluster, &cluster.name);
                     for uppers in by_source[via].iter().filter(joinable) {
                         matches.limit_freshness(uppers.freshness);
-                        for upper in &uppers.entries {
-                            self.add_children(index, &cluster, key, upper, &mut matches)?;
-                        }
+                        self.add_children(index, &cluster, key, &uppers.entries, &mut matches)?;
                     }
                 } else {
-                    self.add_children(index, &cluster, key, parent, &mut matches)?;
+                    self.add_children(index, &cluster, key, [parent], &mut matches)?;
                 }
                 matches.sort_and_dedup();
                 by_cluster.push(matches);
@@ -87,45 +88,43 @@ impl Sources {
         }
     }
 
-    /// Adds the children of `upper`, which is the parent or an object of the `via` source.
-    pub(crate) fn add_children(
+    /// Adds the children of `uppers`, which are the parent or objects of the `via` source. A search
+    /// that several of them ask for is made once.
+    pub(crate) fn add_children<'a>(
         &self,
         source_index: usize,
         cluster: &SourceCluster,
         parent: &Key,
-        upper: &Entry,
+        uppers: impl IntoIterator<Item = &'a Entry>,
         matches: &mut Matches,
     ) -> Result<(), Failure> {
         let source = &self.plan.rules.sources[source_index];
-        let queries =
-            self.plan.sources[source_index].join.child_queries(upper).map_err(|cause| {
+        let mut found_nothing = HashMap::new();
+        for upper in uppers {
+            let queries = self.plan.sources[source_index].join.child_queries(upper);
+            let queries = queries.map_err(|cause| {
                 let (name, upper) = (&source.name, upper.key());
                 let message =
                     format!("{upper} has a malformed selector for source {name}: {cause}");
                 Failure::new(Reason::InvalidParent, message)
             })?;
-        // Without `crossNamespace`, a child must be visible to both the upper object and the parent.
-        let parent_namespace = source.namespace_for(parent);
-        let namespace = source.namespace_for(upper.key()).or(parent_namespace);
-        for ChildQuery { key, query, wanted } in queries {
-            let mut found = self.find(cluster, namespace, Some(&query))?;
-            if namespace != parent_namespace {
-                found.entries.retain(|child| source.may_see(parent, child.key()));
+            // Without `crossNamespace`, a child must be visible to both the upper object and the parent.
+            let namespace = source.namespace_for(upper.key()).or(source.namespace_for(parent));
+            for ChildQuery { key, query, wanted } in queries {
+                let is_missing = match found_nothing.entry((namespace, query)) {
+                    Occupied(known) => *known.get(),
+                    Vacant(new) => {
+                        let mut found = self.find(cluster, namespace, Some(&new.key().1))?;
+                        if namespace != source.namespace_for(parent) {
+                            found.entries.retain(|child| source.may_see(parent, child.key()));
+                        }
+                        let is_missing = found.is_known_to_be_empty();
+                        matches.add_search(source, wanted, namespace, found);
+                        *new.insert(is_missing)
+                    }
+                };
+                matches.missing.extend((source.required && is_missing).then_some(key));
             }
-            let was_listed = matches!(found.freshness, Freshness::Current | Freshness::Stale);
-            if source.required && was_listed && found.entries.is_empty() {
-                matches.missing.push(key);
-            }
-            // Children tend to go in the order of their names, from one end.
-            let example = found.entries.get(found.entries.len() / 2).filter(|_| source.required);
-            let example = example.map(|child| child.key().clone());
-            matches.searches.push(Search {
-                wanted,
-                namespace: namespace.map(str::to_owned),
-                example,
-            });
-            matches.limit_freshness(found.freshness);
-            matches.entries.append(&mut found.entries);
         }
         Ok(())
     }
@@ -174,6 +173,25 @@ impl Matches {
             entries: entries.into_iter().collect(),
             ..Self::new(&self.cluster, None, self.freshness)
         }
+    }
+
+    fn is_known_to_be_empty(&self) -> bool {
+        self.entries.is_empty() && matches!(self.freshness, Freshness::Current | Freshness::Stale)
+    }
+
+    fn add_search(
+        &mut self,
+        source: &SourceRules,
+        wanted: Wanted,
+        namespace: Option<&str>,
+        mut found: Self,
+    ) {
+        // Children tend to go in the order of their names, from one end.
+        let example = found.entries.get(found.entries.len() / 2).filter(|_| source.required);
+        let example = example.map(|child| child.key().clone());
+        self.searches.push(Search { wanted, namespace: namespace.map(str::to_owned), example });
+        self.limit_freshness(found.freshness);
+        self.entries.append(&mut found.entries);
     }
 
     /// A group is only as fresh as the least fresh store that it depends on.

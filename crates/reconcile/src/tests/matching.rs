@@ -204,6 +204,15 @@ fn required_names_each_key_that_matches_nothing() {
 }
 
 #[test]
+fn via_objects_that_make_the_same_search_are_each_reported_as_missing() {
+    let pods = source("Pod", json!({"by": "All", "via": "Set"}), json!({"required": true}));
+    let objects =
+        [app(json!({})), object("Set", "a/x", json!({})), object("Set", "a/y", json!({}))];
+    let fixture = fixture([source("Set", by("All"), json!({})), pods], objects);
+    assert_eq!(fixture.groups("a/app").unwrap().remove(1).missing, ["x", "y"]);
+}
+
+#[test]
 fn a_kind_that_is_not_installed_blocks_every_parent() {
     let fixture = fixture([source("Uninstalled", by("Selector"), json!({}))], [app(json!({}))]);
     let failure = fixture.groups("a/app").unwrap_err();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use serde_json::{Value, json};
 use tributary_cache::Projection;
-use tributary_client::{InMemory, Key, Kind, Labels, LazyObject, Resource};
+use tributary_client::{Key, Kind, Labels, LazyObject, Resource};
 use tributary_manifests::{Document, Error, Node};
 use tributary_reconcile::{Rules, check_namespace};
 
@@ -37,9 +37,9 @@ pub(crate) struct OfflineCluster {
 
 pub(super) struct Collection {
     pub(super) discovered: Discovered,
-    objects: BTreeMap<Key, Object>,
+    pub(super) objects: BTreeMap<Key, Object>,
     /// Whether a server has said that the kind is not installed.
-    is_absent: bool,
+    pub(super) is_absent: bool,
 }
 
 impl OfflineCluster {
@@ -143,6 +143,10 @@ impl OfflineCluster {
                 collection.add(document, &self.default_namespace)?;
             }
         }
+        // Inserting keys in order leaves a tree's nodes half empty, and collecting them does not.
+        for Collection { objects, .. } in self.kinds.values_mut() {
+            *objects = std::mem::take(objects).into_iter().collect();
+        }
         if self.other_kinds.is_some() {
             self.check_metadata()?;
         }
@@ -173,13 +177,25 @@ impl OfflineCluster {
 
     fn check_metadata(&self) -> Result<(), Error> {
         for collection in self.collections() {
-            let kind = &collection.discovered.resource.kind;
-            let metadata = metadata_projection(kind);
-            for (key, object) in &collection.objects {
-                check_metadata(&metadata, &self.as_stored(kind, key, object), &object.document)?;
-            }
+            self.labels(collection).try_for_each(|labels| labels.map(drop))?;
         }
         Ok(())
+    }
+
+    /// Returns the labels of each object in turn. A list would refuse malformed metadata too, but
+    /// could not name the file and line.
+    pub(super) fn labels(
+        &self,
+        collection: &Collection,
+    ) -> impl Iterator<Item = Result<Labels, Error>> {
+        let kind = &collection.discovered.resource.kind;
+        let metadata = Projection::new(kind.clone(), Vec::new(), Vec::new(), Vec::new())
+            .expect("a projection without fields is within every limit");
+        collection.objects.iter().map(move |(key, object)| {
+            let projected = metadata.project(self.as_stored(kind, key, object).json().as_bytes());
+            let projected = projected.map_err(|cause| object.document.error_at("metadata", cause));
+            Ok(projected?.labels().clone())
+        })
     }
 
     /// Every kind. Those that specs name come last.
@@ -226,27 +242,6 @@ impl OfflineCluster {
         }
     }
 
-    /// Returns a server with the objects of one kind. An `optional` kind that the input does not
-    /// mention is treated as not installed.
-    pub(crate) fn server(&self, kind: &Kind, optional: bool) -> anyhow::Result<InMemory> {
-        let Collection { discovered, objects, is_absent, .. } = self.collection(kind)?;
-        let mut server = InMemory::default();
-        // Without a CRD, other versions only show that an optional kind is installed after all.
-        let other_versions = discovered.other_versions.as_ref().filter(|_| optional);
-        if let Some(wrong) = discovered.wrong_version.as_ref().or(other_versions) {
-            server.refuse_version(wrong.clone());
-        } else if !(*is_absent || optional && !discovered.is_known && objects.is_empty()) {
-            server.install(discovered.resource.clone(), discovered.schema.clone());
-            let metadata = metadata_projection(kind);
-            for (key, object) in objects {
-                let stored = self.as_stored(kind, key, object);
-                let labels = check_metadata(&metadata, &stored, &object.document)?;
-                server.insert_lazy(kind, key.clone(), labels, stored)?;
-            }
-        }
-        Ok(server)
-    }
-
     pub(crate) fn resource(&self, kind: &Kind) -> anyhow::Result<Resource> {
         Ok(self.collection(kind)?.discovered.resource.clone())
     }
@@ -274,7 +269,7 @@ impl OfflineCluster {
         Ok(self.as_stored(kind, key, object).json().value(&[])?)
     }
 
-    fn collection(&self, kind: &Kind) -> anyhow::Result<&Collection> {
+    pub(super) fn collection(&self, kind: &Kind) -> anyhow::Result<&Collection> {
         self.kinds.get(kind).with_context(|| format!("no Aggregation names {kind}"))
     }
 
@@ -400,22 +395,6 @@ pub(super) fn inherit(given: &mut Value, stored: &Value) {
             given[field] = stored[field].clone();
         }
     }
-}
-
-fn metadata_projection(kind: &Kind) -> Projection {
-    Projection::new(kind.clone(), Vec::new(), Vec::new(), Vec::new())
-        .expect("a projection without fields is within every limit")
-}
-
-/// Returns an object's labels. A list would refuse malformed metadata too, but could not name the
-/// file and line.
-fn check_metadata(
-    metadata: &Projection,
-    object: &LazyObject,
-    document: &Document,
-) -> Result<Labels, Error> {
-    let projected = metadata.project(object.json().as_bytes());
-    Ok(projected.map_err(|cause| document.error_at("metadata", cause))?.labels().clone())
 }
 
 /// Tools' own files, such as a `kustomization.yaml`, have a kind but are never in a cluster. Nor is

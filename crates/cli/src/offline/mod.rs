@@ -7,6 +7,7 @@ mod cluster;
 mod discovery;
 mod dynamic_server;
 mod dynamic_sources;
+mod kind_server;
 mod members;
 mod object;
 mod rollup;

@@ -10,6 +10,7 @@ use tributary_reconcile::{
 };
 use tributary_runtime::{DryRun, dry_run};
 
+use super::kind_server::KindServer;
 use super::{Members, OfflineCluster, list_dynamic_sources};
 use crate::block_on::block_on;
 
@@ -36,7 +37,7 @@ impl Snapshot {
             let (cluster, is_stale) = find(member);
             let Some(cluster) = cluster else { return anyhow::Ok(View::unknown(spec)) };
             let kind = spec.projection.kind();
-            let server = cluster.server(kind, plan.rules().can_do_without(kind))?;
+            let server = KindServer::new(cluster, kind, plan.rules().can_do_without(kind))?;
             let view = block_on(View::snapshot(&server, spec, None));
             Ok(if is_stale { view.into_stale() } else { view })
         };
@@ -48,7 +49,7 @@ impl Snapshot {
         {
             source.views().for_each(|view| _ = view.set_stale(true));
         }
-        let parents = local.server(plan.rules().parent_kind(), false)?;
+        let parents = KindServer::new(local, plan.rules().parent_kind(), false)?.into_copy()?;
         Ok(Self { reconciler: Arc::new(reconciler), parents })
     }
 

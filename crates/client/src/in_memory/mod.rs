@@ -4,7 +4,6 @@ mod json_text;
 mod lazy_object;
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -112,21 +111,10 @@ impl ApiServer for InMemory {
     }
 
     async fn list(&self, collection: &Collection, page: Page<'_>) -> Result<Bytes, ApiError> {
-        let Collection { resource, namespace, selector, .. } = collection;
-        let objects = self.installed(resource)?.objects.lock();
-        let after = page.after.and_then(|token| token.split_once('\0'));
-        let start = after.map_or(Bound::Unbounded, |(namespace, name)| {
-            Bound::Excluded(Key::new(namespace, name))
-        });
-        let mut rest = objects
-            .range((start, Bound::Unbounded))
-            .filter(|(key, _)| namespace.is_none() || key.namespace() == namespace.as_deref())
-            .filter(|(_, (labels, _))| selector.matches(labels));
-        let items: Vec<_> = rest.by_ref().take(page.limit as usize).collect();
-        let last = rest.next().and(items.last());
-        let next =
-            last.map(|(key, _)| [key.namespace().unwrap_or_default(), key.name()].join("\0"));
-        Ok(LazyObject::page(items.iter().map(|(_, (_, object))| object.clone()), next.as_deref()))
+        let objects = self.installed(&collection.resource)?.objects.lock();
+        Ok(LazyObject::page_of(&objects, collection, page, |_, (labels, object)| {
+            collection.selector.matches(labels).then(|| object.clone())
+        }))
     }
 
     async fn watch(

@@ -4,7 +4,8 @@
 //! result beside this crate's manifest. This crate embeds those files, so installing Tributary
 //! needs no wasm toolchain.
 
-const COMPONENTS: &[(&str, &[u8])] = &[
+// A `const` would be copied into every crate that inlines one of the functions below.
+static COMPONENTS: &[(&str, &[u8])] = &[
     ("cel", include_bytes!("../cel.wasm")),
     ("health", include_bytes!("../health.wasm")),
     ("lua", include_bytes!("../lua.wasm")),

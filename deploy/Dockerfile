@@ -18,6 +18,7 @@ LABEL org.opencontainers.image.title="Tributary" \
       org.opencontainers.image.description="Keeps a parent's status true to its children" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /image /
+ENV TRIBUTARY_PRECOMPILED_DIR=/usr/local/lib/tributary
 # A number, so that a kubelet can tell that it is not root.
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/tributary"]

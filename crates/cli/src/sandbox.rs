@@ -1,19 +1,28 @@
-//! The sandbox of a command, and where it caches compiled components.
+//! The sandbox of a command, and where it finds compiled components.
 
 use std::path::PathBuf;
 
 use anyhow::Context;
 use tributary_runtime::MAX_CONCURRENT_LISTS;
-use tributary_sandbox::Sandbox;
+use tributary_sandbox::{Precompiled, Sandbox};
 
 /// Starts a sandbox with room for a transform in each concurrent list, and for the command's own call.
 pub(crate) fn sandbox() -> anyhow::Result<Sandbox> {
     let sandbox = Sandbox::new(MAX_CONCURRENT_LISTS as u32 + 1, cache_dir());
-    sandbox.map_err(anyhow::Error::from).context("cannot start the sandbox")
+    let sandbox = sandbox.map_err(anyhow::Error::from).context("cannot start the sandbox")?;
+    Ok(sandbox.with_precompiled(precompiled()))
 }
 
 /// Returns the folder that holds compiled and pulled components.
 pub(crate) fn cache_dir() -> Option<PathBuf> {
-    let given = std::env::var_os("TRIBUTARY_CACHE_DIR").filter(|path| !path.is_empty());
-    given.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("tributary")))
+    folder_in("TRIBUTARY_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("tributary")))
+}
+
+/// Returns the plugins that `plugin precompile` has compiled.
+pub(crate) fn precompiled() -> Option<Precompiled> {
+    folder_in("TRIBUTARY_PRECOMPILED_DIR").map(Precompiled::new)
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }

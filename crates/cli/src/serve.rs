@@ -14,7 +14,7 @@ use tributary_operator::{Election, Options, RequestLimits, RollupOptions};
 
 use crate::console::LogFormat;
 use crate::error::BadInput;
-use crate::sandbox::cache_dir;
+use crate::sandbox::{cache_dir, precompiled};
 use crate::{cluster, console};
 
 const EXAMPLES: &str = "\
@@ -101,6 +101,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             timeouts: Timeouts { request: args.request_timeout, watch: args.watch_timeout },
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
+            precompiled: precompiled(),
             allow_kubeconfig_exec: args.allow_kubeconfig_exec,
             limits: RequestLimits {
                 write_rate: args.max_write_rate,

@@ -20,6 +20,7 @@
 //!     timeouts: Timeouts { request: Duration::from_secs(30), watch: Duration::from_secs(60) },
 //!     plugin_dir: None,
 //!     cache_dir: None,
+//!     precompiled: None,
 //!     allow_kubeconfig_exec: false,
 //!     limits: RequestLimits { write_rate: 500.try_into()?, in_flight: 32.try_into()? },
 //!     resources: ResourceLimits {
@@ -72,7 +73,7 @@ use tributary_cache::{BlockingPool, Budget, Cluster, ThreadPool};
 use tributary_client::{ConnectError, Remote, Timeouts, set_user_agent};
 pub use tributary_runtime::RequestLimits;
 use tributary_runtime::{PluginLoader, Throttle};
-use tributary_sandbox::{Bytes, Limits, Sandbox};
+use tributary_sandbox::{Bytes, Limits, Precompiled, Sandbox};
 
 use crate::aggregation::AggregationContext;
 use crate::collector::OperatorCollector;
@@ -105,6 +106,8 @@ pub struct Options {
     pub plugin_dir: Option<PathBuf>,
     /// Where components and their compiled code are kept.
     pub cache_dir: Option<PathBuf>,
+    /// The plugins that were compiled ahead of time.
+    pub precompiled: Option<Precompiled>,
     /// Lets a MemberCluster's kubeconfig run a program.
     pub allow_kubeconfig_exec: bool,
     /// Limits on requests to the API server.
@@ -152,7 +155,8 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
     let sandbox = Sandbox::new(slots as u32, cache_dir.clone());
     let ResourceLimits { cache_memory, call_memory, plugin_ceilings } = options.resources;
     let sandbox = sandbox.map_err(|error| Error::Sandbox(error.into()))?;
-    let loader = PluginLoader::new(sandbox.with_call_memory(call_memory));
+    let sandbox = sandbox.with_call_memory(call_memory).with_precompiled(options.precompiled);
+    let loader = PluginLoader::new(sandbox);
     let loader = Arc::new(loader.with_ceilings(plugin_ceilings));
     let budget = Budget::new(cache_memory.try_into().unwrap_or(usize::MAX));
 

@@ -1,25 +1,23 @@
 //! Compiles and links a component, and checks its imports and exports against the WIT.
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::component::Linker;
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::bindings::exports::tributary::plugin::{aggregate, transform};
 use crate::call::{CallMemory, Component, Export};
 use crate::compile_cache::CompileCache;
 use crate::compiler::Compiler;
 use crate::host::{self, Host};
-use crate::limits::Limits;
 use crate::log::one_line;
-use crate::pieces;
-use crate::resident::release_free_memory;
+use crate::precompiled::Precompiled;
+use crate::resident::{release_free_memory, release_program_pages};
 use crate::ticker::Ticker;
+use crate::{engine, pieces};
 
 /// The size of the largest component that is loaded. A plugin written in Python is about 18 MB.
 pub const MAX_COMPONENT_SIZE: u64 = 64 << 20;
@@ -74,6 +72,7 @@ pub struct Sandbox {
     compiler: Compiler,
     ticker: Arc<Ticker>,
     compile_cache: Option<CompileCache>,
+    precompiled: Option<Precompiled>,
     call_memory: CallMemory,
     /// The components in use, by digest. Each has its own lock, so that concurrent loads of one
     /// component compile it once, without blocking the loads of other components.
@@ -84,27 +83,15 @@ impl Sandbox {
     /// Reserves memory for `calls` concurrent calls, which the caller must not exceed. Compiled
     /// code is kept in a private folder inside `cache`.
     pub fn new(calls: u32, cache: Option<PathBuf>) -> wasmtime::Result<Self> {
-        let mut config = Config::new();
-        config.epoch_interruption(true);
-        // The frames of a guest's panic handler would fill half of the default 20.
-        config.wasm_backtrace_max_frames(NonZeroUsize::new(32));
-        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-        // Backtraces need neither, because they use frame pointers and show only function names.
-        config.generate_address_map(false).native_unwind_info(cfg!(windows));
-        let mut pooled = config.clone();
-        pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
-        let engine = Engine::new(&pooled).or_else(|error| {
-            tracing::warn!("no address space for an instance pool, so calls are slower: {error:#}");
-            Engine::new(&config)
-        })?;
-
+        let engine = engine::start(calls)?;
         let mut linker = Linker::new(&engine);
         host::add_to_linker(&mut linker)?;
         Ok(Self {
             linker,
-            compiler: Compiler::new(config),
+            compiler: Compiler::new(engine::config()),
             call_memory: CallMemory::new(u64::MAX),
             compile_cache: cache.and_then(|folder| CompileCache::open(&folder, &engine)),
+            precompiled: None,
             ticker: Arc::new(Ticker::start(move || engine.increment_epoch())?),
             loaded: Mutex::default(),
         })
@@ -116,6 +103,11 @@ impl Sandbox {
         Self { call_memory: CallMemory::new(bytes), ..self }
     }
 
+    /// Uses the code that was compiled ahead of time, for the components that have some.
+    pub fn with_precompiled(self, precompiled: Option<Precompiled>) -> Self {
+        Self { precompiled, ..self }
+    }
+
     /// Compiles and links a component, or returns the copy that is already in use. None of the
     /// component's code runs. A panic on one of the compiler's threads resumes in the caller.
     pub fn load(&self, bytes: &[u8]) -> Result<Arc<Component>, LoadError> {
@@ -123,7 +115,7 @@ impl Sandbox {
         self.load_with_digest(bytes, digest(bytes))
     }
 
-    /// [`load`](Self::load) for a component whose [`digest`] is known. If its code is in the cache,
+    /// [`load`](Self::load) for a component whose [`digest`] is known. If it need not be compiled,
     /// the component is not read at all, and so takes no memory if it is mapped from a file.
     pub fn load_with_digest(
         &self,
@@ -145,7 +137,11 @@ impl Sandbox {
     }
 
     fn cached_or_compile(&self, bytes: &[u8], digest: &str) -> Result<Compiled, LoadError> {
-        let compiled = self.cached(digest).map_or_else(|| self.compile(bytes, digest), Ok);
+        let precompiled = self.precompiled.as_ref();
+        let found = precompiled.and_then(|folder| folder.get(self.linker.engine(), digest));
+        // A compile would have released the pages that served only to start.
+        let found = found.inspect(|_| release_program_pages()).or_else(|| self.cached(digest));
+        let compiled = found.map_or_else(|| self.compile(bytes, digest), Ok);
         release_free_memory();
         compiled
     }
@@ -217,34 +213,6 @@ impl Sandbox {
 }
 
 type Compiled = wasmtime::component::Component;
-
-/// Sizes the pool so that every call can use the maximum, and no call can starve another.
-fn pool(calls: u32) -> PoolingAllocationConfig {
-    const CORE_INSTANCES: u32 = 128;
-    const MEMORIES: u32 = 4;
-    const TABLES: u32 = 16;
-    /// An instance takes 32 bytes for each function in a table, and only as many as it needs.
-    const INSTANCE_BYTES: usize = 64 << 20;
-    let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(calls)
-        .max_component_instance_size(INSTANCE_BYTES)
-        .max_core_instance_size(INSTANCE_BYTES)
-        .max_core_instances_per_component(CORE_INSTANCES)
-        .total_core_instances(calls * CORE_INSTANCES)
-        .max_memories_per_module(MEMORIES)
-        .max_memories_per_component(MEMORIES)
-        .total_memories(calls * MEMORIES)
-        .max_memory_size(Limits::MAX.memory.try_into().unwrap_or(usize::MAX))
-        .max_tables_per_module(TABLES)
-        .max_tables_per_component(TABLES)
-        .total_tables(calls * TABLES)
-        .table_elements(100_000)
-        .total_stacks(0)
-        .linear_memory_keep_resident(2 << 20)
-        .table_keep_resident(64 << 10)
-        .pagemap_scan(Enabled::Auto);
-    pool
-}
 
 pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     match bytes {

@@ -44,7 +44,7 @@ fn set_mmap_threshold(_bytes: i32) {
 
 /// Unmaps the pages of the program's own file, many of which are used only to start or to compile.
 /// They remain in the kernel's cache, and those that are still needed come back with a minor fault.
-fn release_program_pages() {
+pub(crate) fn release_program_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     if let Ok(program) = std::env::current_exe()
         && let Ok(smaps) = std::fs::read_to_string("/proc/self/smaps")

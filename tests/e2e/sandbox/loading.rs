@@ -113,6 +113,28 @@ fn a_damaged_compile_cache_is_compiled_again() {
     assert_eq!(eval.cache_dir(&file.join("below-a-file")).run().succeeds().stdout, expected);
 }
 
+#[test]
+fn a_precompiled_built_in_is_not_compiled_again() {
+    let (cache, precompiled) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let spec = json!({"plugin": {"builtin": "progress"}});
+    let eval = Eval::empty().objects(scenario(json!({}), spec));
+    let expected = eval.run().succeeds().stdout;
+
+    let folder = precompiled.path().join("new");
+    eval.tributary(["plugin", "precompile", folder.to_str().unwrap(), "progress"]).succeeds();
+    let eval = eval.cache_dir(cache.path()).env("TRIBUTARY_PRECOMPILED_DIR", &folder);
+    assert_eq!(eval.run().succeeds().stdout, expected);
+    assert_eq!(files_below(cache.path()), [] as [PathBuf; 0]);
+
+    let [file] = &files_below(&folder)[..] else { panic!("one component is precompiled") };
+    fs::write(file, "the code of another version").unwrap();
+    assert_eq!(eval.run().exits(0, &["cannot use", ".cwasm"]).stdout, expected);
+
+    let below_a_file = file.join("folder");
+    eval.tributary(["plugin", "precompile", below_a_file.to_str().unwrap()])
+        .exits(2, &["cannot compile", "folder"]);
+}
+
 fn files_below(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect(),

@@ -5,6 +5,7 @@ mod file;
 mod inspect;
 mod list;
 mod new;
+mod precompile;
 mod pull;
 mod push;
 mod test;
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Push(push::Args),
     /// Download a plugin from an OCI registry
     Pull(pull::Args),
+    /// Compile the built-in plugins to native code, for an image of the operator
+    Precompile(precompile::Args),
 }
 
 pub(crate) fn run(command: Command) -> anyhow::Result<()> {
@@ -36,5 +39,6 @@ pub(crate) fn run(command: Command) -> anyhow::Result<()> {
         Command::List => list::run(),
         Command::Push(args) => push::run(args),
         Command::Pull(args) => pull::run(args),
+        Command::Precompile(args) => precompile::run(args),
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use clap::ValueEnum;
 use tempfile::TempDir;
-use tributary_testkit::{ControlPlane, Daemon, Operator, try_component};
+use tributary_testkit::{ControlPlane, Daemon, Operator, cargo, try_component};
 
 use super::job::Job;
 use crate::workspace;
@@ -65,10 +65,17 @@ impl Programs {
             Contender::Tributary | Contender::TributaryHealth => {
                 let dir = tempfile::tempdir()?;
                 fs::copy(&self.plugin, dir.path().join("replicas.wasm"))?;
+                if contender == Contender::TributaryHealth {
+                    // The operator's image holds the built-in plugins as native code.
+                    let mut precompile = Command::new(&self.tributary);
+                    precompile.args(["plugin", "precompile"]).arg(dir.path()).arg("health");
+                    cargo::run(&mut precompile)?;
+                }
                 let operator = Operator::command(&self.tributary, &plane.kubeconfig(), "default")
                     .plugin_dir(dir.path())
                     .args(["--listen", "127.0.0.1:0"])
-                    // The cache is empty, so the time to start includes compiling the plugin.
+                    .env("TRIBUTARY_PRECOMPILED_DIR", dir.path())
+                    // The cache is empty, so the time to start includes compiling any other plugin.
                     .env("TRIBUTARY_CACHE_DIR", dir.path().join("cache"));
                 Running::Tributary { operator: operator.start()?.into(), _dir: dir }
             }

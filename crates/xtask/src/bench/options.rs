@@ -45,7 +45,9 @@ pub(crate) struct Options {
 impl Options {
     /// The binary to measure, which is built if none is given.
     pub(super) fn tributary(&self) -> Result<PathBuf> {
-        self.binary.clone().map_or_else(workspace::release_tributary, Ok)
+        // Some parts run it in another folder.
+        let given = self.binary.as_ref().map(std::path::absolute).transpose()?;
+        given.map_or_else(workspace::release_tributary, Ok)
     }
 }
 

@@ -40,6 +40,8 @@ pluginLimits:
   output: ""
 # Lets whoever writes a MemberCluster's Secret run programs as the operator.
 allowKubeconfigExec: false
+# Refuses every Plugin that does not set source.verify.
+requireSignedPlugins: false
 
 rollups:
   # Lets the operator list and watch every kind in every namespace, Secrets too, and review what

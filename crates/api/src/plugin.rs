@@ -53,6 +53,7 @@ pub struct PluginSpec {
         "rule": "has(self.image) || !(has(self.pullSecret) || has(self.caConfigMap) || has(self.plainHttp) || has(self.interval))",
         "message": "pullSecret, caConfigMap, plainHttp and interval go with image",
     },
+    {"rule": "has(self.image) || !has(self.verify)", "message": "verify goes with image"},
 ]))]
 pub struct PluginSource {
     /// An OCI artifact, with its registry's host: `HOST/REPOSITORY:TAG` or `HOST/REPOSITORY@sha256:HEX`.
@@ -80,6 +81,9 @@ pub struct PluginSource {
     /// How often the tag of `image` is checked. Default: `5m`; at least `1s`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<Duration>,
+    /// Who must have signed `image`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verify>,
     /// A ConfigMap in the operator's namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_map: Option<ConfigMapKey>,
@@ -106,6 +110,52 @@ pub struct CaConfigMap {
     #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
     pub name: String,
     /// The entry's key. Default: `ca.crt`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub key: Option<String>,
+}
+
+/// Who must have signed an image with cosign. Exactly one of `secret`, `configMap` and `keyless` is set.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "[has(self.secret), has(self.configMap), has(self.keyless)].exists_one(given, given)",
+    "message": "set exactly one of secret, configMap and keyless",
+}]))]
+pub struct Verify {
+    /// Public keys in PEM, any of which may have signed. The default `key` is `cosign.pub`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<DataKey>,
+    /// Public keys in PEM, any of which may have signed. The default `key` is `cosign.pub`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_map: Option<DataKey>,
+    /// The identity in a Sigstore certificate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keyless: Option<Keyless>,
+}
+
+/// The identity that a keyless signature must have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Keyless {
+    /// The URL of the OIDC issuer.
+    #[schemars(length(min = 1, max = 1024))]
+    pub issuer: String,
+    /// The signer's email address or URI, in which `*` stands for any text.
+    #[schemars(length(min = 1, max = 1024))]
+    pub subject: String,
+    /// A ConfigMap with Sigstore's trusted root. The default `key` is `trusted_root.json`.
+    pub trusted_root: DataKey,
+}
+
+/// One entry of the `data` of a Secret or a ConfigMap in the operator's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DataKey {
+    /// The object's name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub name: String,
+    /// The entry's key.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<String>,
@@ -153,6 +203,9 @@ pub struct PluginStatus {
     /// The SHA-256 of the component in use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// The digest of the manifest whose signature was verified for the component in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified_manifest: Option<String>,
     /// The SHA-256 of the component that the source last gave. It differs from `digest` while that
     /// component is refused or held back.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -13,9 +13,9 @@ use tributary_client::Kind;
 use tributary_manifests::{Document, Error};
 use tributary_reconcile::{
     HealthRules, ImageRules, Location, Plan, PlanError, Plugin, PluginRules, PluginUse, Reason,
-    ResolveError, Resolver, Rules,
+    ResolveError, Resolver, Rules, VerifyRules,
 };
-use tributary_registry::{Authorities, Reference};
+use tributary_registry::{Authorities, Policy, Reference};
 use tributary_runtime::{PluginLoader, Sandboxed, read_component};
 
 use crate::cluster::OperatorCluster;
@@ -166,10 +166,9 @@ fn load_plugin(
             ("spec.source.file", path.display().to_string(), bytes)
         }
         Location::ConfigMap { name, key } => {
-            let bytes = config_map_entry(documents, name, "binaryData", key).and_then(|text| {
-                ByteString::deserialize(text).map_err(|_| anyhow!("{key:?} is not base64"))
-            });
-            ("spec.source.configMap", format!("ConfigMap {name}"), bytes.map(|bytes| bytes.0))
+            let text = config_map_entry(documents, name, "binaryData", key);
+            let bytes = text.and_then(|text| from_base64(key, text));
+            ("spec.source.configMap", format!("ConfigMap {name}"), bytes)
         }
         Location::Image(image) => {
             ("spec.source.image", image.reference.clone(), Ok(pull(image, plugin, documents)?))
@@ -192,8 +191,42 @@ fn pull(rules: &ImageRules, plugin: &Document, documents: &[Document]) -> Result
                 plugin.error_at("spec.source.caConfigMap", format!("ConfigMap {name}: {cause}"))
             })?,
     };
-    let pulled = registry::pull(&registry::image(reference, authorities, rules.plain_http));
+    let policy = rules.verify.as_ref().map(|verify| {
+        let kind = if verify.is_in_secret { "Secret" } else { "ConfigMap" };
+        policy(verify, documents).map_err(|cause| {
+            plugin.error_at("spec.source.verify", format!("{kind} {}: {cause}", verify.name))
+        })
+    });
+    let image = registry::image(reference, authorities, rules.plain_http);
+    let pulled = registry::pull(&image, policy.transpose()?.as_ref());
     Ok(pulled.map_err(|error| plugin.error_at(FIELD, format!("{error:#}")))?.component.into())
+}
+
+fn policy(rules: &VerifyRules, documents: &[Document]) -> anyhow::Result<Policy> {
+    let VerifyRules { is_in_secret, name, key, identity } = rules;
+    let content = if *is_in_secret {
+        secret_entry(documents, name, key)?
+    } else {
+        config_map_entry(documents, name, "data", key)?.as_str().unwrap_or_default().into()
+    };
+    Ok(match identity {
+        Some((issuer, subject)) => Policy::keyless(&content, issuer, subject)?,
+        None => Policy::from_keys(&content)?,
+    })
+}
+
+fn secret_entry(documents: &[Document], name: &str, key: &str) -> anyhow::Result<Vec<u8>> {
+    let secret = documents::find(documents, &Kind::new("v1", "Secret"), name);
+    let secret = &secret.context("it is not in the input")?.value;
+    if let Some(text) = secret["stringData"][key].as_str() {
+        return Ok(text.into());
+    }
+    let text = secret["data"].get(key);
+    from_base64(key, text.with_context(|| format!("it has no data under the key {key:?}"))?)
+}
+
+fn from_base64(key: &str, text: &Value) -> anyhow::Result<Vec<u8>> {
+    Ok(ByteString::deserialize(text).map_err(|_| anyhow!("{key:?} is not base64"))?.0)
 }
 
 fn config_map_entry<'a>(

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use tributary_registry::{Access, Authorities, Cache, Credentials, Image, Pulled, Reference};
+use tributary_registry::{
+    Access, Authorities, Cache, Credentials, Image, Policy, Pulled, Reference,
+};
 
 use crate::block_on::block_on;
 use crate::error::BadInput;
@@ -46,7 +48,7 @@ pub(crate) fn image(reference: Reference, authorities: Authorities, plain_http: 
     Image { reference, access: Access { credentials, authorities, plain_http, timeout: TIMEOUT } }
 }
 
-pub(crate) fn pull(image: &Image) -> anyhow::Result<Pulled> {
+pub(crate) fn pull(image: &Image, policy: Option<&Policy>) -> anyhow::Result<Pulled> {
     let cache = Cache::new(cache_dir().as_deref());
-    block_on(image.pull(&cache)).with_context(|| format!("cannot pull {}", image.reference))
+    block_on(image.pull(policy, &cache)).with_context(|| format!("cannot pull {}", image.reference))
 }

@@ -39,6 +39,9 @@ pub(crate) struct Args {
     /// Let MemberClusters' kubeconfigs run programs, so that whoever writes those Secrets can too
     #[arg(long)]
     allow_kubeconfig_exec: bool,
+    /// Refuse every Plugin that does not set source.verify
+    #[arg(long)]
+    require_signed_plugins: bool,
     /// How long the API server may stay silent in a request
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = timeout)]
     request_timeout: Duration,
@@ -102,6 +105,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             plugin_dir: args.plugin_dir,
             cache_dir: cache_dir(),
             precompiled: precompiled(),
+            require_signed_plugins: args.require_signed_plugins,
             allow_kubeconfig_exec: args.allow_kubeconfig_exec,
             limits: RequestLimits {
                 write_rate: args.max_write_rate,

@@ -21,6 +21,7 @@
 //!     plugin_dir: None,
 //!     cache_dir: None,
 //!     precompiled: None,
+//!     require_signed_plugins: false,
 //!     allow_kubeconfig_exec: false,
 //!     limits: RequestLimits { write_rate: 500.try_into()?, in_flight: 32.try_into()? },
 //!     resources: ResourceLimits {
@@ -108,6 +109,8 @@ pub struct Options {
     pub cache_dir: Option<PathBuf>,
     /// The plugins that were compiled ahead of time.
     pub precompiled: Option<Precompiled>,
+    /// Refuses every Plugin that does not verify a signature.
+    pub require_signed_plugins: bool,
     /// Lets a MemberCluster's kubeconfig run a program.
     pub allow_kubeconfig_exec: bool,
     /// Limits on requests to the API server.
@@ -188,6 +191,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         pool: pool.clone(),
         cache: tributary_registry::Cache::new(cache_dir.as_deref()),
         registry_timeout: timeouts.request,
+        require_signed: options.require_signed_plugins,
     });
     let members = Arc::new(MemberContext {
         resources: Resources::watch::<MemberCluster>(&cluster, &pool, main_flow()),

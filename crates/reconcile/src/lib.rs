@@ -131,7 +131,7 @@ pub use parent::{Parent, SETTLING, Write};
 pub use pieces::{Method, PieceSizes};
 pub use plan::Plan;
 pub use plugin::{NoSuchBuiltin, Plugin, Resolve, ResolveError, Resolver};
-pub use plugin_spec::{ImageRules, Location, PluginRules};
+pub use plugin_spec::{ImageRules, Location, PluginRules, VerifyRules};
 pub use prometheus::{Answers, Asked, EndpointRules, MAX_QUESTIONS, Question};
 pub use reconcile::{Reconcile, Requeue, Trigger};
 pub use reconciler::Reconciler;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tributary_api::{PluginSource, PluginSpec};
+use tributary_api::{DataKey, Keyless, PluginSource, PluginSpec, Verify};
 use tributary_sandbox::Limits;
 
 use crate::failure::{At, Invalid};
@@ -38,6 +38,38 @@ pub struct ImageRules {
     pub plain_http: bool,
     /// How often a tag is checked.
     pub interval: Duration,
+    /// Who must have signed it.
+    pub verify: Option<VerifyRules>,
+}
+
+/// Who must have signed an image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VerifyRules {
+    /// Whether the public keys or the trusted root are in a Secret, and not in a ConfigMap.
+    pub is_in_secret: bool,
+    /// That object's name.
+    pub name: String,
+    /// The entry's key.
+    pub key: String,
+    /// The issuer and the subject of a keyless signature. The entry is then a trusted root.
+    pub identity: Option<(String, String)>,
+}
+
+impl VerifyRules {
+    fn new(Verify { secret, config_map, keyless }: Verify) -> Result<Self, Invalid> {
+        let is_in_secret = secret.is_some();
+        let (DataKey { name, key }, default_key, identity) = match (secret, config_map, keyless) {
+            (Some(keys), None, None) | (None, Some(keys), None) => (keys, "cosign.pub", None),
+            (None, None, Some(Keyless { issuer, subject, trusted_root })) => {
+                (trusted_root, "trusted_root.json", Some((issuer, subject)))
+            }
+            _ => {
+                let cause = "set exactly one of secret, configMap and keyless";
+                return Err(Invalid::new("spec.source.verify", cause));
+            }
+        };
+        Ok(Self { is_in_secret, name, key: key.unwrap_or_else(|| default_key.into()), identity })
+    }
 }
 
 impl Location {
@@ -48,6 +80,7 @@ impl Location {
             ca_config_map,
             plain_http,
             interval,
+            verify,
             config_map,
             file,
         } = source;
@@ -64,7 +97,9 @@ impl Location {
                     .map(|entry| (entry.name, entry.key.unwrap_or_else(|| "ca.crt".to_owned()))),
                 plain_http: plain_http.unwrap_or_default(),
                 interval: parse_interval(interval)?,
+                verify: verify.map(VerifyRules::new).transpose()?,
             })),
+            (None, ..) if verify.is_some() => wrong("verify goes with image"),
             (None, ..) if has_settings => {
                 wrong("pullSecret, caConfigMap, plainHttp and interval go with image")
             }

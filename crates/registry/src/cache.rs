@@ -1,7 +1,8 @@
-//! Components and manifests on disk, so that a restart works without the registry.
+//! Components, manifests and signatures on disk, so that a restart works without the registry.
 //!
 //! Each file is named after its digest, which is verified on every read. A damaged or forged file
-//! is therefore never used, and processes can share the folder without locks.
+//! is therefore never used, and processes can share the folder without locks. A signature's file is
+//! named after its manifest, and is used only if a policy accepts it.
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -11,12 +12,13 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
-use crate::Digest;
 use crate::artifact::MAX_COMPONENT_SIZE;
 use crate::blocking::blocking;
+use crate::{Digest, Signed};
 
 const MAX_UNUSED_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 const CAPACITY: u64 = 1 << 30;
+const SIGNED_SUFFIX: &str = ".signed";
 
 /// Stores content by digest. The cache only saves requests, so it never returns an error.
 #[derive(Clone, Debug)]
@@ -42,7 +44,7 @@ impl Cache {
         blocking(move || {
             let digest = Digest::of(&bytes);
             if read(&folder, digest).is_none()
-                && let Err(error) = write(&folder, digest, &bytes)
+                && let Err(error) = write(&folder, &digest.hex(), &bytes)
             {
                 tracing::warn!("cannot keep {digest} in {}: {error}", folder.display());
             }
@@ -50,6 +52,23 @@ impl Cache {
             let _ = evict(&folder, CAPACITY);
         })
         .await;
+    }
+
+    /// Returns a manifest with the signature that was stored for it, which may be forged.
+    pub(crate) async fn get_signed(&self, manifest: Digest) -> Option<Signed> {
+        let path = self.folder.as_ref()?.join(manifest.hex() + SIGNED_SUFFIX);
+        let signed: Signed =
+            serde_json::from_slice(&blocking(|| fs::read(path)).await.ok()?).ok()?;
+        (signed.digest() == manifest).then_some(signed)
+    }
+
+    /// Stores a manifest with its signature.
+    pub async fn put_signed(&self, signed: &Signed) {
+        let Some(folder) = self.folder.clone() else { return };
+        let (name, json) = (signed.digest().hex() + SIGNED_SUFFIX, serde_json::to_vec(signed));
+        if let Err(error) = blocking(move || write(&folder, &name, &json?)).await {
+            tracing::warn!("cannot keep the signature of {}: {error}", signed.digest());
+        }
     }
 }
 
@@ -68,13 +87,13 @@ fn read(folder: &Path, digest: Digest) -> Option<Bytes> {
     Some(bytes.into())
 }
 
-fn write(folder: &Path, digest: Digest, bytes: &[u8]) -> io::Result<()> {
+fn write(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     // Only this user can read a temporary file, so a component from a private registry stays
     // private.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
-    file.persist(folder.join(digest.hex()))?;
+    file.persist(folder.join(name))?;
     Ok(())
 }
 
@@ -83,8 +102,8 @@ fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
     let describe = |entry: fs::DirEntry| {
         // The folder may be shared with someone else's files.
         let name = entry.file_name().into_string().ok()?;
-        let is_ours =
-            name.starts_with(".tmp") || format!("sha256:{name}").parse::<Digest>().is_ok();
+        let hex = name.strip_suffix(SIGNED_SUFFIX).unwrap_or(&name);
+        let is_ours = name.starts_with(".tmp") || format!("sha256:{hex}").parse::<Digest>().is_ok();
         let metadata = entry.metadata().ok().filter(|_| is_ours)?;
         Some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
     };
@@ -111,7 +130,7 @@ mod tests {
         let path = |name: &str| folder.join(Digest::of(name.as_bytes()).hex());
         let ages = [("aaaa", 1), ("bbbb", 2), ("cccc", 29), ("dddd", 31), ("eeee", 40)];
         for (name, days) in ages {
-            write(folder, Digest::of(name.as_bytes()), name.as_bytes()).unwrap();
+            write(folder, &Digest::of(name.as_bytes()).hex(), name.as_bytes()).unwrap();
             let used = SystemTime::now() - Duration::from_secs(days * 24 * 3600);
             File::open(path(name)).unwrap().set_modified(used).unwrap();
         }

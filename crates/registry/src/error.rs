@@ -10,6 +10,9 @@ pub enum Error {
     /// fail until the registry's content or the access settings change.
     #[error("{0}")]
     Refused(String),
+    /// The manifest has no signature that the policy accepts. One may yet be added.
+    #[error("{0}")]
+    Unverified(String),
 }
 
 impl Error {

@@ -5,20 +5,13 @@ use reqwest::header::{self, HeaderValue};
 use reqwest::{Method, Request, Response};
 
 use crate::artifact::{self, Artifact, MAX_COMPONENT_SIZE};
-use crate::blocking::blocking;
+use crate::content::{self, MAX_MANIFEST_SIZE, check_digest};
 use crate::session::{Session, location};
-use crate::{Access, Cache, Digest, Error, Reference};
+use crate::{Access, Cache, Digest, Error, Policy, Reference, Signed, signature};
 
-/// The distribution specification requires clients and registries to accept manifests of this size.
-const MAX_MANIFEST_SIZE: u64 = 4 << 20;
 /// A whole push or pull may take this many times `Access::timeout`, so that a server cannot keep it
 /// open by sending slowly.
 const TOTAL_TIMEOUT_FACTOR: u32 = 20;
-/// Indexes are accepted only so that the error can say that the reference points to one.
-const ACCEPT: &str = "application/vnd.oci.image.manifest.v1+json, \
-                      application/vnd.docker.distribution.manifest.v2+json, \
-                      application/vnd.oci.image.index.v1+json, \
-                      application/vnd.docker.distribution.manifest.list.v2+json";
 
 /// A plugin in a registry.
 pub struct Image {
@@ -34,25 +27,43 @@ pub struct Pulled {
     pub manifest: Digest,
     /// The component, which has the digest and size that the manifest gives.
     pub component: Bytes,
+    /// The signature that the policy accepted, if the pull had one.
+    pub signed: Option<Signed>,
 }
 
 impl Image {
-    /// Fetches the component. No request is sent if the reference has a digest and is cached.
-    pub async fn pull(&self, cache: &Cache) -> Result<Pulled, Error> {
+    /// Fetches the component. With a policy, the registry must first show a signature that the policy
+    /// accepts. Without one, no request is sent if the reference has a digest and is cached.
+    pub async fn pull(&self, policy: Option<&Policy>, cache: &Cache) -> Result<Pulled, Error> {
         self.with_session("pull", async |session| {
             let manifest = self.manifest(session, cache).await?;
-            let (digest, size) = artifact::component_layer(&manifest)?;
-            if size > MAX_COMPONENT_SIZE {
-                let cause = format!("its component has {size} bytes, and the limit is 64 MiB");
-                return Err(Error::Refused(cause));
-            }
-            let component = blob(session, cache, digest, size).await?;
-            if component.len() as u64 != size {
-                let cause = format!("its component is not of the manifest's size, {size} bytes");
-                return Err(Error::Refused(cause));
-            }
+            let signed = match policy {
+                Some(policy) => Some(signature::find(session, &manifest, policy).await?),
+                None => None,
+            };
+            let component = component_of(&manifest, session, cache).await?;
             cache.put(manifest.clone()).await;
-            Ok(Pulled { manifest: Digest::of(&manifest), component })
+            Ok(Pulled { manifest: Digest::of(&manifest), component, signed })
+        })
+        .await
+    }
+
+    /// Fetches the component of a signed manifest, whatever the tag points to now. No request is sent
+    /// if it is cached, with a signature that the policy accepts.
+    pub async fn pull_signed(
+        &self,
+        manifest: Digest,
+        policy: &Policy,
+        cache: &Cache,
+    ) -> Result<Pulled, Error> {
+        let pinned = Self { reference: self.reference.at(manifest), access: self.access.clone() };
+        let Some(signed) = cache.get_signed(manifest).await.filter(|signed| policy.accepts(signed))
+        else {
+            return pinned.pull(Some(policy), cache).await;
+        };
+        self.with_session("pull", async |session| {
+            let component = component_of(&signed.manifest, session, cache).await?;
+            Ok(Pulled { manifest, component, signed: Some(signed) })
         })
         .await
     }
@@ -60,7 +71,7 @@ impl Image {
     /// Fetches a component of the repository by its own digest, whatever the tag points to now.
     pub async fn pull_component(&self, digest: Digest, cache: &Cache) -> Result<Bytes, Error> {
         self.with_session("pull", async |session| {
-            blob(session, cache, digest, MAX_COMPONENT_SIZE).await
+            component(session, cache, digest, MAX_COMPONENT_SIZE).await
         })
         .await
     }
@@ -72,7 +83,9 @@ impl Image {
             return Ok(pinned == manifest);
         }
         self.with_session("pull", async |session| {
-            let response = session.send(self.manifest_request(session, Method::HEAD)).await?;
+            let mut request = content::request(session, &self.reference.manifest_path());
+            *request.method_mut() = Method::HEAD;
+            let response = session.send(request).await?;
             Ok(response.status().is_success() && digest_header(&response) == Some(manifest))
         })
         .await
@@ -117,24 +130,37 @@ impl Image {
         {
             return Ok(manifest);
         }
-        let response = session.send_checked(self.manifest_request(session, Method::GET)).await?;
+        let request = content::request(session, &self.reference.manifest_path());
+        let response = session.send_checked(request).await?;
         let expected = pinned.or(digest_header(&response));
         let manifest = session.read(response, "the manifest", MAX_MANIFEST_SIZE).await?;
         match expected {
-            Some(expected) => verify("the manifest", manifest, expected).await,
+            Some(expected) => check_digest("the manifest", manifest, expected).await,
             None => Ok(manifest),
         }
     }
-
-    fn manifest_request(&self, session: &Session, method: Method) -> Request {
-        let mut request = session.request(method, &self.reference.manifest_path());
-        request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(ACCEPT));
-        request
-    }
 }
 
-/// Fetches a blob from the cache or the repository. A layer's `urls` are never followed.
-async fn blob(
+async fn component_of(
+    manifest: &[u8],
+    session: &mut Session,
+    cache: &Cache,
+) -> Result<Bytes, Error> {
+    let (digest, size) = artifact::component_layer(manifest)?;
+    if size > MAX_COMPONENT_SIZE {
+        let cause = format!("its component has {size} bytes, and the limit is 64 MiB");
+        return Err(Error::Refused(cause));
+    }
+    let component = component(session, cache, digest, size).await?;
+    if component.len() as u64 != size {
+        let cause = format!("its component is not of the manifest's size, {size} bytes");
+        return Err(Error::Refused(cause));
+    }
+    Ok(component)
+}
+
+/// Fetches a component from the cache or the repository.
+async fn component(
     session: &mut Session,
     cache: &Cache,
     digest: Digest,
@@ -143,10 +169,7 @@ async fn blob(
     if let Some(bytes) = cache.get(digest).await {
         return Ok(bytes);
     }
-    let response =
-        session.send_checked(session.request(Method::GET, &format!("blobs/{digest}"))).await?;
-    let bytes = session.read(response, "the component", limit).await?;
-    let bytes = verify("the component", bytes, digest).await?;
+    let bytes = content::blob(session, "the component", digest, limit).await?;
     cache.put(bytes.clone()).await;
     Ok(bytes)
 }
@@ -179,13 +202,4 @@ fn with_body(mut request: Request, content_type: &'static str, body: Bytes) -> R
 /// The digest that a registry claims for a manifest.
 fn digest_header(response: &Response) -> Option<Digest> {
     response.headers().get("docker-content-digest")?.to_str().ok()?.parse().ok()
-}
-
-async fn verify(what: &str, bytes: Bytes, expected: Digest) -> Result<Bytes, Error> {
-    match blocking(move || (Digest::of(&bytes), bytes)).await {
-        (found, bytes) if found == expected => Ok(bytes),
-        (found, _) => {
-            Err(Error::Refused(format!("{what} has the digest {found} instead of {expected}")))
-        }
-    }
 }

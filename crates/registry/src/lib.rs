@@ -6,8 +6,7 @@
 //! every response has a size limit and a deadline, and content is verified against its digest.
 //! Nothing is retried here; an [`Error`] tells the caller whether a retry can help.
 //!
-//! The types for references, manifests and configs come from `oci-client` and `oci-wasm`. Their
-//! HTTP client is not used, because it reads responses of any size and logs tokens.
+//! With a [`Policy`], a pull also requires a signature of the manifest, as cosign writes one.
 //!
 //! This crate is part of the `tributary` binary, and is not offered as an API.
 //!
@@ -23,7 +22,7 @@
 //!     plain_http: false,
 //!     timeout: Duration::from_secs(30),
 //! };
-//! let pulled = Image { reference, access }.pull(&Cache::new(None)).await?;
+//! let pulled = Image { reference, access }.pull(None, &Cache::new(None)).await?;
 //! println!("{} has {} bytes", pulled.manifest, pulled.component.len());
 //! # Ok(())
 //! # }
@@ -33,12 +32,14 @@ mod access;
 mod artifact;
 mod blocking;
 mod cache;
+mod content;
 mod credentials;
 mod digest;
 mod error;
 mod image;
 mod reference;
 mod session;
+mod signature;
 mod text;
 mod transport;
 
@@ -49,3 +50,4 @@ pub use digest::{Digest, InvalidDigest};
 pub use error::Error;
 pub use image::{Image, Pulled};
 pub use reference::{InvalidReference, Reference};
+pub use signature::{InvalidPolicy, Policy, Signed};

@@ -39,6 +39,11 @@ impl Reference {
         format!("{}/{}{tag}@{manifest}", self.parsed.registry(), self.repository())
     }
 
+    /// The reference of another manifest in the same repository.
+    pub(crate) fn at(&self, manifest: Digest) -> Self {
+        Self { parsed: self.parsed.clone_with_digest(manifest.to_string()), digest: Some(manifest) }
+    }
+
     /// The host and port that requests go to.
     pub(crate) fn host(&self) -> &str {
         self.parsed.resolve_registry()

@@ -85,6 +85,11 @@ impl Session {
     /// Like [`send`](Self::send), but turns an error status into an error.
     pub(crate) async fn send_checked(&mut self, request: Request) -> Result<Response, Error> {
         let response = self.send(request).await?;
+        self.check(response).await
+    }
+
+    /// Turns a response with an error status into an error.
+    pub(crate) async fn check(&self, response: Response) -> Result<Response, Error> {
         let status = response.status();
         if matches!(status.as_u16(), 401 | 403) && !self.is_registry(response.url()) {
             let host = response.url().origin().ascii_serialization();

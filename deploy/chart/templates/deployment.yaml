@@ -56,6 +56,9 @@ spec:
             {{- if $values.pluginVolume }}
             - --plugin-dir=/plugins
             {{- end }}
+            {{- if $values.requireSignedPlugins }}
+            - --require-signed-plugins
+            {{- end }}
             {{- if $values.allowKubeconfigExec }}
             - --allow-kubeconfig-exec
             {{- end }}

@@ -54,6 +54,7 @@ fn values_reach_the_pod_as_they_were_written() {
         "port": 9000,
         "maxWriteRate": 2_000_000,
         "allowKubeconfigExec": true,
+        "requireSignedPlugins": true,
         "podLabels": {"team": "7", "app.kubernetes.io/component": "mine"},
         "podAnnotations": {"note": awkward},
         "extraArgs": [awkward],
@@ -79,7 +80,7 @@ fn values_reach_the_pod_as_they_were_written() {
                     "args": [
                         "serve", "--listen=:9000", "--leader-elect", "--lease-duration=15s",
                         "--log-format=text", "--max-write-rate=2000000", "--max-in-flight=32",
-                        "--allow-kubeconfig-exec", awkward,
+                        "--require-signed-plugins", "--allow-kubeconfig-exec", awkward,
                     ],
                     "env": [{"value": awkward}, {}, {"name": "NOTE", "value": awkward}],
                     "ports": [{"containerPort": 9000}],

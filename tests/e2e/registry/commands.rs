@@ -2,25 +2,18 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use serde_json::{Value, json};
 use tributary_sandbox::digest;
-use tributary_testkit::{Login, Registry, cargo, tools};
+use tributary_testkit::{Login, Registry};
 
-use super::{pulled, run, tagged_by, user_folder};
+use super::{oras, pulled, run, tagged_by, user_folder};
 use crate::support::{Eval, Guest, Make, assert_includes, probe};
 
 const DOCKER_CONFIG: &str = "docker/config.json";
 
 fn read(user: &Eval, file: &str) -> Vec<u8> {
     fs::read(user.dir().join(file)).unwrap()
-}
-
-fn oras(user: &Eval, line: &str) -> String {
-    let mut command = Command::new(tools::Program::ORAS.find_or_install().unwrap());
-    command.args(line.split(' ')).arg("--plain-http").current_dir(user.dir());
-    cargo::stdout(command.env("DOCKER_CONFIG", user.dir().join("docker"))).unwrap()
 }
 
 #[test]

@@ -3,9 +3,14 @@
 mod commands;
 mod misbehaving;
 mod serving;
+mod signatures;
+
+use std::process::Command;
 
 use anyhow::ensure;
 use serde_json::{Value, json};
+use tempfile::TempDir;
+use tributary_testkit::{Registry, cargo, tools};
 
 use crate::support::{Cluster, Eval, Outcome, condition, merged, plugin, text, wait_for};
 
@@ -40,4 +45,35 @@ fn await_plugin(cluster: &Cluster, name: &str, reason: &str, words: &str) -> Val
 
 fn tagged_by(name: &str) -> Value {
     json!({"plugin": {"name": name}, "status": {"fields": ["tag"], "conditions": null}})
+}
+
+/// Pushes to `mine:1`, and returns the pinned reference.
+fn publish(registry: &Registry, component: &[u8]) -> String {
+    let config = registry.docker_config(Registry::PASSWORD).to_string();
+    let user = user_folder().file("a.wasm", component).file("docker/config.json", config);
+    let (user, flags) = match registry.authority() {
+        Some(authority) => (user.file("ca.pem", authority), "--ca-file ca.pem"),
+        None => (user, "--plain-http"),
+    };
+    let pushed = run(&user, &format!("push a.wasm {} {flags}", registry.image("mine:1")));
+    pushed.succeeds().stdout.trim().to_owned()
+}
+
+fn serve(cluster: &mut Cluster, cache: &TempDir) {
+    let kubeconfig = cluster.plane.kubeconfig();
+    cluster.serve_with(&kubeconfig, |command| command.env("TRIBUTARY_CACHE_DIR", cache.path()));
+}
+
+/// Returns a cluster without the probe, so that an operator with an empty cache need not compile
+/// it.
+fn bare_cluster() -> Cluster {
+    let cluster = Cluster::new();
+    cluster.plugins().delete("probe").unwrap();
+    cluster
+}
+
+fn oras(user: &Eval, line: &str) -> String {
+    let mut command = Command::new(tools::Program::ORAS.find_or_install().unwrap());
+    command.args(line.split(' ')).arg("--plain-http").current_dir(user.dir());
+    cargo::stdout(command.env("DOCKER_CONFIG", user.dir().join("docker"))).unwrap()
 }

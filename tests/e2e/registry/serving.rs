@@ -7,33 +7,8 @@ use tempfile::TempDir;
 use tributary_sandbox::digest;
 use tributary_testkit::{Login, Registry};
 
-use super::{await_plugin, pulled, run, tagged_by, user_folder};
+use super::{await_plugin, bare_cluster, publish, pulled, serve, tagged_by};
 use crate::support::{Cluster, Guest, assert_includes, condition, wait_for_value};
-
-/// Pushes to `mine:1`, and returns the pinned reference.
-fn publish(registry: &Registry, component: &[u8]) -> String {
-    let config = registry.docker_config(Registry::PASSWORD).to_string();
-    let user = user_folder().file("a.wasm", component).file("docker/config.json", config);
-    let (user, flags) = match registry.authority() {
-        Some(authority) => (user.file("ca.pem", authority), "--ca-file ca.pem"),
-        None => (user, "--plain-http"),
-    };
-    let pushed = run(&user, &format!("push a.wasm {} {flags}", registry.image("mine:1")));
-    pushed.succeeds().stdout.trim().to_owned()
-}
-
-fn serve(cluster: &mut Cluster, cache: &TempDir) {
-    let kubeconfig = cluster.plane.kubeconfig();
-    cluster.serve_with(&kubeconfig, |command| command.env("TRIBUTARY_CACHE_DIR", cache.path()));
-}
-
-/// Returns a cluster without the probe, so that an operator with an empty cache need not compile
-/// it.
-fn bare_cluster() -> Cluster {
-    let cluster = Cluster::new();
-    cluster.plugins().delete("probe").unwrap();
-    cluster
-}
 
 #[test]
 fn a_tag_is_followed_a_digest_is_not_and_both_survive_a_registry_outage() {

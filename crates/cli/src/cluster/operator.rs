@@ -74,17 +74,24 @@ impl<'a> OperatorCluster<'a> {
         Ok(documents)
     }
 
-    /// Returns a Plugin, after the ConfigMaps that it names.
+    /// Returns a Plugin, after the ConfigMaps and the Secret of keys that it names.
     pub(crate) fn plugin(&self, name: &str) -> anyhow::Result<Vec<Document>> {
         let plugin = match documents::find(self.files, &own_kind("Plugin"), name) {
             Some(plugin) => plugin.clone(),
             None => self.fetch_plugin(name)?,
         };
         let (source, mut documents) = (&plugin.value["spec"]["source"], Vec::new());
-        for field in ["configMap", "caConfigMap"] {
-            if let Some(object) = source[field]["name"].as_str() {
-                let config_map = self.referenced("ConfigMap", object);
-                documents.push(config_map.with_context(|| format!("Plugin {name}"))?);
+        let verify = &source["verify"];
+        for (kind, reference) in [
+            ("ConfigMap", &source["configMap"]),
+            ("ConfigMap", &source["caConfigMap"]),
+            ("ConfigMap", &verify["configMap"]),
+            ("ConfigMap", &verify["keyless"]["trustedRoot"]),
+            ("Secret", &verify["secret"]),
+        ] {
+            if let Some(object) = reference["name"].as_str() {
+                let object = self.referenced(kind, object);
+                documents.push(object.with_context(|| format!("Plugin {name}"))?);
             }
         }
         documents.push(plugin);

@@ -27,4 +27,5 @@ pub(crate) struct PluginContext {
     pub(crate) plugin_dir: Option<PathBuf>,
     pub(crate) cache: Cache,
     pub(crate) registry_timeout: Duration,
+    pub(crate) require_signed: bool,
 }

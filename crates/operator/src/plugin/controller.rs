@@ -5,24 +5,26 @@
 //! loads that one first, from its cache or the registry, so a restart neither waits for a registry
 //! nor activates a component that was held back. Only the leader decides on a replacement. The
 //! other replicas compile it too, and activate it when the status names it.
+//!
+//! A Plugin that needs a signature takes every component through its source, which verifies it. The
+//! active one is stopped as soon as the spec and its keys no longer vouch for it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
+use serde_json::Value;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
-use tributary_api::PluginStatus;
+use tributary_api::{PluginSpec, PluginStatus};
 use tributary_cache::BlockingPool;
 use tributary_client::Backoff;
 use tributary_reconcile::PluginRules;
-use tributary_registry::Digest;
+use tributary_registry::Policy;
 use tributary_runtime::{Sandboxed, Term};
 use tributary_sandbox::digest;
 
 use super::context::PluginContext;
 use super::error::PluginError;
-use super::image::SourceEvent;
-use super::source::Source;
+use super::source::{Fetched, Recorded, Source, SourceEvent};
 use super::status::{Attempt, status};
 use super::users::UsersWatch;
 use crate::panics::detached;
@@ -41,7 +43,11 @@ pub(super) struct PluginController {
     users: UsersWatch,
     /// The term in which the candidate was last checked.
     term: Option<Term>,
+    /// It is `None` until the source has read the keys, and if the spec names none.
+    policy: Option<Policy>,
     active: Option<Loaded>,
+    /// Whether the active component has just been stopped for lack of a trusted signature.
+    has_stopped: bool,
     /// A component that has been compiled, and is either held back or not yet checked.
     candidate: Option<Loaded>,
     /// Until the source first yields, there is no attempt and no status is written.
@@ -55,7 +61,7 @@ pub(super) struct PluginController {
 
 struct Loaded {
     plugin: Sandboxed,
-    bytes: Bytes,
+    fetched: Fetched,
 }
 
 impl PluginController {
@@ -66,7 +72,9 @@ impl PluginController {
             context,
             watch,
             term: None,
+            policy: None,
             active: None,
+            has_stopped: false,
             candidate: None,
             attempt: None,
             recheck: RetryTimer::default(),
@@ -82,7 +90,8 @@ impl PluginController {
         recache.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while let Some(object) = self.context.resources.get(&self.watch) {
             let (generation, stored) = (object.generation(), object.status::<PluginStatus>());
-            let refetch = self.should_refetch(&stored);
+            // A new source looks for a signature of the stopped component that the policy accepts.
+            let refetch = self.should_refetch(&stored) | std::mem::take(&mut self.has_stopped);
             let source = match &mut source {
                 Some((opened_for, source)) if *opened_for == generation && !refetch => source,
                 outdated => {
@@ -111,7 +120,8 @@ impl PluginController {
                 biased;
                 alive = self.watch.changed() => if !alive { return },
                 event = source.next() => match event {
-                    SourceEvent::Recorded(bytes) => self.restore(bytes, &object).await,
+                    SourceEvent::Policy(policy) => self.policy = Some(policy),
+                    SourceEvent::Recorded(fetched) => self.restore(fetched, &object).await,
                     SourceEvent::Latest(fetched) => self.load(fetched, &object).await,
                 },
                 () = self.users.changed(), if has_candidate => self.check_candidate(&object).await,
@@ -120,7 +130,7 @@ impl PluginController {
                 }
                 _ = self.context.resources.server().back_off(retry_delay), if !is_status_current => {}
                 _ = recache.tick() => if let Some(active) = &self.active {
-                    self.context.cache.put(active.bytes.clone()).await;
+                    self.store(active).await;
                 },
             }
         }
@@ -145,48 +155,57 @@ impl PluginController {
     async fn open_source(&mut self, object: &Object, stored: &PluginStatus) -> Source {
         self.candidate = None;
         self.attempt = None;
-        if let (Some(active), Ok(rules)) = (&mut self.active, rules(object))
+        self.policy = None;
+        let rules = self.rules(object);
+        if let (Some(active), Ok(rules)) = (&mut self.active, &rules)
             && active.plugin.limits != rules.limits
         {
             active.plugin.limits = rules.limits;
             self.context.published.publish(object, Ok(active.plugin.clone()));
         }
-        let mut missing = self.missing_digest(stored);
-        if let Some(digest) = missing
-            && let Some(bytes) = self.context.cache.get(digest).await
+        if let Some(Recorded { component, .. }) = self.missing(stored)
+            && !self.needs_signature(object)
+            && let Some(bytes) = self.context.cache.get(component).await
         {
-            self.restore(bytes, object).await;
-            missing = self.missing_digest(stored);
+            self.restore(bytes.into(), object).await;
         }
-        Source::new(rules(object), missing, &self.context)
+        Source::new(rules, self.missing(stored), &self.context)
     }
 
-    /// Returns the digest in the status, if this process should run that component and does not.
+    /// Returns what the status records, if this process should run that component and does not.
     /// The leader keeps its active component, because the status may only be out of date.
-    fn missing_digest(&self, stored: &PluginStatus) -> Option<Digest> {
+    fn missing(&self, stored: &PluginStatus) -> Option<Recorded> {
         let recorded = stored.digest.as_deref()?;
         let is_kept = |active: &Loaded| active.digest() == recorded || self.watch.term().is_some();
-        recorded.parse().ok().filter(|_| !self.active.as_ref().is_some_and(is_kept))
+        let component =
+            recorded.parse().ok().filter(|_| !self.active.as_ref().is_some_and(is_kept))?;
+        let manifest = stored.verified_manifest.as_ref().and_then(|digest| digest.parse().ok());
+        Some(Recorded { component, manifest })
     }
 
     /// Activates the component that the status names, even if `spec.sha256` now asks for another.
-    async fn restore(&mut self, bytes: Bytes, object: &Object) {
-        let limits = rules(object).map(|rules| rules.limits).unwrap_or_default();
-        let (loader, code) = (self.context.loader.clone(), bytes.clone());
+    async fn restore(&mut self, fetched: Fetched, object: &Object) {
+        let limits = self.rules(object).map(|rules| rules.limits).unwrap_or_default();
+        let (loader, code) = (self.context.loader.clone(), fetched.bytes.clone());
         if let Some(Ok(plugin)) = detached(move || loader.compile(&code, limits)).await {
-            self.activate(Loaded { plugin, bytes }, object).await;
+            self.activate(Loaded { plugin, fetched }, object).await;
         }
     }
 
     /// Compiles what the source has yielded, and makes it the candidate.
-    async fn load(&mut self, fetched: Result<Bytes, PluginError>, object: &Object) {
+    async fn load(&mut self, fetched: Result<Fetched, PluginError>, object: &Object) {
         self.candidate = None;
         self.recheck.reset();
         let (digest, loaded) = match fetched {
-            Ok(bytes) => (Some(digest(&bytes)), self.compile(bytes, object).await),
+            Ok(fetched) => (Some(digest(&fetched.bytes)), self.compile(fetched, object).await),
             Err(error) => (None, Err(error)),
         };
         self.attempt = Some(Attempt { digest, outcome: None });
+        // This waits for the source's answer, so that a new policy leaves no gap if it can be met.
+        if self.active.as_ref().is_some_and(|active| !self.is_trusted(active, object)) {
+            self.active = None;
+            self.has_stopped = loaded.is_err();
+        }
         match loaded {
             Ok(candidate) => {
                 self.candidate = Some(candidate);
@@ -201,11 +220,33 @@ impl PluginController {
         }
     }
 
-    async fn compile(&self, bytes: Bytes, object: &Object) -> Result<Loaded, PluginError> {
-        let rules = rules(object)?;
-        let (loader, code) = (self.context.loader.clone(), bytes.clone());
+    /// While the keys cannot be read, the last verification stands.
+    fn is_trusted(&self, loaded: &Loaded, object: &Object) -> bool {
+        match &loaded.fetched.signed {
+            Some(signed) => self.policy.as_ref().is_none_or(|policy| policy.accepts(signed)),
+            None => !self.needs_signature(object),
+        }
+    }
+
+    /// It looks only at the one field, so that a mistake elsewhere in the spec is no way round it.
+    fn needs_signature(&self, object: &Object) -> bool {
+        let verifies = |spec: Value| !spec["source"]["verify"].is_null();
+        self.context.require_signed || object.spec().is_ok_and(verifies)
+    }
+
+    fn rules(&self, object: &Object) -> Result<PluginRules, PluginError> {
+        let spec: PluginSpec = object.spec()?;
+        if self.context.require_signed && spec.source.verify.is_none() {
+            return Err(PluginError::SignatureRequired);
+        }
+        Ok(PluginRules::new(&spec).map_err(SpecError::Invalid)?)
+    }
+
+    async fn compile(&self, fetched: Fetched, object: &Object) -> Result<Loaded, PluginError> {
+        let rules = self.rules(object)?;
+        let (loader, code) = (self.context.loader.clone(), fetched.bytes.clone());
         match detached(move || loader.load(&rules, &code)).await {
-            Some(Ok(plugin)) => Ok(Loaded { plugin, bytes }),
+            Some(Ok(plugin)) => Ok(Loaded { plugin, fetched }),
             Some(Err(error)) => Err(PluginError::Load(Arc::new(error))),
             None => Err(PluginError::CompilerPanicked),
         }
@@ -246,10 +287,17 @@ impl PluginController {
 
     async fn activate(&mut self, loaded: Loaded, object: &Object) {
         // The component must be on disk before any status names it.
-        self.context.cache.put(loaded.bytes.clone()).await;
+        self.store(&loaded).await;
         tracing::info!(plugin = self.watch.name(), digest = loaded.digest(), "loaded");
         self.context.published.publish(object, Ok(loaded.plugin.clone()));
         self.active = Some(loaded);
+    }
+
+    async fn store(&self, Loaded { fetched, .. }: &Loaded) {
+        self.context.cache.put(fetched.bytes.clone()).await;
+        if let Some(signed) = &fetched.signed {
+            self.context.cache.put_signed(signed).await;
+        }
     }
 
     /// Logs an error unless the attempt has already failed in the same way.
@@ -267,7 +315,8 @@ impl PluginController {
     async fn update_status(&self, object: &Object, stored: &PluginStatus) -> bool {
         let Some(attempt) = &self.attempt else { return true };
         let active = self.active.as_ref().map(|active| &*active.plugin.component);
-        let Some(status) = status(attempt, active, object.generation(), stored) else {
+        let signed = self.active.as_ref().and_then(|active| active.fetched.signed.as_ref());
+        let Some(status) = status(attempt, active, signed, object.generation(), stored) else {
             return true;
         };
         let written = self.context.resources.set_status(object, &status).await;
@@ -279,8 +328,4 @@ impl Loaded {
     fn digest(&self) -> &str {
         self.plugin.component.digest()
     }
-}
-
-fn rules(object: &Object) -> Result<PluginRules, PluginError> {
-    Ok(PluginRules::new(&object.spec()?).map_err(SpecError::Invalid)?)
 }

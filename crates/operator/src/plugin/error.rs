@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tributary_api::PULL_SECRET_TYPE;
-use tributary_registry::{CredentialsError, InvalidPem, InvalidReference};
+use tributary_registry::{CredentialsError, InvalidPem, InvalidPolicy, InvalidReference};
 use tributary_runtime::LoadError;
 
 use crate::namespace::ObjectError;
@@ -17,6 +17,10 @@ pub(crate) enum PluginError {
     Spec(#[from] SpecError),
     #[error("spec.source.image: {0}")]
     Reference(InvalidReference),
+    #[error(
+        "the operator runs with --require-signed-plugins, so it needs source.image and source.verify"
+    )]
+    SignatureRequired,
 
     #[error("a `file` source needs the operator to run with --plugin-dir")]
     NoPluginDir,
@@ -34,8 +38,10 @@ pub(crate) enum PluginError {
          `kubectl create configmap --from-file={key}=FILE`"
     )]
     NoBinaryData { config_map: String, key: String },
-    #[error("{config_map} has no data under the key {key:?}")]
-    NoData { config_map: String, key: String },
+    #[error("{object} has no data under the key {key:?}")]
+    NoData { object: String, key: String },
+    #[error("{object}, {key}: {cause}")]
+    Policy { object: String, key: String, cause: InvalidPolicy },
     #[error("{config_map}, {key}: {cause}")]
     Authorities { config_map: String, key: String, cause: InvalidPem },
     #[error("{secret}: its type is {found:?}, and must be {PULL_SECRET_TYPE:?}")]

@@ -8,6 +8,7 @@ mod controller;
 mod error;
 mod file;
 mod image;
+mod image_settings;
 mod resolver;
 mod source;
 mod status;

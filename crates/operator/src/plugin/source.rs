@@ -6,13 +6,42 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use tributary_reconcile::{Location, PluginRules};
-use tributary_registry::Digest;
+use tributary_registry::{Digest, Policy, Signed};
 
 use super::context::PluginContext;
 use super::error::PluginError;
-use super::file;
-use super::image::{self, SourceEvent};
+use super::{file, image};
 use crate::namespace::OperatorNamespace;
+
+/// What a Plugin's source yields.
+pub(super) enum SourceEvent {
+    /// Whose signatures are trusted. What is fetched from now on has been verified against it.
+    Policy(Policy),
+    /// The component that the status records as active. Only a registry can supply it.
+    Recorded(Fetched),
+    /// The component that the spec names.
+    Latest(Result<Fetched, PluginError>),
+}
+
+/// A component, with its signature if the source has verified one.
+pub(super) struct Fetched {
+    pub(super) bytes: Bytes,
+    pub(super) signed: Option<Signed>,
+}
+
+impl From<Bytes> for Fetched {
+    fn from(bytes: Bytes) -> Self {
+        Self { bytes, signed: None }
+    }
+}
+
+/// The digests that a status records for the active component.
+#[derive(Clone, Copy)]
+pub(super) struct Recorded {
+    pub(super) component: Digest,
+    /// The manifest whose signature was verified.
+    pub(super) manifest: Option<Digest>,
+}
 
 pub(super) struct Source(BoxStream<'static, SourceEvent>);
 
@@ -20,24 +49,31 @@ impl Source {
     /// A registry is first asked for the `recorded` component. Other sources keep no history.
     pub(super) fn new(
         rules: Result<PluginRules, PluginError>,
-        recorded: Option<Digest>,
+        recorded: Option<Recorded>,
         context: &PluginContext,
     ) -> Self {
+        let latest = |bytes: Result<Bytes, _>| SourceEvent::Latest(bytes.map(Fetched::from));
         let events = match rules.map(|rules| rules.location) {
             Err(error) => stream::iter([SourceEvent::Latest(Err(error))]).boxed(),
             Ok(Location::File(path)) => {
-                file::watch(context.plugin_dir.clone(), path).map(SourceEvent::Latest).boxed()
+                file::watch(context.plugin_dir.clone(), path).map(latest).boxed()
             }
             Ok(Location::ConfigMap { name, key }) => {
-                watch_config_map(&context.namespace, &name, key).map(SourceEvent::Latest).boxed()
+                watch_config_map(&context.namespace, &name, key).map(latest).boxed()
             }
             Ok(Location::Image(rules)) => image::watch(rules, recorded, context),
         };
-        // The same bytes or the same error twice in a row is not a change.
+        // The same component or the same error twice in a row is not a change, under one policy.
         let mut last = None;
         let changes = events.filter(move |event| {
-            let SourceEvent::Latest(fetched) = event else { return ready(true) };
-            let summary = Some(fetched.as_deref().map(blake3::hash).map_err(ToString::to_string));
+            let SourceEvent::Latest(fetched) = event else {
+                last = None;
+                return ready(true);
+            };
+            let identify = |fetched: &Fetched| {
+                (blake3::hash(&fetched.bytes), fetched.signed.as_ref().map(Signed::digest))
+            };
+            let summary = Some(fetched.as_ref().map(identify).map_err(ToString::to_string));
             let is_change = last != summary;
             last = summary;
             ready(is_change)

@@ -1,6 +1,7 @@
 //! Computes a Plugin's status.
 
 use tributary_api::PluginStatus;
+use tributary_registry::{Error, Signed};
 use tributary_sandbox::Component;
 
 use super::error::PluginError;
@@ -18,6 +19,7 @@ pub(super) struct Attempt {
 pub(super) fn status(
     attempt: &Attempt,
     active: Option<&Component>,
+    signed: Option<&Signed>,
     generation: i64,
     stored: &PluginStatus,
 ) -> Option<PluginStatus> {
@@ -26,6 +28,9 @@ pub(super) fn status(
     let exports: Vec<_> = exports.iter().map(ToString::to_string).collect();
     let (state, reason) = match outcome {
         Ok(()) => (State::Ready, "Loaded"),
+        Err(
+            PluginError::Pull { cause: Error::Unverified(_), .. } | PluginError::SignatureRequired,
+        ) => (State::Stalled, "VerificationFailed"),
         Err(PluginError::Pull { .. }) => (State::Reconciling, "PullFailed"),
         Err(PluginError::HeldBack(_)) => (State::Stalled, "HeldBack"),
         Err(_) => (State::Stalled, "LoadFailed"),
@@ -40,6 +45,10 @@ pub(super) fn status(
         conditions: state.because(reason, message).conditions(&stored.conditions, generation),
         // A replica that could not get the component must not erase the record of it.
         digest: active.map(|active| active.digest().to_owned()).or(stored.digest.clone()),
+        verified_manifest: match active {
+            Some(_) => signed.map(|signed| signed.digest().to_string()),
+            None => stored.verified_manifest.clone(),
+        },
         attempted_digest: attempt.digest.clone(),
         exports,
         last_error: outcome.as_ref().err().map(|error| truncate(&error.to_string())),

@@ -22,6 +22,8 @@ impl Program {
     pub const ACTIONLINT: Self = Self::new("actionlint", "actionlint", "1.7.12");
     /// Checks the dependencies' licences and versions.
     pub const CARGO_DENY: Self = Self::new("cargo-deny", "cargo-deny", "0.19.0");
+    /// Signs OCI artifacts.
+    pub const COSIGN: Self = Self::new("cosign", "cosign", "3.0.4");
     /// Prints Flux's CRDs.
     pub const FLUX: Self = Self::new("flux", "flux", "2.8.8");
     /// Renders and installs the chart.

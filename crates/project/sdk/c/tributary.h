@@ -2,7 +2,8 @@
 //
 // aggregate.c defines aggregate_check and aggregate_apply, and transform.c the two of transform.
 // Every call runs in a new instance, so nothing needs to be freed. All text is UTF-8.
-// tributary/pieces.h is for parents with very many children.
+// tributary/pieces.h is for parents with very many children. tributary/quantity.h,
+// tributary/conditions.h and tributary/duration.h handle those Kubernetes values.
 
 #pragma once
 

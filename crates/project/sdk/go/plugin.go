@@ -2,7 +2,8 @@
 //
 // The type is the plugin's configuration, and its methods hold the logic. Every call runs in a new
 // instance, so a variable never outlives one. Outside WebAssembly the package builds too, for
-// go test and editors. Package pieces is for parents with very many children.
+// go test and editors. Package pieces is for parents with very many children. Packages quantity
+// and conditions handle those Kubernetes values, and time.ParseDuration reads its durations.
 package tributary
 
 import (
@@ -163,6 +164,7 @@ type Output struct {
 }
 
 // A Condition is an entry of a status's conditions. The host stamps the time and the generation.
+// To read a child's conditions, or to stamp a nested one, use package conditions.
 type Condition struct {
 	Type    string `json:"type"`
 	Status  string `json:"status"` // "True", "False" or "Unknown".

@@ -5,7 +5,8 @@
  * `transform(config, object)`. Either may export `check(config, subject)`, which validates the config
  * and returns the JSON Pointers that the plugin reads, or nothing for whole objects. The host's
  * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`. The module
- * `#tributary/pieces` is for parents with very many children.
+ * `#tributary/pieces` is for parents with very many children. The modules `#tributary/quantity`,
+ * `#tributary/conditions` and `#tributary/duration` handle those Kubernetes values.
  */
 
 /** A parsed JSON object. */

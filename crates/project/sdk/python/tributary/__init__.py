@@ -4,7 +4,8 @@
 `transform(config, obj) -> Json | None`. Either may define `check(config, subject)`, which validates
 the config and returns the JSON Pointers that the plugin reads, or None for whole objects.
 The host's services are the modules `log`, `cache` and `prometheus`. The module `pieces` is for
-parents with very many children.
+parents with very many children. The modules `quantity`, `conditions` and `duration` handle those
+Kubernetes values.
 """
 
 from dataclasses import dataclass

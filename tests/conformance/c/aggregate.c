@@ -1,5 +1,6 @@
 // The conformance aggregator.
 
+#include "calls.h"
 #include "list.h"
 #include "shared.h"
 
@@ -45,6 +46,8 @@ tributary_error aggregate_apply(json *config, const tributary_input *input,
     output->requeue_after_ms = 90000;
   } else if (does(config, "list")) {
     return report(config, input, list_children(config, input), output);
+  } else if (does(config, "call")) {
+    result = run_calls(input);
   } else if (does(config, "read")) {
     tributary_filter filter = {
         .cluster = text_at(config, "/filter/cluster"),

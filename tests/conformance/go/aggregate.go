@@ -25,6 +25,8 @@ func (c config) Aggregate(input tributary.Input) (output tributary.Output, err e
 			return output, err
 		}
 		return c.report(input, children)
+	case "call":
+		result, err = runCalls(input)
 	case "read":
 		result, err = describe(tributary.ReadCache(c.Text, c.Filter))
 	case "query":

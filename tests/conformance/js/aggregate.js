@@ -6,6 +6,7 @@
 import * as cache from "#tributary/cache";
 import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
+import * as calls from "./calls.js";
 import { listChildren, report } from "./pieces.js";
 import { misbehave } from "./shared.js";
 
@@ -24,6 +25,8 @@ export function aggregate(config, input) {
     }
     case "list":
       return report(config, input, listChildren(config, input));
+    case "call":
+      return { status: { result: calls.run(input) } };
     case "read":
       return { status: { result: cache.read(text, config.filter).map(describe) } };
     case "query":

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from tributary import Group, Input, Json, Output, cache, log, prometheus
 
+import calls
 import pieces as steps
 import shared
 
@@ -24,6 +25,8 @@ def aggregate(config: Json, given: Input) -> Output:
             return Output({"result": result}, timedelta(seconds=90))
         case "list":
             return steps.report(config, given, steps.list_children(config, given))
+        case "call":
+            return Output({"result": calls.run(given)})
         case "read":
             return Output({"result": describe(cache.read(text, **config.get("filter", {})))})
         case "query":

@@ -4,6 +4,7 @@ import type { Group, Json, Output } from "#tributary";
 import * as cache from "#tributary/cache";
 import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
+import * as calls from "./calls.ts";
 import { type Given, listChildren, report } from "./pieces.ts";
 import { type Config, misbehave } from "./shared.ts";
 
@@ -21,6 +22,8 @@ export function aggregate(config: Config, input: Given): Output {
     }
     case "list":
       return report(config, input, listChildren(config, input));
+    case "call":
+      return { status: { result: calls.run(input) } };
     case "read":
       return { status: { result: cache.read(text, config.filter).map(describe) } };
     case "query":

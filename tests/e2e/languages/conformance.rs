@@ -10,7 +10,7 @@ use tributary_testkit::Project;
 use super::{assert_passes, build, in_every_language, plugin};
 use crate::support::{BINARY, assert_mentions};
 
-const COMMITTED_CASES: usize = 21;
+const COMMITTED_CASES: usize = 24;
 
 in_every_language!(a_plugin_can_use_the_whole_contract);
 

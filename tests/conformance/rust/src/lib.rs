@@ -1,5 +1,6 @@
 //! The conformance plugin.
 
+mod calls;
 mod pieces;
 
 use std::collections::BTreeMap;
@@ -70,6 +71,7 @@ impl Aggregate for Config {
                 Ok(status(result)?.requeue_after(Duration::from_secs(90)))
             }
             "list" => self.report(input, &self.list_children(input)?),
+            "call" => status(calls::run(input)?),
             "read" => status(describe(&cache::read(text, self.filter())?)?),
             "query" => match prometheus::query("main", text) {
                 Answer::Pending => status("pending".into()),

@@ -5,6 +5,9 @@
 //! hands it the host's JSON text to parse into structs of its own, which may borrow, and turns the
 //! result back into JSON. Outside WebAssembly the same code runs in unit tests, through `testing`.
 //!
+//! The sandbox's random numbers, which a plugin gets through WASI, have a fixed seed. They are no
+//! source of secrets, so never make a password, a token or a key from them.
+//!
 //! ```
 //! use serde::Deserialize;
 //! use serde_json::json;

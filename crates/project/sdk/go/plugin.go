@@ -4,6 +4,9 @@
 // instance, so a variable never outlives one. Outside WebAssembly the package builds too, for
 // go test and editors. Package pieces is for parents with very many children. Packages quantity
 // and conditions handle those Kubernetes values, and time.ParseDuration reads its durations.
+//
+// The sandbox's random numbers have a fixed seed, even those of crypto/rand. They are no source of
+// secrets, so never make a password, a token or a key from them.
 package tributary
 
 import (

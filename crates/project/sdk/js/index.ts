@@ -7,6 +7,9 @@
  * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`. The module
  * `#tributary/pieces` is for parents with very many children. The modules `#tributary/quantity`,
  * `#tributary/conditions` and `#tributary/duration` handle those Kubernetes values.
+ *
+ * The sandbox's random numbers have a fixed seed, even those of `crypto`. They are no source of
+ * secrets, so never make a password, a token or a key from them.
  */
 
 /** A parsed JSON object. */

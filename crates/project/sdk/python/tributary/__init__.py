@@ -6,6 +6,9 @@ the config and returns the JSON Pointers that the plugin reads, or None for whol
 The host's services are the modules `log`, `cache` and `prometheus`. The module `pieces` is for
 parents with very many children. The modules `quantity`, `conditions` and `duration` handle those
 Kubernetes values.
+
+The sandbox's random numbers have a fixed seed, even those of `secrets`, `os.urandom` and `uuid`.
+They are no source of secrets, so never make a password, a token or a key from them.
 """
 
 from dataclasses import dataclass

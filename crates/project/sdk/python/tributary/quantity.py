@@ -48,7 +48,7 @@ class Quantity:
 
     __slots__ = ("_nanos", "_notation")
 
-    def __init__(self, value: str | int | float = 0) -> None:
+    def __init__(self, value: str | float = 0) -> None:
         """Reads a string or a number, as an object's field may hold either."""
         if isinstance(value, str):
             self._nanos, self._notation = _parse(value.strip(_SPACE))

@@ -1,8 +1,8 @@
 /** Reads the Aggregation's sources, during `aggregate` and `finish` only. */
 
-import * as host from "tributary:plugin/cache@1.1.0";
 import { type Group, type Json, PluginError } from "./index.ts";
-import { liftGroup } from "./wire.ts";
+import { host } from "./services.ts";
+import { liftGroup, lowerFilter, lowerText } from "./wire.ts";
 
 /** Each part that is set narrows a read. */
 export interface Filter {
@@ -19,7 +19,7 @@ export interface Filter {
  */
 export function read<Child = Json>(source: string, filter: Filter = {}): Group<Child>[] {
   try {
-    return host.read(source, filter).map(liftGroup<Child>);
+    return host.read(lowerText(source, "the source"), lowerFilter(filter)).map(liftGroup<Child>);
   } catch (error) {
     // The bindings have a realm of their own, so theirs is no instance of our Error.
     const { payload } = error as { payload?: string };

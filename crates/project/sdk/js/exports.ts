@@ -1,29 +1,38 @@
-/** Turns a plugin's module into the contract's export. */
+/** Turns a plugin's module into the contract's exports. */
 
-import { type Input, type Output, PluginError, type Subject } from "./index.ts";
+import type { Input, Output, Subject } from "./index.ts";
 import { definePieces, type Pieces } from "./pieces.ts";
-import { liftInput, lowerJson, lowerOutput, lowerPartial, type WireInput } from "./wire.ts";
+import { BadResult, lowerJson, lowerNeeds, lowerObject, lowerOutput } from "./results.ts";
+import { liftInput, liftSubject, type WireInput } from "./wire.ts";
 
-interface Checker<Config> {
+export interface Checker<Config> {
   check?(config: Config, subject: Subject): string[] | undefined;
 }
 
-interface Aggregator<Config, Child, Parent> extends Checker<Config> {
+export interface Aggregator<Config, Child, Parent> extends Checker<Config> {
   aggregate(config: Config, input: Input<Child, Parent>): Output;
 }
 
-interface Transformer<Config, Child> extends Checker<Config> {
+export interface Transformer<Config, Child> extends Checker<Config> {
   transform(config: Config, object: Child): object | null | undefined;
+}
+
+/** A mistake that no stack shows, because the function is missing or has already returned. */
+export class Mistake extends TypeError {
+  /** The plugin's function. */
+  readonly origin: unknown;
+
+  constructor(message: string, origin: unknown) {
+    super(message);
+    this.origin = origin;
+  }
 }
 
 export function aggregateExport<Config, Child, Parent>(plugin: Aggregator<Config, Child, Parent>) {
   return {
     check: checkExport(plugin),
     apply: (given: WireInput) =>
-      enter(() => {
-        const output = plugin.aggregate(JSON.parse(given.config), liftInput(given));
-        return lowerOutput(settled(output));
-      }),
+      call(plugin, "aggregate", [JSON.parse(given.config), liftInput(given)], lowerOutput),
   };
 }
 
@@ -33,22 +42,17 @@ export function piecesExport<Config, Summary, Child, Parent>(
   const plugin = definePieces(exported);
   return {
     check: (config: string) =>
-      enter(() => ({ fields: plugin.check ? settled(plugin.check(JSON.parse(config))) : [] })),
+      plugin.check ? call(plugin, "check", [JSON.parse(config)], lowerNeeds) : { fields: [] },
     summarize: (given: WireInput) =>
-      enter(() => {
-        const partial = plugin.summarize(JSON.parse(given.config), liftInput(given));
-        return lowerPartial(settled(partial));
-      }),
-    merge: (texts: string[], config: string) =>
-      enter(() => {
-        const partials = texts.map((text) => JSON.parse(text));
-        return lowerPartial(settled(plugin.merge(JSON.parse(config), partials)));
-      }),
-    finish: (given: WireInput, text: string) =>
-      enter(() => {
-        const output = plugin.finish(JSON.parse(given.config), liftInput(given), JSON.parse(text));
-        return lowerOutput(settled(output));
-      }),
+      call(plugin, "summarize", [JSON.parse(given.config), liftInput(given)], lowerJson),
+    merge(texts: string[], config: string) {
+      const partials = texts.map((text) => JSON.parse(text));
+      return call(plugin, "merge", [JSON.parse(config), partials], lowerJson);
+    },
+    finish(given: WireInput, text: string) {
+      const args = [JSON.parse(given.config), liftInput(given), JSON.parse(text)];
+      return call(plugin, "finish", args, lowerOutput);
+    },
   };
 }
 
@@ -56,33 +60,34 @@ export function transformExport<Config, Child>(plugin: Transformer<Config, Child
   return {
     check: checkExport(plugin),
     apply: (object: string, config: string) =>
-      enter(() => lowerJson(settled(plugin.transform(JSON.parse(config), JSON.parse(object))))),
+      call(plugin, "transform", [JSON.parse(config), JSON.parse(object)], lowerObject),
   };
 }
 
-function checkExport<Config>(plugin: Checker<Config>) {
+export function checkExport<Config>(plugin: Checker<Config>) {
   return (config: string, subject: Subject) =>
-    enter(() => ({ fields: settled(plugin.check?.(JSON.parse(config), subject)) }));
+    plugin.check
+      ? call(plugin, "check", [JSON.parse(config), liftSubject(subject)], lowerNeeds)
+      : { fields: undefined };
 }
 
-/** A promise would pass for an empty result. */
-function settled<T>(result: T): T {
-  if (result instanceof Promise) throw new TypeError("a plugin's functions cannot be async");
-  return result;
-}
-
-/** Runs a plugin's code so that both ways of failing leave their text with the host. */
-function enter<T>(call: () => T): T {
+/** Calls one of a plugin's functions, and lowers its result. */
+function call<Plugin, Lowered>(
+  plugin: Plugin,
+  name: keyof Plugin & string,
+  args: unknown[],
+  lower: (result: unknown) => Lowered,
+): Lowered {
+  const origin = plugin[name];
+  if (typeof origin !== "function") throw new Mistake(`no function ${name} is exported`, origin);
+  const result: unknown = origin.apply(plugin, args);
+  if (result instanceof Promise) {
+    throw new Mistake(`${name} returned a Promise; a plugin's functions cannot be async`, origin);
+  }
   try {
-    return call();
+    return lower(result);
   } catch (error) {
-    // The bindings take whatever is thrown, or its `payload`, for the call's error text. Only what
-    // escapes from them is reported by the engine, with its stack, and traps.
-    throw {
-      get payload(): string {
-        if (error instanceof PluginError) return error.message;
-        throw error instanceof Error ? error : new Error(String(error));
-      },
-    };
+    if (error instanceof BadResult) throw new Mistake(`${name} returned ${error.message}`, origin);
+    throw error;
   }
 }

@@ -1,22 +1,15 @@
-// The contract's imports, as jco binds them.
+// The contract's imports, as both engines bind them.
 
 declare module "tributary:plugin/log@1.1.0" {
-  export function write(level: "debug" | "info" | "warn" | "error", message: string): void;
+  export const write: import("./services.ts").Host["write"];
 }
 
 declare module "tributary:plugin/cache@1.1.0" {
-  /** Throws an Error whose `payload` is the host's text. */
-  export function read(
-    source: string,
-    filter: import("./cache.ts").Filter,
-  ): import("./wire.ts").WireGroup[];
+  export const read: import("./services.ts").Host["read"];
 }
 
 declare module "tributary:plugin/prometheus@1.1.0" {
-  export function query(
-    endpoint: string,
-    expression: string,
-  ): { tag: "pending" } | { tag: "ready" | "failed"; val: string };
+  export const query: import("./services.ts").Host["query"];
 }
 
 // The bundler maps the names of contract 1.0.0 to those above.

@@ -6,7 +6,8 @@
  * and returns the JSON Pointers that the plugin reads, or nothing for whole objects. The host's
  * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`. The module
  * `#tributary/pieces` is for parents with very many children. The modules `#tributary/quantity`,
- * `#tributary/conditions` and `#tributary/duration` handle those Kubernetes values.
+ * `#tributary/conditions` and `#tributary/duration` handle those Kubernetes values, and
+ * `#tributary/testing` runs a plugin in Node.js.
  *
  * The sandbox's random numbers have a fixed seed, even those of `crypto`. They are no source of
  * secrets, so never make a password, a token or a key from them.
@@ -55,6 +56,6 @@ export interface Input<Child = Json, Parent = Json> {
 export interface Output {
   /** The host writes the parts that the Aggregation owns. Without it the parent stays as it is. */
   status?: object;
-  /** Asks for another call after this long, even if nothing changes. */
+  /** Asks for another call after this long, even if nothing changes. It must be 0 or more. */
   requeueAfterMs?: number;
 }

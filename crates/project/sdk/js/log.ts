@@ -1,15 +1,20 @@
 /** Writes to the operator's log. */
 
-import { write } from "tributary:plugin/log@1.1.0";
+import { host, type Level } from "./services.ts";
+import { lowerText } from "./wire.ts";
 
 /** Logs a detail that helps while developing a plugin. */
-export const debug = (message: string): void => write("debug", String(message));
+export const debug = (message: string): void => write("debug", message);
 
 /** Logs an ordinary event. */
-export const info = (message: string): void => write("info", String(message));
+export const info = (message: string): void => write("info", message);
 
 /** Logs something that an administrator should look at. */
-export const warn = (message: string): void => write("warn", String(message));
+export const warn = (message: string): void => write("warn", message);
 
 /** Logs a failure. The call goes on; throw a PluginError to fail it. */
-export const error = (message: string): void => write("error", String(message));
+export const error = (message: string): void => write("error", message);
+
+function write(level: Level, message: unknown): void {
+  host.write(level, lowerText(String(message), "a message"));
+}

@@ -1,6 +1,7 @@
 /** Between the generated bindings' types and a plugin's. */
 
-import type { Group, Input, Output } from "./index.ts";
+import type { Filter } from "./cache.ts";
+import type { Group, Input, Subject } from "./index.ts";
 
 export interface WireGroup extends Omit<Group, "clusterLabels" | "objects"> {
   clusterLabels: [string, string][];
@@ -30,24 +31,22 @@ export function liftGroup<Child>(group: WireGroup): Group<Child> {
   return { ...group, clusterLabels, objects: JSON.parse(group.objects) };
 }
 
-export function lowerJson(value: object | null | undefined): string | undefined {
-  return value === undefined || value === null ? undefined : JSON.stringify(value);
+/** QuickJS gives `null` for the parent's source. */
+export function liftSubject({ source, ...kind }: Subject): Subject {
+  return source === undefined || source === null ? kind : { source, ...kind };
 }
 
-export function lowerOutput({ status, requeueAfterMs: delay }: Output) {
-  // Rounded up: a plugin that is woken before its deadline would only have to ask again.
-  const millis = delay === undefined ? undefined : BigInt(Math.max(0, Math.ceil(delay)));
-  return { status: lowerJson(status), requeueAfterMs: millis };
+/** The bindings of QuickJS abort on any other type, and on half of a surrogate pair. */
+export function lowerText(text: unknown, what: string): string {
+  if (typeof text !== "string") throw new TypeError(`${what} must be a string, not ${typeof text}`);
+  return text.replace(/[\ud800-\udfff]/gu, "\ufffd");
 }
 
-/** Refuses what JSON would turn into `null` or `{}`, because the next step would go on with that. */
-export function lowerPartial(partial: unknown): string {
-  if (partial === undefined) throw new TypeError("a partial result cannot be undefined");
-  return JSON.stringify(partial, (_key, value) => {
-    const isNotFinite = typeof value === "number" && !Number.isFinite(value);
-    if (isNotFinite || value instanceof Map || value instanceof Set) {
-      throw new TypeError(`a partial result must be JSON, which has no ${value}`);
-    }
-    return value;
-  });
+export function lowerFilter(filter: Filter): Filter {
+  const lowered: Filter = {};
+  for (const part of ["cluster", "namespace", "name", "labels"] as const) {
+    const text = filter[part];
+    if (text !== undefined && text !== null) lowered[part] = lowerText(text, `filter.${part}`);
+  }
+  return lowered;
 }

@@ -19,8 +19,14 @@ const PYTHON: &str = "python=3.13";
 const NODE: &str = "nodejs=24";
 const FOR_PYTHON: [&str; 3] = ["componentize-py==0.25.1", "mypy==2.5.0", "ruff==0.17.8"];
 const FOR_C: [&str; 1] = ["ziglang==0.17.1"];
-const FOR_SCRIPTS: [&str; 3] =
-    ["@bytecodealliance/jco@1.42.0", "@biomejs/biome@2.6.11", "typescript@7.1.2"];
+const FOR_SCRIPTS: [&str; 6] = [
+    "@bytecodealliance/jco@1.42.0",
+    "@biomejs/biome@2.6.11",
+    "@types/node@24.19.3",
+    "componentize-qjs@0.5.0",
+    "rolldown@1.6.0",
+    "typescript@7.1.2",
+];
 
 /// One language's programs.
 pub struct Toolchain {

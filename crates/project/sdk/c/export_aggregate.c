@@ -1,20 +1,7 @@
 // The export `aggregate`, and the imports that only its world has.
 
-#include <string.h>
-
+#include "tributary/internal/children.h"
 #include "wire_aggregate.h"
-
-json *tributary_children(const tributary_input *input, const char *source) {
-  json *children = json_array();
-  for (size_t at = 0; at < input->groups.length; at++) {
-    const tributary_group *group = &input->groups.items[at];
-    if (source && strcmp(source, group->source)) continue;
-    for (size_t child = 0; child < json_length(group->objects); child++) {
-      json_append(children, json_at(group->objects, child));
-    }
-  }
-  return children;
-}
 
 tributary_error tributary_cache_read(const char *source, tributary_filter filter,
                                      tributary_groups *groups) {

@@ -4,6 +4,7 @@
 // Every call runs in a new instance, so nothing needs to be freed. All text is UTF-8.
 // tributary/pieces.h is for parents with very many children. tributary/quantity.h,
 // tributary/conditions.h and tributary/duration.h handle those Kubernetes values.
+// tributary/testing.h runs a plugin in a unit test.
 //
 // The sandbox's random numbers have a fixed seed, even those of getentropy and arc4random. They are
 // no source of secrets, so never make a password, a token or a key from them.

@@ -1,21 +1,10 @@
 #include "wire.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-char *tributary_format(const char *format, ...) {
-  va_list arguments, again;
-  va_start(arguments, format);
-  va_copy(again, arguments);
-  size_t size = vsnprintf(NULL, 0, format, arguments) + 1;
-  char *text = malloc(size);
-  vsnprintf(text, size, format, again);
-  va_end(again);
-  va_end(arguments);
-  return text;
-}
+#include "tributary/internal/format.h"
 
 void tributary_log(tributary_level level, const char *message) {
   bindings_string_t text;

@@ -5,12 +5,37 @@ package tributary
 import (
 	"errors"
 	"log"
+
+	"tributary.dev/tributary/internal/hook"
 )
 
-var errNoHost = errors.New("there is no host outside WebAssembly; use `tributary plugin test`")
+// A fakeHost is what package plugintest puts into hook.Host.
+type fakeHost interface {
+	WriteLog(level Level, message string)
+	ReadCache(source string, filter Filter) ([]Group, error)
+	QueryPrometheus(endpoint, expression string) (JSON, error)
+}
 
-func writeLog(_ Level, message string) { log.Print(message) }
+var errNoHost = errors.New("there is no host outside WebAssembly; use plugintest.NewHost")
 
-func readCache(string, Filter) ([]Group, error) { return nil, errNoHost }
+func writeLog(level Level, message string) {
+	if host, ok := hook.Host.(fakeHost); ok {
+		host.WriteLog(level, message)
+	} else {
+		log.Print(message)
+	}
+}
 
-func queryPrometheus(string, string) (JSON, error) { return nil, errNoHost }
+func readCache(source string, filter Filter) ([]Group, error) {
+	if host, ok := hook.Host.(fakeHost); ok {
+		return host.ReadCache(source, filter)
+	}
+	return nil, errNoHost
+}
+
+func queryPrometheus(endpoint, expression string) (JSON, error) {
+	if host, ok := hook.Host.(fakeHost); ok {
+		return host.QueryPrometheus(endpoint, expression)
+	}
+	return nil, errNoHost
+}

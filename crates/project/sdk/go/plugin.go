@@ -1,9 +1,10 @@
 // Package tributary turns a Go type into a Tributary plugin.
 //
 // The type is the plugin's configuration, and its methods hold the logic. Every call runs in a new
-// instance, so a variable never outlives one. Outside WebAssembly the package builds too, for
-// go test and editors. Package pieces is for parents with very many children. Packages quantity
-// and conditions handle those Kubernetes values, and time.ParseDuration reads its durations.
+// instance, so a variable never outlives one. Outside WebAssembly the package builds too, and
+// package plugintest helps with unit tests. Package pieces is for parents with very many children.
+// Packages quantity and conditions handle those Kubernetes values, and time.ParseDuration reads its
+// durations.
 //
 // The sandbox's random numbers have a fixed seed, even those of crypto/rand. They are no source of
 // secrets, so never make a password, a token or a key from them.

@@ -1,4 +1,4 @@
-// Package hook hands a plugin from package pieces to package tributary, which has the exports.
+// Package hook hands values from the SDK's other packages to package tributary, which they import.
 package hook
 
 // Pieces builds a value that implements tributary's interface inPieces. It calls configure with a
@@ -6,3 +6,6 @@ package hook
 var Pieces = func(configure func(plugin any) error) (any, error) {
 	panic("no init function called pieces.Export")
 }
+
+// Host implements tributary's interface fakeHost during a test, and is otherwise nil.
+var Host any

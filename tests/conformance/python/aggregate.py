@@ -1,10 +1,12 @@
 """The conformance aggregator."""
 
 from datetime import timedelta
+from typing import cast
 
 from tributary import Group, Input, Json, Output, cache, log, prometheus
 
 import calls
+import mistakes
 import pieces as steps
 import shared
 
@@ -27,6 +29,8 @@ def aggregate(config: Json, given: Input) -> Output:
             return steps.report(config, given, steps.list_children(config, given))
         case "call":
             return Output({"result": calls.run(given)})
+        case "mistake":
+            return cast(Output, mistakes.make(text))
         case "read":
             return Output({"result": describe(cache.read(text, **config.get("filter", {})))})
         case "query":

@@ -5,7 +5,7 @@
 the config and returns the JSON Pointers that the plugin reads, or None for whole objects.
 The host's services are the modules `log`, `cache` and `prometheus`. The module `pieces` is for
 parents with very many children. The modules `quantity`, `conditions` and `duration` handle those
-Kubernetes values.
+Kubernetes values. The module `testing` runs a plugin in a unit test.
 
 The sandbox's random numbers have a fixed seed, even those of `secrets`, `os.urandom` and `uuid`.
 They are no source of secrets, so never make a password, a token or a key from them.
@@ -73,4 +73,4 @@ class Output:
     status: Json | None = None
     """The host writes the parts that the Aggregation owns. None leaves the parent as it is."""
     requeue_after: timedelta | None = None
-    """Asks for another call after this long, even if nothing changes."""
+    """Asks for another call after this long, even if nothing changes. It must not be negative."""

@@ -8,13 +8,14 @@ from wit_world.imports import types
 
 import aggregate as plugin
 
-from ._wire import check, enter, lift_input, lower_output
+from ._result import dump_output
+from ._wire import check, enter, lift_input
 
 
 class Aggregate(exports.Aggregate):
     def check(self, config: str, subject: types.Subject) -> types.Needs:
-        return enter(lambda: check(plugin, config, subject))
+        return check(plugin, config, subject)
 
     def apply(self, input: wire.Input) -> wire.Output:
         config, shown = json.loads(input.config), lift_input(input)
-        return wire.Output(*lower_output(enter(lambda: plugin.aggregate(config, shown))))
+        return wire.Output(*enter(plugin.aggregate, config, shown, lower=dump_output))

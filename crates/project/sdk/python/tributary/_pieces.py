@@ -10,7 +10,8 @@ from wit_world.imports import types
 import aggregate as plugin
 
 from . import pieces
-from ._wire import dump, enter, lift_input, lower_needs, lower_output
+from ._result import dump, dump_output
+from ._wire import enter, lift_input, lower_needs
 
 
 def _find() -> pieces.Pieces[Any, Any]:
@@ -28,18 +29,19 @@ _STEPS = _find()
 
 class Pieces(exports.Pieces):
     def check(self, config: str) -> types.Needs:
-        check = _STEPS.check
-        return enter(lambda: lower_needs([] if check is None else check(json.loads(config))))
+        if _STEPS.check is None:
+            return types.Needs([])
+        return enter(_STEPS.check, json.loads(config), lower=lower_needs)
 
     def summarize(self, input: wire.Input) -> str:
         config, piece = json.loads(input.config), lift_input(input)
-        return enter(lambda: dump(_STEPS.summarize(config, piece)))
+        return enter(_STEPS.summarize, config, piece, lower=dump)
 
     def merge(self, partials: list[str], config: str) -> str:
         parsed = [json.loads(partial) for partial in partials]
-        return enter(lambda: dump(_STEPS.merge(json.loads(config), parsed)))
+        return enter(_STEPS.merge, json.loads(config), parsed, lower=dump)
 
     def finish(self, input: wire.Input, partial: str) -> wire.Output:
         config, shown = json.loads(input.config), lift_input(input)
-        output = enter(lambda: _STEPS.finish(config, shown, json.loads(partial)))
-        return wire.Output(*lower_output(output))
+        output = enter(_STEPS.finish, config, shown, json.loads(partial), lower=dump_output)
+        return wire.Output(*output)

@@ -7,12 +7,13 @@ from wit_world.imports import types
 
 import transform as plugin
 
-from ._wire import check, enter, lower_json
+from ._result import dump_object
+from ._wire import check, enter
 
 
 class Transform(exports.Transform):
     def check(self, config: str, subject: types.Subject) -> types.Needs:
-        return enter(lambda: check(plugin, config, subject))
+        return check(plugin, config, subject)
 
     def apply(self, object: str, config: str) -> str | None:
-        return enter(lambda: lower_json(plugin.transform(json.loads(config), json.loads(object))))
+        return enter(plugin.transform, json.loads(config), json.loads(object), lower=dump_object)

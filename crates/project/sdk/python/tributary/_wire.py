@@ -1,17 +1,17 @@
 """Between the generated bindings' types and a plugin's."""
 
 import json
-import math
 import sys
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from types import ModuleType
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from componentize_py_types import Err
 from wit_world.imports import types
 
-from . import Freshness, Group, Input, Json, Output, PluginError, Subject
+from . import Freshness, Group, Input, PluginError, Subject
+from ._crash import crash, watch_return
 
 T = TypeVar("T")
 
@@ -26,12 +26,15 @@ class WireInput(Protocol):
     now: str
 
 
-def enter(call: Callable[[], T]) -> T:
-    """Runs a plugin's code. The runtime prints any other exception's traceback, and traps."""
+def enter(function: Callable[..., Any], *arguments: object, lower: Callable[[Any], T]) -> T:
+    """Calls one of a plugin's functions, and converts its result with `lower`."""
     try:
-        return call()
+        watch_return(function)
+        return lower(function(*arguments))
     except PluginError as error:
         raise Err(str(error)) from None
+    except BaseException as error:  # noqa: BLE001 - `crash` reports it.
+        crash(error, function)
     finally:
         # The instance is dropped with whatever `print` has buffered.
         sys.stdout.flush()
@@ -41,7 +44,7 @@ def check(plugin: ModuleType, config: str, subject: types.Subject) -> types.Need
     if not hasattr(plugin, "check"):
         return types.Needs(None)
     shown = Subject(subject.source, subject.api_version, subject.kind)
-    return lower_needs(plugin.check(json.loads(config), shown))
+    return enter(plugin.check, json.loads(config), shown, lower=lower_needs)
 
 
 def lower_needs(fields: object) -> types.Needs:
@@ -66,18 +69,3 @@ def lift_group(group: types.Group) -> Group:
 def lift_input(given: WireInput) -> Input:
     groups = [lift_group(group) for group in given.children]
     return Input(json.loads(given.parent), groups, datetime.fromisoformat(given.now))
-
-
-def lower_output(output: Output) -> tuple[str | None, int | None]:
-    delay = output.requeue_after
-    # Rounded up: a plugin that is woken before its deadline would only have to ask again.
-    millis = None if delay is None else max(0, math.ceil(delay / timedelta(milliseconds=1)))
-    return lower_json(output.status), millis
-
-
-def lower_json(value: Json | None) -> str | None:
-    return None if value is None else dump(value)
-
-
-def dump(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))

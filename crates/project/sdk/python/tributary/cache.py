@@ -1,10 +1,12 @@
 """Reads the Aggregation's sources, during `aggregate` and `finish` only."""
 
-from componentize_py_types import Err
-from wit_world.imports import cache
+from . import Group, PluginError, _host
 
-from . import Group, PluginError
-from ._wire import lift_group
+if _host.IN_SANDBOX:
+    from componentize_py_types import Err
+    from wit_world.imports import cache
+
+    from ._wire import lift_group
 
 
 def read(
@@ -20,6 +22,12 @@ def read(
     `labels` is a selector, such as `tier=web,env in (a,b)`. Raises PluginError for an undeclared
     source, a namespace that the parent may not see, or a malformed selector.
     """
+    _host.require_text(source=source)
+    _host.require_text(
+        optional=True, cluster=cluster, namespace=namespace, name=name, labels=labels
+    )
+    if not _host.IN_SANDBOX:
+        return _host.native.read_cache(source, _host.Filter(cluster, namespace, name, labels))
     try:
         groups = cache.read(source, cache.Filter(cluster, namespace, name, labels))
     except Err as error:

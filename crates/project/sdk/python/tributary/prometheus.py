@@ -2,9 +2,10 @@
 
 import json
 
-from wit_world.imports import prometheus
+from . import Json, PluginError, _host
 
-from . import Json, PluginError
+if _host.IN_SANDBOX:
+    from wit_world.imports import prometheus
 
 
 def query(endpoint: str, expression: str) -> Json | None:
@@ -12,6 +13,9 @@ def query(endpoint: str, expression: str) -> Json | None:
 
     Never blocks: None means pending, and the host calls again when the answer is in.
     """
+    _host.require_text(endpoint=endpoint, expression=expression)
+    if not _host.IN_SANDBOX:
+        return _host.native.query_prometheus(endpoint, expression)
     match prometheus.query(endpoint, expression):
         case prometheus.Answer_Ready(text):
             data: Json = json.loads(text)

@@ -1,0 +1,67 @@
+"""Checks what a plugin's functions return, and writes it as JSON."""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import timedelta
+
+from . import Output
+
+
+def dump_output(output: Output) -> tuple[str | None, int | None]:
+    """Returns the status, and the delay in milliseconds."""
+    if not hasattr(output, "status") or not hasattr(output, "requeue_after"):
+        raise TypeError(f"return an Output, such as Output(status), not {_type_name(output)}")
+    return dump_object(output.status, "status"), _milliseconds(output.requeue_after)
+
+
+def dump_object(value: object, name: str = "result") -> str | None:
+    if value is None:
+        return None
+    if not isinstance(value, dict):
+        raise TypeError(f"the {name} must be a JSON object (a dict), not {_type_name(value)}")
+    return dump(value, name)
+
+
+def dump(value: object, name: str = "result") -> str:
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        for problem in _problems(value, name, set()):
+            raise type(error)(f"{problem}, which JSON cannot represent") from None
+        raise
+    if not text.isascii():
+        # This raises an error for half of a surrogate pair, which the bindings would crash on.
+        text.encode()
+    return text
+
+
+def _problems(value: object, path: str, seen: set[int]) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        if id(value) not in seen:
+            seen.add(id(value))
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from _problems(item, f"{path}[{key!r}]", seen)
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            yield f"{path} is {value}"
+    elif not isinstance(value, str | int | None):
+        yield f"{path} is of type {_type_name(value)}"
+
+
+def _milliseconds(delay: object) -> int | None:
+    if delay is None:
+        return None
+    if not isinstance(delay, timedelta):
+        raise TypeError(
+            "requeue_after must be a timedelta, such as timedelta(seconds=30), "
+            f"not {_type_name(delay)}"
+        )
+    if delay < timedelta(0):
+        raise ValueError(f"requeue_after must not be negative, but is {delay.total_seconds()} s")
+    # Rounded up: a plugin that is woken before its deadline would only have to ask again.
+    return math.ceil(delay / timedelta(milliseconds=1))
+
+
+def _type_name(value: object) -> str:
+    return "None" if value is None else type(value).__name__

@@ -79,12 +79,18 @@ fn lint(project: &Project, language: &str, scratch: &Path) -> Result<()> {
         "js" | "ts" => {
             // The entry point is generated, and only its types matter.
             let settings = json!({
-                "files": {"includes": ["*.js", "*.ts", ".tributary/*", "!.tributary/main.ts"]},
+                "files": {"includes": ["**/*.js", "**/*.mjs", "**/*.ts", "!.tributary/main.ts"]},
                 "formatter": {"indentStyle": "space", "lineWidth": 100},
                 "json": {"formatter": {"enabled": false}},
             });
             fs::write(project.dir().join("biome.json"), settings.to_string())?;
-            run(&["biome ci --error-on-warnings --colors=off", "tsc --project ."])
+            run(&["biome ci --error-on-warnings --colors=off", "tsc --project ."])?;
+            if project.dir().ends_with("conformance") {
+                return Ok(());
+            }
+            // Node's types are installed beside tsc, not in the project.
+            let script = r#"tsc -p tests --typeRoots "$(dirname "$(command -v tsc)")/../@types""#;
+            cargo::run(project.command("sh")?.args(["-c", script]))
         }
         // C needs no linter: it is built with the compiler's warnings on, and the tests fail on any
         // warning.

@@ -9,6 +9,8 @@ import ast
 import contextlib
 import importlib.machinery
 import importlib.util
+import os
+import shutil
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -22,12 +24,23 @@ _RUNTIME_VERSION = (3, 14)
 
 def main() -> None:
     project = Path(sys.argv[1]).resolve()
+    if not _has_packages_of_build(project):
+        return
     _imitate_sandbox()
     seen: set[Path] = set()
     found = (line for name in sys.argv[2:] for line in _mistakes(project, project / name, seen))
     with contextlib.redirect_stdout(sys.stderr):
         mistake = next(found, "")
     print(mistake)
+
+
+def _has_packages_of_build(project: Path) -> bool:
+    """Whether componentize-py will take its packages from this Python's environment."""
+    local = project / ".venv"
+    environment = local if local.is_dir() else os.environ.get("VIRTUAL_ENV")
+    if environment is None:
+        return shutil.which("pipenv") is None
+    return Path(environment).resolve() == Path(sys.prefix).resolve()
 
 
 def _imitate_sandbox() -> None:

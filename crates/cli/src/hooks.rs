@@ -5,9 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tributary_reconcile::Plugin;
 use tributary_sandbox::{
-    Call, CallError, Export, Imports, Input, Level, Limits, LogLine, Needs, Output, Reservation,
-    Subject,
+    Call, Export, Imports, Input, Level, Limits, LogLine, Needs, Output, Reservation, Subject,
 };
+
+use crate::crash::Crash;
 
 /// Sees each call of a plugin before the reconciler does.
 pub(crate) trait Hook: Send + Sync + Sized + 'static {
@@ -87,24 +88,16 @@ impl<H: Hook> Plugin for Hooked<H> {
     }
 }
 
-/// Appends the backtrace of a trap to the call's log. The operator logs it only at `debug`.
+/// Starts the log of a call that trapped with its error and its frames.
 pub(crate) struct LogBacktrace;
 
 impl Hook for LogBacktrace {
     fn after_call<T>(&self, mut call: Call<T>) -> Call<T> {
-        for message in backtrace(&call) {
-            call.logs.push(LogLine { level: Level::Error, message });
+        if let Some(crash) = Crash::of(&call) {
+            call.logs.retain(|line| !crash.hides(line));
+            let lines = [crash.error].into_iter().chain(crash.frames);
+            call.logs.splice(..0, lines.map(|message| LogLine { level: Level::Error, message }));
         }
         call
     }
-}
-
-/// Returns the frames of a trap, innermost first. Repeats of a frame are folded into one line.
-pub(crate) fn backtrace<T>(call: &Call<T>) -> Vec<String> {
-    let Err(CallError::Trapped { backtrace, .. }) = &call.result else { return Vec::new() };
-    let line = |run: &[String]| match run.len() {
-        1 => format!("at {}", run[0]),
-        times => format!("at {} ({times} times)", run[0]),
-    };
-    backtrace.chunk_by(|a, b| a == b).map(line).collect()
 }

@@ -9,6 +9,7 @@ use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use crate::bindings::exports::tributary::plugin::{aggregate, transform};
+use crate::crash_frames::{SourceFrame, own_functions};
 use crate::crash_output::CrashOutput;
 use crate::host::{Host, Imports};
 use crate::limits::{Exceeded, Limits};
@@ -66,6 +67,10 @@ pub enum CallError {
         cause: String,
         /// The guest's functions, innermost first.
         backtrace: Vec<String>,
+        /// The frames of the plugin's own code, innermost first, each with its line if known.
+        own_frames: Vec<String>,
+        /// The lines of the call's log that only repeat the cause or list frames.
+        runtime_output: Vec<String>,
     },
     /// The component does not export the interface that was called.
     #[error("it does not export `{0}`; build it with that export, or use another plugin here")]
@@ -255,10 +260,25 @@ fn classify(error: wasmtime::Error, crash_output: &CrashOutput) -> CallError {
         (None, None) => trap.to_owned(),
     };
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    CallError::Trapped {
-        cause: truncate(&cause),
-        backtrace: frames.iter().map(function_name).collect(),
-    }
+    let backtrace: Vec<_> = frames.iter().map(function_name).collect();
+    let (printed, runtime_output) = if aborted {
+        (crash_output.source_frames(), crash_output.runtime_output())
+    } else {
+        Default::default()
+    };
+    let mut cause = truncate(&cause);
+    let own_frames = match printed.first() {
+        None => own_functions(&backtrace),
+        Some(innermost) => {
+            // The place comes last, so that the text that a test case expects stays in one piece.
+            if !cause.starts_with(&format!("{}: ", innermost.place)) {
+                cause = format!("{cause} ({})", truncate(&innermost.place));
+            }
+            let describe = |SourceFrame { function, place }| format!("{function} ({place})");
+            printed.into_iter().map(|frame| truncate(&describe(frame))).collect()
+        }
+    };
+    CallError::Trapped { cause, backtrace, own_frames, runtime_output }
 }
 
 fn function_name(frame: &FrameInfo) -> String {

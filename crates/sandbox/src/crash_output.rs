@@ -1,6 +1,21 @@
 //! Finds the cause of a crash in what the guest logged or printed before it.
 
+use crate::crash_frames::{self, SourceFrame};
+use crate::log::one_line;
+
 const MAX_BYTES: usize = 16 << 10;
+
+/// A runtime prints lines that start with these around the message of a crash.
+const RUNTIME_LINES: &[&str] = &[
+    PYTHON_TRACEBACK,
+    "  File \"",
+    "  [Previous line repeated",
+    "Python function threw an unexpected exception",
+    "Redirecting call to abort()",
+    "thread '",
+    "note: run with `RUST_BACKTRACE",
+];
+const PYTHON_TRACEBACK: &str = "Traceback (most recent call";
 
 /// The last error that a guest logged, and the end of its standard error.
 #[derive(Default)]
@@ -25,7 +40,10 @@ impl CrashOutput {
     /// it.
     pub(crate) fn panic_message(&self) -> Option<String> {
         let stderr = String::from_utf8_lossy(&self.stderr);
-        let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+        let lines = non_empty_lines(&stderr);
+        if script_report(&lines).is_some() {
+            return self.error.clone();
+        }
         // Rust is tried last, because an interpreter written in Rust panics after it has printed
         // the exception that is the real cause.
         let printed = [python, go, javascript, c, rust].iter().find_map(|find| find(&lines));
@@ -41,21 +59,69 @@ impl CrashOutput {
         }
     }
 
+    /// The plugin's own frames in the stack trace that the runtime printed, innermost first.
+    pub(crate) fn source_frames(&self) -> Vec<SourceFrame> {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let lines = non_empty_lines(&stderr);
+        match (python_traceback(&lines), go_stack(&lines)) {
+            (Some((frames, _)), _) => crash_frames::python(frames),
+            (None, Some(stack)) => crash_frames::go(stack),
+            (None, None) => crash_frames::javascript(script_report(&lines).unwrap_or_default()),
+        }
+    }
+
+    /// The lines that the runtime printed about the crash, as they appear in the log. The rest of a
+    /// message of several lines is not among them, because the cause has only its first line.
+    pub(crate) fn runtime_output(&self) -> Vec<String> {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let lines = non_empty_lines(&stderr);
+        let cause = self.panic_message().unwrap_or_default();
+        let is_noise = |line: &&str| {
+            RUNTIME_LINES.iter().any(|start| line.starts_with(start))
+                || cause.ends_with(line.trim_end())
+        };
+        let noise = lines.iter().copied().filter(is_noise);
+        let stack = go_stack(&lines).or_else(|| script_report(&lines));
+        let stack = stack.unwrap_or_default().iter().copied();
+        noise.chain(stack).chain(self.error.as_deref()).chain([""]).map(one_line).collect()
+    }
+
     pub(crate) fn last_line(&self) -> Option<String> {
         let stderr = String::from_utf8_lossy(&self.stderr);
         stderr.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned)
     }
 }
 
-/// The exception follows the indented frames of the last traceback.
+fn non_empty_lines(text: &str) -> Vec<&str> {
+    text.lines().filter(|line| !line.trim().is_empty()).collect()
+}
+
+/// Returns the indented frames of the last traceback, and the exception that follows them.
+fn python_traceback<'a>(lines: &'a [&'a str]) -> Option<(&'a [&'a str], &'a str)> {
+    let start = lines.iter().rposition(|line| line.starts_with(PYTHON_TRACEBACK))?;
+    let rest = &lines[start + 1..];
+    let end = rest.iter().position(|line| !line.starts_with(' '))?;
+    Some((&rest[..end], rest[end]))
+}
+
 fn python(lines: &[&str]) -> Option<String> {
-    let start = lines.iter().rposition(|line| line.starts_with("Traceback (most recent call"))?;
-    lines[start + 1..].iter().find(|line| !line.starts_with(' ')).map(|&line| line.to_owned())
+    python_traceback(lines).map(|(_, exception)| exception.to_owned())
+}
+
+/// The goroutine that panicked is printed first.
+fn go_stack<'a>(lines: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let is_heading = |line: &&str| line.starts_with("goroutine ") && line.ends_with("]:");
+    Some(&lines[lines.iter().position(is_heading)?..])
 }
 
 fn go(lines: &[&str]) -> Option<String> {
     let is_panic = |line: &&&str| line.starts_with("panic: ") || line.starts_with("fatal error: ");
     lines.iter().rfind(is_panic).map(|&line| line.to_owned())
+}
+
+/// The JavaScript SDK logs an exception as an error, and then has the engine print its frames.
+fn script_report<'a>(lines: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    Some(&lines[lines.iter().rposition(|line| line.ends_with("the plugin crashed in:"))?..])
 }
 
 /// The exception is on the line before its stack trace.

@@ -26,6 +26,7 @@
 mod call;
 mod compile_cache;
 mod compiler;
+mod crash_frames;
 mod crash_output;
 mod deadline;
 mod host;

@@ -34,9 +34,14 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
     fs::write(dir.join("tests/surprise.yaml"), surprises).unwrap();
     let crashed = plugin(&project, &["test", ".", "--run", "surprise"]).exits(1, &[]);
     assert_mentions(&crashed.stdout, &["trapped: ", "unexpected", "misbehave"]);
+    assert_short_report_of_crash(&crashed.stdout, language);
     let errors = ["ошибка в summarize", "ошибка в merge", "ошибка в finish", "3 passed, 1 failed"];
     assert_mentions(&crashed.stdout, &errors);
     fs::remove_file(dir.join("tests/surprise.yaml")).unwrap();
+
+    if language == "python" {
+        super::python::assert_mistakes_are_located(&project);
+    }
 
     let mut cases = large_cases();
     // JavaScript cannot represent these integers.
@@ -53,6 +58,18 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
         assert_mentions(&report, &[&format!("log {level}: {level} журнал")]);
     }
     assert_eq!(report.contains("printed журнал"), language != "rust", "{report}");
+}
+
+/// The error comes first, and no frame of the runtime or the SDK follows it.
+fn assert_short_report_of_crash(report: &str, language: &str) {
+    let lines = report.lines().skip_while(|line| !line.starts_with("FAILED")).skip(1);
+    let lines: Vec<_> = lines.take_while(|line| line.starts_with(' ')).collect();
+    assert_mentions(lines[0], &["trapped: ", "unexpected"]);
+    if matches!(language, "go" | "python") {
+        assert_mentions(lines[0], &["(shared."]);
+    }
+    let is_foreign = |line: &&str| line.contains("tributary") || line.contains("abort");
+    assert!(lines.len() <= 6 && !lines.iter().any(is_foreign), "{report}");
 }
 
 /// Returns cases that pass 2 MB into a plugin by each route, and out again.

@@ -108,18 +108,22 @@ fn a_transform_is_warned_of_a_field_that_it_reads_and_not_of_one_that_it_hands_o
 }
 
 #[test]
-fn a_trap_shows_the_panic_and_a_backtrace_with_names_in_a_case_and_in_eval() {
-    let parts = [
-        "the probe was asked to panic",
-        "at core::panicking::panic_fmt",
-        "at tributary_test_probe::",
-    ];
+fn a_trap_shows_the_panic_first_and_the_runtimes_frames_on_request_in_a_case_and_in_eval() {
+    let (panic, own) = ("the probe was asked to panic", "tributary_test_probe::");
+    let runtime = "at core::panicking::panic_fmt";
     let project = project(json!({}), case("config: {misbehave: panic}\nexpect: {status: {}}"));
-    reports(test(&project, &[]), 1, &parts);
+    let report = reports(test(&project, &[]), 1, &[own, "RUST_LOG=plugin=debug"]);
+    assert_mentions(report.lines().nth(1).unwrap(), &[panic]);
+    assert!(!report.contains(runtime), "{report}");
+    reports(test(&project.env("RUST_LOG", "plugin=debug"), &[]), 1, &[panic, own, runtime]);
 
     let make = Make::default();
     let parent = make.parent("shop", json!({"misbehave": "panic"}));
-    Eval::new().objects([make.aggregation("main", json!({})), parent]).run().exits(1, &parts);
+    let eval = Eval::new().objects([make.aggregation("main", json!({})), parent]);
+    let stderr = eval.run().exits(1, &[own]).stderr;
+    assert_mentions(stderr.lines().next().unwrap(), &[panic]);
+    assert!(!stderr.contains(runtime), "{stderr}");
+    eval.env("RUST_LOG", "plugin=debug").run().exits(1, &[panic, own, runtime]);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tributary_sandbox::{Call, CallError, LogLine, Needs, Subject};
 
-use crate::hooks::{Hook, backtrace};
+use crate::crash::Crash;
+use crate::hooks::Hook;
 
 /// Which fields of an object a plugin is shown.
 #[derive(Clone)]
@@ -23,8 +24,8 @@ pub(super) struct Observed {
     pub(super) logs: Vec<LogLine>,
     /// The plugins' errors, without the text that the host adds to them.
     errors: Vec<String>,
-    /// The backtrace of the first trap.
-    pub(super) backtrace: Vec<String>,
+    /// Each distinct trap.
+    pub(super) crashes: Vec<Crash>,
     pub(super) hit_limit: bool,
     /// The parent, and each source's kinds, for which a plugin declared a list of fields.
     pub(super) narrowed: Vec<Subject>,
@@ -71,9 +72,8 @@ impl Hook for Observer {
     fn after_call<T>(&self, mut call: Call<T>) -> Call<T> {
         let mut observed = self.observed();
         observed.logs.append(&mut call.logs);
-        if observed.backtrace.is_empty() {
-            observed.backtrace = backtrace(&call);
-        }
+        let crash = Crash::of(&call).filter(|crash| !observed.crashes.contains(crash));
+        observed.crashes.extend(crash);
         if let Err(error) = &call.result {
             observed.hit_limit |= matches!(error, CallError::Limit(_));
             observed.errors.push(error.to_string());

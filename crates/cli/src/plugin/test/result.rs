@@ -42,6 +42,13 @@ pub(super) struct Warning {
 }
 
 impl Outcome {
+    pub(super) fn failure(&self) -> Option<&str> {
+        match self {
+            Self::Failed(message) => Some(message),
+            _ => None,
+        }
+    }
+
     /// Returns the whole outcome in the format of an expectation.
     pub(super) fn describe(&self) -> Value {
         match self {

@@ -1,7 +1,6 @@
 //! Reads and compiles plugins, and makes a plan for each Aggregation.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
@@ -16,13 +15,13 @@ use tributary_reconcile::{
     ResolveError, Resolver, Rules,
 };
 use tributary_registry::{Authorities, Reference};
-use tributary_runtime::{PluginLoader, Sandboxed, read_component};
+use tributary_runtime::{PluginLoader, Sandboxed, unpack_component};
 
 use crate::cluster::OperatorCluster;
 use crate::definitions::{self, Validated, by_name, is_plugin_used, locate};
 use crate::error::did_you_mean;
 use crate::hooks::{Hook, LogBacktrace};
-use crate::sandbox::sandbox;
+use crate::sandbox::{read_component_file, sandbox};
 use crate::{documents, registry};
 
 /// An Aggregation whose plugins have been loaded and have accepted their configs.
@@ -161,7 +160,7 @@ fn load_plugin(
     let (field, origin, bytes) = match &rules.location {
         Location::File(path) => {
             let path = plugin.folder().join(path);
-            let bytes = File::open(&path).and_then(read_component);
+            let bytes = read_component_file(&path);
             let bytes = bytes.map_err(|error| anyhow!("cannot read it: {error}"));
             ("spec.source.file", path.display().to_string(), bytes)
         }
@@ -169,7 +168,8 @@ fn load_plugin(
             let bytes = config_map_entry(documents, name, "binaryData", key).and_then(|text| {
                 ByteString::deserialize(text).map_err(|_| anyhow!("{key:?} is not base64"))
             });
-            ("spec.source.configMap", format!("ConfigMap {name}"), bytes.map(|bytes| bytes.0))
+            let bytes = bytes.and_then(|bytes| Ok(unpack_component(bytes.0)?));
+            ("spec.source.configMap", format!("ConfigMap {name}"), bytes)
         }
         Location::Image(image) => {
             ("spec.source.image", image.reference.clone(), Ok(pull(image, plugin, documents)?))

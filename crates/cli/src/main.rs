@@ -17,6 +17,7 @@
 mod block_on;
 mod cluster;
 mod console;
+mod crash;
 mod definitions;
 mod deserialize;
 mod documents;

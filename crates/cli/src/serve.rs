@@ -64,7 +64,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "32")]
     max_in_flight: NonZeroU32,
     /// The ServiceAccount, in the operator's namespace, whose rights a Rollup has if it names none
-    #[arg(long, value_name = "NAME", default_value = "tributary-viewer", value_parser = account_name)]
+    #[arg(long, value_name = "NAME", default_value = "tributary-viewer", value_parser = crate::cluster::parse_name)]
     rollup_service_account: String,
     /// How soon a right that is granted or revoked takes effect on Rollups
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = timeout)]
@@ -182,12 +182,6 @@ fn lease_duration(text: &str) -> anyhow::Result<Duration> {
         "it must be a whole number of seconds, and at least 3s"
     );
     Ok(duration)
-}
-
-fn account_name(text: &str) -> anyhow::Result<String> {
-    let is_valid = text.split('.').all(|label| tributary_reconcile::check_namespace(label).is_ok());
-    ensure!(is_valid, "it may have only lower-case letters, digits, `-` and `.`");
-    Ok(text.to_owned())
 }
 
 fn shard(text: &str) -> anyhow::Result<Selector> {

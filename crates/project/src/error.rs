@@ -29,6 +29,12 @@ pub enum Error {
     Failed { program: &'static str, status: ExitStatus },
     #[error("cargo made no WebAssembly module; give Cargo.toml's [lib] crate-type = [\"cdylib\"]")]
     NoModule,
+    #[error(
+        "tributary.engine in package.json is {0}; it must be \"quickjs\" or \"starlingmonkey\""
+    )]
+    UnknownEngine(String),
+    #[error("{0}")]
+    Source(String),
     #[error("cannot make a component: {0}")]
     Component(String),
 }
@@ -36,7 +42,7 @@ pub enum Error {
 impl Error {
     /// Whether the plugin's code is at fault, rather than the folder or the machine.
     pub fn is_build_failure(&self) -> bool {
-        matches!(self, Self::Failed { .. } | Self::Component(_))
+        matches!(self, Self::Failed { .. } | Self::Source(_) | Self::Component(_))
     }
 
     /// The WebAssembly tools return untyped errors. The alternate format includes their causes.

@@ -12,11 +12,11 @@
 //!
 //! ```no_run
 //! use std::path::Path;
-//! use tributary_project::{Kind, Language, Project};
+//! use tributary_project::{Kind, Language, Profile, Project};
 //!
 //! let dir = Path::new("ready-pods");
 //! tributary_project::create(dir, Language::Rust, Kind::Aggregate)?;
-//! let component = Project::open(dir)?.build()?;
+//! let component = Project::open(dir)?.build(Profile::Release)?;
 //! std::fs::write(dir.join("plugin.wasm"), component)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -25,15 +25,21 @@ mod component;
 mod create;
 mod error;
 mod files;
+mod javascript;
 mod language;
 mod name;
 mod pieces;
 mod project;
+mod python;
 mod sdk;
+mod sources;
 mod tool;
 mod toolchain;
 
 pub use create::create;
 pub use error::Error;
 pub use language::{Kind, Language};
+pub use name::resource as resource_name;
 pub use project::Project;
+pub use sdk::FOLDER as SDK_FOLDER;
+pub use toolchain::Profile;

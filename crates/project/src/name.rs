@@ -4,7 +4,7 @@
 const MAX_LENGTH: usize = 56;
 
 /// A DNS label that starts with a letter, for the Plugin and the Aggregation.
-pub(crate) fn resource(folder: &str) -> String {
+pub fn resource(folder: &str) -> String {
     let words = folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     match name.chars().next() {

@@ -5,17 +5,14 @@ use std::fs;
 use include_dir::{Dir, include_dir};
 
 use crate::files::Files;
-use crate::{Error, Kind, Language, Project, component};
+use crate::{Error, Kind, Language, Project, component, javascript, python};
 
-pub(crate) const FOLDER: &str = ".tributary";
+/// The name of the folder in a project that holds the SDK. Git ignores it.
+pub const FOLDER: &str = ".tributary";
 
 /// A folder is replaced only if its `.gitignore` starts with this, which shows that we wrote it.
 const GITIGNORE_HEADER: &str = "# Every build restores this folder. Written by tributary";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-const PYTHON_PIECES: &str = "from tributary._pieces import Pieces\n";
-const SCRIPT_PIECES: &str = "import { piecesExport } from \"./exports.ts\";\n\
-    export const pieces = piecesExport(aggregateSource.pieces);\n";
 
 static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk");
 
@@ -44,44 +41,21 @@ fn files(project: &Project) -> Result<Files, Error> {
     let sdk = if language == Language::TypeScript { Language::JavaScript } else { language };
     files.add_folder(&SDKS, sdk.name(), &[("version", VERSION)]);
 
-    let (exported, others): (Vec<_>, Vec<_>) =
-        Kind::ALL.into_iter().partition(|&kind| project.exports(kind));
     match language {
         Language::Rust | Language::Go => {}
-        Language::Python => {
-            let exports = exported.into_iter().map(python_export);
-            let pieces = project.exports_pieces.then(|| PYTHON_PIECES.to_owned());
-            files.add("tributary_main.py", exports.chain(pieces).collect::<String>());
-        }
+        Language::Python => files.add("tributary_main.py", python::main_module(project)),
         Language::JavaScript | Language::TypeScript => {
-            let exports = exported.into_iter().map(|kind| script_export(language, kind));
-            let pieces = project.exports_pieces.then(|| SCRIPT_PIECES.to_owned());
-            files.add("main.ts", exports.chain(pieces).collect::<String>());
+            files.add("main.ts", javascript::entry_point(project)?);
         }
         Language::C => {
             component::add_c_bindings(project.world(), &mut files)?;
-            others.iter().for_each(|kind| files.remove(format!("export_{}.c", kind.name())));
+            for kind in Kind::ALL.into_iter().filter(|&kind| !project.exports(kind)) {
+                files.remove(format!("export_{}.c", kind.name()));
+            }
             if !project.exports_pieces {
                 files.remove("export_pieces.c");
             }
         }
     }
     Ok(files)
-}
-
-fn python_export(kind: Kind) -> String {
-    let class = match kind {
-        Kind::Aggregate => "Aggregate",
-        Kind::Transform => "Transform",
-    };
-    format!("from tributary._{} import {class}\n", kind.name())
-}
-
-fn script_export(language: Language, kind: Kind) -> String {
-    let (source, kind) = (language.source(kind), kind.name());
-    format!(
-        "import * as {kind}Source from \"../{source}\";\n\
-         import {{ {kind}Export }} from \"./exports.ts\";\n\
-         export const {kind} = {kind}Export({kind}Source);\n"
-    )
 }

@@ -38,6 +38,15 @@ impl Tool {
         self.output().map(drop)
     }
 
+    /// Runs the program and waits for it. Returns whether it succeeded, and its standard error.
+    pub(crate) fn capture_stderr(mut self) -> Result<(Result<(), Error>, String), Error> {
+        let output = self.command.output();
+        let output = output.map_err(Error::io("run", Path::new(self.command.get_program())))?;
+        let failed = Error::Failed { program: self.name, status: output.status };
+        let result = if output.status.success() { Ok(()) } else { Err(failed) };
+        Ok((result, String::from_utf8_lossy(&output.stderr).into_owned()))
+    }
+
     /// Runs the program, waits for it, and returns its standard output.
     pub(crate) fn output(mut self) -> Result<String, Error> {
         let output = self.command.stderr(Stdio::inherit()).output();

@@ -6,40 +6,58 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::tool::Tool;
-use crate::{Error, Language, Project, component, sdk};
+use crate::{Error, Language, Project, component, javascript, python, sdk};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
-const WIT: &str = ".tributary/wit";
+
+/// Cargo's quick profile is defined on the command line, so that no `Cargo.toml` needs to have it.
+/// It has a target folder of its own, and so never invalidates a release build.
+const RUST_QUICK_PROFILE: [&str; 6] = [
+    "--profile=tributary-quick",
+    "--config=profile.tributary-quick.inherits='release'",
+    "--config=profile.tributary-quick.lto='off'",
+    "--config=profile.tributary-quick.opt-level=1",
+    "--config=profile.tributary-quick.codegen-units=256",
+    "--config=profile.tributary-quick.incremental=true",
+];
+
+/// What a build is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    /// A small and fast component, to ship.
+    Release,
+    /// A short build, to test an edit.
+    Quick,
+}
 
 impl Project {
     /// Runs the language's toolchain and returns the component. The toolchain's output goes to
     /// standard error. The caller must check that the component is a valid plugin.
-    pub fn build(&self) -> Result<Vec<u8>, Error> {
+    pub fn build(&self, profile: Profile) -> Result<Vec<u8>, Error> {
         sdk::refresh(self)?;
-        run_toolchain(self)
+        run_toolchain(self, profile)
     }
 }
 
-fn run_toolchain(project: &Project) -> Result<Vec<u8>, Error> {
+fn run_toolchain(project: &Project, profile: Profile) -> Result<Vec<u8>, Error> {
     let scratch = tempfile::tempdir().map_err(Error::io("write to", &std::env::temp_dir()))?;
     let out = scratch.path().join("plugin.wasm");
     match project.language {
-        Language::Rust => rust(project),
+        Language::Rust => rust(project, profile),
         Language::Go => go(project, &out),
-        Language::Python => python(project, &out),
-        Language::JavaScript => javascript(project, &out),
-        Language::TypeScript => {
-            // The bundler removes types without checking them.
-            let mut tsc = Tool::find(project, &["tsc"])?;
-            tsc.command.args(["--project", ".", "--noEmit"]);
-            tsc.run()?;
-            javascript(project, &out)
+        Language::Python => {
+            python::build(project, &out)?;
+            read(&out)
+        }
+        Language::JavaScript | Language::TypeScript => {
+            javascript::build(project, &out)?;
+            read(&out)
         }
         Language::C => c(project, &out),
     }
 }
 
-fn rust(project: &Project) -> Result<Vec<u8>, Error> {
+fn rust(project: &Project, profile: Profile) -> Result<Vec<u8>, Error> {
     let find = |name| {
         let install = "curl -sSf https://sh.rustup.rs | sh -s -- --target wasm32-unknown-unknown";
         Tool::find(project, &[name]).map_err(|_| Error::Missing { what: name, install })
@@ -51,7 +69,11 @@ fn rust(project: &Project) -> Result<Vec<u8>, Error> {
         return Err(Error::Missing { what: "Rust's wasm target", install: Language::Rust.setup() });
     }
 
-    cargo.command.args(["build", "--lib", "--release", "--target", RUST_TARGET]);
+    cargo.command.args(["build", "--lib", "--target", RUST_TARGET]);
+    match profile {
+        Profile::Release => cargo.command.arg("--release"),
+        Profile::Quick => cargo.command.args(RUST_QUICK_PROFILE),
+    };
     cargo.command.arg("--message-format=json-render-diagnostics");
     // Only cargo knows where its target folder is. It builds the project's own library last.
     let messages = cargo.output()?;
@@ -74,33 +96,6 @@ fn go(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
     let mut module = read(out)?;
     component::embed_world(&mut module, project.world())?;
     component::encode(&module)
-}
-
-fn python(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
-    let mut tool = Tool::find(project, &["componentize-py"])?;
-    tool.command.args(["--quiet", "--wit-path", WIT, "--world", project.world()]);
-    tool.command
-        .args(["componentize", "tributary_main", "-p", sdk::FOLDER, "-p", ".", "-o"])
-        .arg(out);
-    // This lets the plugin import the virtual environment's packages even if it is not activated.
-    let environment = project.dir.join(".venv");
-    if environment.is_dir() {
-        tool.command.env("VIRTUAL_ENV", environment);
-    }
-    tool.run()?;
-    read(out)
-}
-
-fn javascript(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
-    let mut jco = Tool::find(project, &["jco"])?;
-    jco.command.args(["componentize", ".tributary/main.ts"]);
-    jco.command.args(["--wit", WIT, "--world-name", project.world()]);
-    jco.command.args(["--bundle-config", ".tributary/rolldown.config.mjs"]);
-    // Either feature would import wasi:http, which the sandbox does not link.
-    jco.command.args(["--disable", "http", "fetch-event", "--out"]).arg(out);
-    // Its standard output is discarded, because it only names the temporary file.
-    jco.output()?;
-    read(out)
 }
 
 fn c(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {

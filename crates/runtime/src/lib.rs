@@ -42,6 +42,7 @@
 
 mod call_rate;
 mod cleaner;
+mod component;
 mod context;
 mod controller;
 mod dry_run;
@@ -65,13 +66,16 @@ mod throttle;
 mod worker;
 
 pub use cleaner::{Cleaner, CleanupError};
+pub use component::{
+    UnpackError, is_quick_build, mark_quick_build, read_component, unpack_component,
+};
 pub use context::Context;
 pub use controller::{Controller, ReconcileStates};
 pub use dry_run::{DryRun, dry_run};
 pub use dynamic::{DynamicWatcher, MAX_CONCURRENT_LISTS, list_dynamic};
 pub use events::{EventSender, ParentEvent};
 pub use leader::{LeaderLease, LeaderState, Term};
-pub use loader::{LoadError, PluginLoader, Sandboxed, read_component};
+pub use loader::{LoadError, PluginLoader, Sandboxed};
 pub use metrics::{ControllerMetrics, StatusSummary, Writes, duration_histogram};
 pub use report::Report;
 pub use throttle::{Flow, Permit, RequestLimits, Throttle};

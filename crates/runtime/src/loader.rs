@@ -1,7 +1,6 @@
 //! Turns the names and bytes of plugins into plugins that can be called.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +10,8 @@ use tributary_reconcile::{
     NoSuchBuiltin, Plugin, PluginName, PluginRules, PluginUse, ResolveError,
 };
 use tributary_sandbox::{
-    Bytes, Call, Component, Export, Imports, Input, Limits, MAX_COMPONENT_SIZE, Needs, Output,
-    Reservation, Sandbox, Subject, digest,
+    Bytes, Call, Component, Export, Imports, Input, Limits, Needs, Output, Reservation, Sandbox,
+    Subject, digest,
 };
 
 /// Why a component was not loaded.
@@ -118,13 +117,6 @@ impl PluginLoader {
     }
 }
 
-/// Reads a component, but no more of one than it takes to see that it is too large.
-pub fn read_component(source: impl Read) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(MAX_COMPONENT_SIZE + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 /// A component, within its limits.
 #[derive(Clone)]
 pub struct Sandboxed {
@@ -220,13 +212,5 @@ mod tests {
         for name in tributary_builtins::names() {
             assert_eq!(tributary_builtins::digest(name), tributary_builtins::get(name).map(digest));
         }
-    }
-
-    #[test]
-    fn an_endless_component_is_read_only_to_just_past_the_limit() {
-        assert_eq!(
-            read_component(std::io::repeat(0)).unwrap().len() as u64,
-            MAX_COMPONENT_SIZE + 1
-        );
     }
 }

@@ -61,6 +61,11 @@ impl CompileCache {
         }
     }
 
+    pub(crate) fn remove(&self, digest: &str) {
+        // A file that stays is evicted later.
+        let _ = fs::remove_file(self.dir.path().join(self.file_name(digest)));
+    }
+
     /// Writes code to a file that can be mapped. The cache's own files cannot, because another
     /// process may replace or remove them, and a mapping does not survive that on every volume.
     pub(crate) fn unnamed_copy(&self, code: &[u8]) -> io::Result<UnnamedFile> {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm};
 
 use crate::resident::with_low_peak;
 use crate::semaphore::{Permit, Semaphore};
@@ -26,6 +26,14 @@ pub(crate) struct Compiler {
 impl Compiler {
     pub(crate) fn new(config: Config) -> Self {
         Self { config, permits: Semaphore::new(PERMITS) }
+    }
+
+    /// Trades the code's speed for the compiler's. An engine with the usual settings can run the code.
+    pub(crate) fn quick(mut self) -> Self {
+        self.config.cranelift_opt_level(OptLevel::None);
+        // This halves the time. Wasmtime does not support it for code that may be hostile.
+        self.config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+        self
     }
 
     /// Waits until there is room to read code from the cache. A large compile always leaves some.

@@ -116,6 +116,18 @@ impl Sandbox {
         Self { call_memory: CallMemory::new(bytes), ..self }
     }
 
+    /// Compiles in less time, to slower code. It is only for the user's own components.
+    pub fn with_quick_compiles(self) -> Self {
+        Self { compiler: self.compiler.quick(), ..self }
+    }
+
+    /// Removes a component's code from the compile cache.
+    pub fn remove_cached(&self, digest: &str) {
+        if let Some(cache) = &self.compile_cache {
+            cache.remove(digest);
+        }
+    }
+
     /// Compiles and links a component, or returns the copy that is already in use. None of the
     /// component's code runs. A panic on one of the compiler's threads resumes in the caller.
     pub fn load(&self, bytes: &[u8]) -> Result<Arc<Component>, LoadError> {

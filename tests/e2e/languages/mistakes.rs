@@ -58,7 +58,7 @@ fn a_missing_tool_or_target_gets_the_command_that_installs_it() {
         ("rust", ["cargo is not installed", "rustup"]),
         ("go", ["go is not installed", "conda install"]),
         ("python", ["componentize-py is not installed", "pip install 'componentize-py"]),
-        ("js", ["jco is not installed", "npm install"]),
+        ("js", ["rolldown is not installed", "npm install"]),
         ("ts", ["tsc is not installed", "npm install"]),
         ("c", ["zig is not installed", "pip install 'ziglang"]),
     ] {

@@ -4,7 +4,11 @@
 //! one test makes every check on it.
 
 mod conformance;
+mod editing;
+mod javascript;
 mod mistakes;
+mod native;
+mod python;
 mod templates;
 mod tutorial;
 

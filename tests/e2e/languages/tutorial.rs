@@ -42,9 +42,8 @@ fn a_python_plugin_is_changed_tested_pushed_and_run_by_the_operator() {
 
     let cluster = Cluster::serving();
     cluster.client().install_crd(&parse_yaml(&read("crd.yaml")).unwrap()[0]).unwrap();
-    let source = format!("image: {image:?}, plainHttp: true");
-    let manifest = read("manifest.yaml").replace("file: plugin.wasm", &source);
-    cluster.client().apply_yaml(&manifest).unwrap();
+    let manifest = plugin(&project, &["manifest", &image, "--all", "--plain-http"]).succeeds();
+    cluster.client().apply_yaml(&manifest.stdout).unwrap();
 
     let (version, namespace) = ("demo.tributary.dev/v1", cluster.namespace());
     cluster.create(cluster.make.object(version, "Pool", "web", json!({})));

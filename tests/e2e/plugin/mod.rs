@@ -2,4 +2,6 @@
 
 mod cases;
 mod frozen;
+mod gzip;
 mod inspect;
+mod manifest;

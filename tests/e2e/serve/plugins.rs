@@ -9,8 +9,8 @@ use tempfile::TempDir;
 use tributary_sandbox::digest;
 
 use crate::support::{
-    Cluster, Guest, assert_includes, assert_mentions, condition, merged, plugin, probe, text,
-    wait_for_value,
+    Cluster, Eval, Guest, assert_includes, assert_mentions, condition, gzip, gzip_bomb, merged,
+    plugin, probe, text, wait_for_value,
 };
 
 fn tagged_by(name: &str) -> Value {
@@ -118,6 +118,34 @@ fn a_file_is_read_only_from_inside_the_plugin_folder() {
         assert_eq!(status["digest"], json!(null));
     }
     await_loaded(&cluster, "mounted");
+}
+
+#[test]
+fn a_gzipped_component_has_the_digest_of_its_content_and_a_bomb_does_not_replace_it() {
+    let cluster = Cluster::serving();
+    let one = Guest::tagging("one");
+    let namespace = cluster.namespace();
+    let printed = Eval::empty().file("mine.wasm", &one).tributary([
+        "plugin",
+        "manifest",
+        "mine.wasm",
+        "--operator-namespace",
+        namespace,
+    ]);
+    cluster.client().apply_yaml(&printed.succeeds().stdout).unwrap();
+    assert_eq!(await_loaded(&cluster, "mine")["digest"], digest(&one));
+
+    let mut two = Guest::tagging("two");
+    tributary_runtime::mark_quick_build(&mut two);
+    cluster.write_plugin("packed.wasm", &gzip(&two));
+    cluster.create(plugin("packed", json!({"sha256": digest(&two)})));
+    assert_eq!(await_loaded(&cluster, "packed")["digest"], digest(&two));
+    assert_eq!(cluster.operator().count_log_lines("is a quick build"), 1);
+
+    cluster.write_plugin("packed.wasm", &gzip_bomb());
+    let refused = await_refused(&cluster, "packed");
+    assert_mentions(text(&refused["lastError"]), &["unpacks to more than the limit of 64 MiB"]);
+    assert_eq!(refused["digest"], digest(&two));
 }
 
 #[test]

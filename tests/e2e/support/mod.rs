@@ -96,3 +96,14 @@ fn count_calls(log: &str, export: &str, name: &str) -> usize {
     };
     log.lines().filter(is_call).count()
 }
+
+pub(crate) fn gzip(mut bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::copy(&mut bytes, &mut encoder).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A small file that unpacks to 2 GiB. The members of a gzip file are unpacked one after another.
+pub(crate) fn gzip_bomb() -> Vec<u8> {
+    gzip(&[0; 1 << 20]).repeat(2048)
+}

@@ -24,4 +24,9 @@ impl Daemon {
     pub fn id(&self) -> u32 {
         self.process.id()
     }
+
+    /// All that it has written to standard output and standard error.
+    pub fn log(&self) -> String {
+        self.process.log()
+    }
 }

@@ -51,6 +51,13 @@ impl Flags {
 }
 
 /// Parses a flag that names a namespace.
+/// Parses the name of an object, such as a Secret or a ServiceAccount.
+pub(crate) fn parse_name(name: &str) -> anyhow::Result<String> {
+    let is_valid = name.split('.').all(|label| check_namespace(label).is_ok());
+    anyhow::ensure!(is_valid, "it may have only lower-case letters, digits, `-` and `.`");
+    Ok(name.to_owned())
+}
+
 pub(crate) fn parse_namespace(name: &str) -> anyhow::Result<String> {
     check_namespace(name)?;
     Ok(name.to_owned())

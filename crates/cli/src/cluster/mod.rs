@@ -9,7 +9,7 @@ mod operator;
 mod reader;
 
 pub(crate) use self::fetched::{FetchedKind, FetchedObjects};
-pub(crate) use self::flags::{Flags, parse_namespace};
+pub(crate) use self::flags::{Flags, parse_name, parse_namespace};
 pub(crate) use self::lists::CachedLists;
 pub(crate) use self::operator::{OperatorCluster, OperatorFlags};
 pub(crate) use self::reader::{Forbidden, Reader};

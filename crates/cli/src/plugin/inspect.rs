@@ -1,18 +1,17 @@
 //! `tributary plugin inspect`: what a component is, and whether it can be a plugin.
 
-use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tributary_manifests::yaml;
-use tributary_runtime::read_component;
+use tributary_runtime::is_quick_build;
 use tributary_sandbox::{Interfaces, digest};
 
 use super::file::component_path;
-use crate::console;
+use crate::console::{self, say};
 use crate::error::{BadInput, did_you_mean};
-use crate::sandbox::sandbox;
+use crate::sandbox::{read_component_file, sandbox};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,6 +43,9 @@ pub(crate) fn run(Args { plugin }: Args) -> anyhow::Result<()> {
         "imports": imports,
         "size": bytes.len(),
     }))?)?;
+    if is_quick_build(&bytes) {
+        say!("note: {what} is a quick build, for tests only");
+    }
     sandbox()?.load(&bytes).map_err(refused)?;
     Ok(())
 }
@@ -63,7 +65,7 @@ fn numbers(version: &str) -> Vec<Option<u64>> {
 fn find(given: &Path) -> Result<(String, Vec<u8>), BadInput> {
     let name = given.to_string_lossy();
     let path = component_path(given);
-    let cause = match (File::open(&path).and_then(read_component), tributary_builtins::get(&name)) {
+    let cause = match (read_component_file(&path), tributary_builtins::get(&name)) {
         (Ok(bytes), _) => return Ok((path.display().to_string(), bytes)),
         (Err(error), _) if error.kind() != ErrorKind::NotFound => {
             format!("cannot be read: {error}")

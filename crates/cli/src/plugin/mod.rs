@@ -3,11 +3,15 @@
 mod build;
 mod file;
 mod inspect;
+mod last_build;
 mod list;
+mod manifest;
 mod new;
 mod pull;
 mod push;
+mod ship;
 mod test;
+mod watch;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -17,6 +21,8 @@ pub(crate) enum Command {
     Build(build::Args),
     /// Run a folder's test cases through the reconciler and the sandbox
     Test(test::Args),
+    /// Build and test a plugin's folder whenever a file is saved
+    Watch(watch::Args),
     /// Show a component's exports, imports, contract version, size and digest
     Inspect(inspect::Args),
     /// List the built-in plugins
@@ -25,6 +31,8 @@ pub(crate) enum Command {
     Push(push::Args),
     /// Download a plugin from an OCI registry
     Pull(pull::Args),
+    /// Print the Plugin to apply, for an image or for a component in a ConfigMap
+    Manifest(manifest::Args),
 }
 
 pub(crate) fn run(command: Command) -> anyhow::Result<()> {
@@ -32,9 +40,11 @@ pub(crate) fn run(command: Command) -> anyhow::Result<()> {
         Command::New(args) => new::run(args),
         Command::Build(args) => build::run(args),
         Command::Test(args) => test::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::List => list::run(),
         Command::Push(args) => push::run(args),
         Command::Pull(args) => pull::run(args),
+        Command::Manifest(args) => manifest::run(args),
     }
 }

@@ -1,14 +1,13 @@
 //! `tributary plugin push`.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use tributary_registry::Reference;
-use tributary_runtime::read_component;
 use tributary_sandbox::Interfaces;
 
 use super::file::component_path;
+use super::ship;
 use crate::block_on::block_on;
 use crate::console::{self, say};
 use crate::error::BadInput;
@@ -40,8 +39,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     }
     let path = component_path(&args.path);
     let bad = |cause: String| BadInput(format!("{}: {cause}", path.display()));
-    let component = File::open(&path).and_then(read_component);
-    let component = component.map_err(|error| bad(format!("cannot read it: {error}")))?;
+    let component = ship::read(&path)?;
     let loaded = sandbox()?.load(&component);
     let digest = loaded.map_err(|error| bad(error.to_string()))?.digest().to_owned();
     let Interfaces { imports, exports } =

@@ -16,7 +16,7 @@ use tributary_cache::BlockingPool;
 use tributary_client::Backoff;
 use tributary_reconcile::PluginRules;
 use tributary_registry::Digest;
-use tributary_runtime::{Sandboxed, Term};
+use tributary_runtime::{Sandboxed, Term, is_quick_build};
 use tributary_sandbox::digest;
 
 use super::context::PluginContext;
@@ -248,6 +248,10 @@ impl PluginController {
         // The component must be on disk before any status names it.
         self.context.cache.put(loaded.bytes.clone()).await;
         tracing::info!(plugin = self.watch.name(), digest = loaded.digest(), "loaded");
+        if is_quick_build(&loaded.bytes) {
+            let advice = "replace it with the result of `tributary plugin build`";
+            tracing::warn!(plugin = self.watch.name(), "the component is a quick build; {advice}");
+        }
         self.context.published.publish(object, Ok(loaded.plugin.clone()));
         self.active = Some(loaded);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tributary_api::PULL_SECRET_TYPE;
 use tributary_registry::{CredentialsError, InvalidPem, InvalidReference};
-use tributary_runtime::LoadError;
+use tributary_runtime::{LoadError, UnpackError};
 
 use crate::namespace::ObjectError;
 use crate::resources::SpecError;
@@ -46,6 +46,8 @@ pub(crate) enum PluginError {
     #[error("cannot pull {reference}: {cause}")]
     Pull { reference: String, cause: tributary_registry::Error },
 
+    #[error(transparent)]
+    Unpack(#[from] UnpackError),
     #[error("{0}")]
     Load(Arc<LoadError>),
     #[error("the compiler crashed on it; see the operator's log")]

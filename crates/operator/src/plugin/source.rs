@@ -7,6 +7,7 @@ use futures::stream::{self, BoxStream, Stream, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use tributary_reconcile::{Location, PluginRules};
 use tributary_registry::Digest;
+use tributary_runtime::unpack_component;
 
 use super::context::PluginContext;
 use super::error::PluginError;
@@ -25,11 +26,9 @@ impl Source {
     ) -> Self {
         let events = match rules.map(|rules| rules.location) {
             Err(error) => stream::iter([SourceEvent::Latest(Err(error))]).boxed(),
-            Ok(Location::File(path)) => {
-                file::watch(context.plugin_dir.clone(), path).map(SourceEvent::Latest).boxed()
-            }
+            Ok(Location::File(path)) => unpacked(file::watch(context.plugin_dir.clone(), path)),
             Ok(Location::ConfigMap { name, key }) => {
-                watch_config_map(&context.namespace, &name, key).map(SourceEvent::Latest).boxed()
+                unpacked(watch_config_map(&context.namespace, &name, key))
             }
             Ok(Location::Image(rules)) => image::watch(rules, recorded, context),
         };
@@ -52,6 +51,17 @@ impl Source {
             None => std::future::pending().await,
         }
     }
+}
+
+/// Unpacks each gzipped component, so that digests and the cache are those of the component itself.
+fn unpacked(
+    components: impl Stream<Item = Result<Bytes, PluginError>> + Send + 'static,
+) -> BoxStream<'static, SourceEvent> {
+    let unpack = |fetched: Result<Bytes, PluginError>| async move {
+        let unpack = move || Ok(unpack_component(fetched?.into())?.into());
+        tokio::task::spawn_blocking(unpack).await.ok().map(SourceEvent::Latest)
+    };
+    components.filter_map(unpack).boxed()
 }
 
 fn watch_config_map(

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod dynamic;
+mod partial;
 mod pieces;
 mod report;
 mod update;

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tributary_manifests::{Document, Error};
 
+use super::partial;
 use super::result::{CaseResult, Outcome, duration};
 use crate::error::did_you_mean;
 
-const KEYS: [&str; 6] = ["status", "annotations", "wakeUp", "object", "error", "logs"];
+const PARTIAL: &str = "statusIncludes";
+const KEYS: [&str; 7] = ["status", PARTIAL, "annotations", "wakeUp", "object", "error", "logs"];
 
 /// The fields that need more than a comparison for equality.
 #[derive(Deserialize)]
@@ -46,8 +48,8 @@ impl Expectation {
         }
 
         let (misplaced, cause): (&[&str], _) = match (&error, is_transform) {
-            (Some(_), _) => (&KEYS[..4], "a case that expects an error has no result"),
-            (None, true) => (&KEYS[..3], "it needs `parent`; a transform gives an `object`"),
+            (Some(_), _) => (&KEYS[..5], "a case that expects an error has no result"),
+            (None, true) => (&KEYS[..4], "it needs `parent`; a transform gives an `object`"),
             (None, false) => (&["object"], "it needs `transform`; a parent gets a `status`"),
         };
         if let Some(key) = misplaced.iter().find(|key| written.contains_key(**key)) {
@@ -55,6 +57,16 @@ impl Expectation {
         }
         if written.contains_key("error") && error.as_ref().is_none_or(String::is_empty) {
             return Err(expect.error_at("error", "expected a part of the error's text"));
+        }
+        if let Some(part) = written.get(PARTIAL) {
+            if written.contains_key("status") {
+                return Err(
+                    expect.error_at(PARTIAL, "`status` has the whole status; keep one of them")
+                );
+            }
+            if part.as_object().is_none_or(Map::is_empty) {
+                return Err(expect.error_at(PARTIAL, "expected a map with at least one field"));
+            }
         }
         let wake_up = wake_up.map(|text| {
             let delay = text.parse::<SignedDuration>().ok().and_then(|delay| delay.try_into().ok());
@@ -70,7 +82,10 @@ impl Expectation {
         let mut set = |key: &str, value: Value| revised.insert(key.to_owned(), value);
         match &result.outcome {
             Outcome::Written { status, annotations, annotates, wake_up } => {
-                set("status", status.clone());
+                match self.written.get(PARTIAL) {
+                    Some(part) => set(PARTIAL, partial::select(part, status)),
+                    None => set("status", status.clone()),
+                };
                 if *annotates || self.written.contains_key("annotations") {
                     set("annotations", annotations.clone());
                 }
@@ -96,5 +111,13 @@ impl Expectation {
             set("logs", Value::Null);
         }
         revised
+    }
+
+    /// Whether `--update` may record `revised`. The author chose what a partial status names, and no
+    /// later update could bring that back, so only its values may change.
+    pub(super) fn may_become(&self, revised: &Map<String, Value>) -> bool {
+        self.written.get(PARTIAL).is_none_or(|part| {
+            revised.get(PARTIAL).is_some_and(|selected| partial::has_same_shape(part, selected))
+        })
     }
 }

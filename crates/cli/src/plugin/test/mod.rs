@@ -9,6 +9,7 @@ mod case;
 mod expectation;
 mod fixture;
 mod observer;
+mod partial;
 mod project;
 mod report;
 mod result;
@@ -24,6 +25,7 @@ use self::case::Case;
 use self::project::Project;
 use self::report::{Summary, Verdict};
 use self::result::CaseResult;
+use super::last_build::warn_if_stale;
 use crate::console::{self, say};
 use crate::error::BadInput;
 
@@ -35,12 +37,19 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A folder with an Aggregation and its Plugin, and with cases in tests/*.yaml
-    #[arg(default_value = ".")]
-    dir: PathBuf,
+    #[command(flatten)]
+    options: Options,
     /// Record what each failing case gives as its expectation
     #[arg(long)]
     update: bool,
+}
+
+/// The arguments that `plugin watch` has too.
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// A folder with an Aggregation and its Plugin, and with cases in tests/*.yaml
+    #[arg(default_value = ".")]
+    pub(super) dir: PathBuf,
     /// Run only the cases whose file or name contains this text
     #[arg(long, value_name = "TEXT")]
     run: Option<String>,
@@ -49,8 +58,17 @@ pub(crate) struct Args {
     strict: bool,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) fn run(Args { options, update }: Args) -> anyhow::Result<()> {
     console::start_log();
+    run_cases(&options, update)
+}
+
+/// Runs the cases, and changes no file.
+pub(super) fn check(options: &Options) -> anyhow::Result<()> {
+    run_cases(options, false)
+}
+
+fn run_cases(args: &Options, update: bool) -> anyhow::Result<()> {
     if !args.dir.is_dir() {
         bail!(BadInput(format!("{}: expected a plugin's folder", args.dir.display())));
     }
@@ -58,10 +76,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let project = Project::open(&args.dir)?;
 
     let mut summary = Summary::default();
-    for (file, cases) in &files {
-        run_file(&project, file, cases, &args, &mut summary)?;
-    }
-    console::print(&format!("\n{summary}\n"))?;
+    let reported = files
+        .iter()
+        .try_for_each(|(file, cases)| run_file(&project, file, cases, args, update, &mut summary))
+        .and_then(|()| console::print(&format!("\n{summary}\n")));
+    // This comes last, where a long report cannot push it off the screen.
+    project.components.iter().for_each(|component| warn_if_stale(component));
+    reported?;
     match summary.failed {
         0 => Ok(()),
         1 => bail!("1 case failed"),
@@ -74,7 +95,8 @@ fn run_file(
     project: &Project,
     file: &Original,
     cases: &[(usize, Case)],
-    args: &Args,
+    args: &Options,
+    update: bool,
     summary: &mut Summary,
 ) -> anyhow::Result<()> {
     let mut report = |case: &Case, result: &CaseResult, verdict| {
@@ -91,7 +113,7 @@ fn run_file(
             Verdict::Failed
         } else if actual == case.expect.written {
             Verdict::Passed
-        } else if args.update {
+        } else if update && case.expect.may_become(&actual) {
             Verdict::Updated
         } else {
             Verdict::Failed

@@ -1,7 +1,7 @@
 //! Loads the manifests and plugins of the folder under test, and adapts an Aggregation to a case.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -28,6 +28,8 @@ pub(super) struct Project {
     plugins: Plugins,
     health_rules: HealthRules,
     pub(super) crds: Vec<Document>,
+    /// The files of the Plugins that are in use.
+    pub(super) components: BTreeSet<PathBuf>,
 }
 
 /// An Aggregation, with the config that one case gives it.
@@ -52,7 +54,7 @@ impl Project {
         if validated.is_empty() {
             bail!(definitions::none_of("Aggregation"));
         }
-        check_built(&documents, &validated)?;
+        let components = component_files(&documents, &validated)?;
         let aggregations = by_name(&documents, "Aggregation")?.into_iter();
         let crds =
             documents.iter().filter(|document| document.kind() == "CustomResourceDefinition");
@@ -63,6 +65,7 @@ impl Project {
                 .map(|(name, (manifest, spec))| (name.to_owned(), (manifest.clone(), spec)))
                 .collect(),
             crds: crds.cloned().collect(),
+            components,
         })
     }
 
@@ -137,19 +140,26 @@ impl Setup<'_> {
     }
 }
 
-/// Tells the user to build a plugin whose file does not exist yet.
-fn check_built(documents: &[Document], aggregations: &[Validated]) -> Result<(), Error> {
+/// Returns the files of the Plugins that are in use. If one does not exist yet, the error tells the
+/// user to build it.
+fn component_files(
+    documents: &[Document],
+    aggregations: &[Validated],
+) -> Result<BTreeSet<PathBuf>, Error> {
+    let mut files = BTreeSet::new();
     for (name, (manifest, spec)) in by_name::<PluginSpec>(documents, "Plugin")? {
         let mut rules = documents.iter().filter(|one| has_kind(one, &own_kind("HealthRule")));
         let is_used = is_plugin_used(aggregations, name)
             || rules.any(|rule| health_rules::plugin_name(rule) == Some(name));
-        let file = spec.source.file.map(|file| manifest.folder().join(file));
-        if let Some(file) = file.filter(|file| is_used && !file.exists()) {
+        let Some(file) = spec.source.file.filter(|_| is_used) else { continue };
+        let file = manifest.folder().join(file);
+        if !file.exists() {
             let cause = format!("there is no {}; run `tributary plugin build`", file.display());
             return Err(manifest.error_at("spec.source.file", cause));
         }
+        files.insert(file);
     }
-    Ok(())
+    Ok(files)
 }
 
 /// Rejects an object of a kind that the Aggregation does not name. It would be ignored, and the

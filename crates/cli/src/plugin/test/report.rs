@@ -10,6 +10,7 @@ use tributary_sandbox::{Level, LogLine};
 
 use super::case::Case;
 use super::result::{CaseResult, Outcome, Warning, duration};
+use crate::crash::Crash;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -18,14 +19,26 @@ pub(super) enum Verdict {
     Updated,
 }
 
-/// Renders one case: a heading, and then its logs, differences and warnings.
+/// Renders one case: a heading, and then its crashes, logs, differences and warnings.
 pub(super) fn case(
     case: &Case,
     result: &CaseResult,
     actual: &Map<String, Value>,
     verdict: Verdict,
 ) -> anyhow::Result<String> {
-    let mut lines: Vec<_> = result.observed.logs.iter().map(log_line).collect();
+    let expected = &case.expect.written;
+    let (crashes, failure) = (&result.observed.crashes, result.outcome.failure());
+    let crashed = |crash: &Crash| failure.filter(|message| message.contains(&crash.error));
+    let mut lines = Vec::new();
+    for (at, crash) in crashes.iter().enumerate() {
+        lines.push(format!("error: {}", crashed(crash).unwrap_or(&crash.error)));
+        if at == 0 && actual != expected {
+            lines.extend(crash.frames.iter().map(|frame| format!("  {frame}")));
+        }
+    }
+    let is_crash = crashes.iter().any(|crash| crashed(crash).is_some());
+    let is_shown = |line: &&LogLine| !crashes.iter().any(|crash| crash.hides(line));
+    lines.extend(result.observed.logs.iter().filter(is_shown).map(log_line));
     for Question { endpoint, expression } in &result.pending {
         lines.push(format!("pending: endpoint {endpoint}: {}", Value::from(&**expression)));
     }
@@ -33,18 +46,23 @@ pub(super) fn case(
         Outcome::Written { wake_up: Some(delay), .. } => {
             lines.push(format!("wake-up: in {}", duration(*delay)));
         }
-        Outcome::Failed(message) => lines.push(format!("error: {message}")),
+        Outcome::Failed(message) if !is_crash => lines.push(format!("error: {message}")),
         _ => {}
     }
-    let expected = &case.expect.written;
-    if actual != expected {
-        lines.extend(result.observed.backtrace.iter().map(|frame| format!("  {frame}")));
+    // The difference between a crash and an expected result would only repeat the error.
+    let is_obvious = is_crash && !expected.is_empty() && !expected.contains_key("error");
+    if actual != expected && !(is_obvious && verdict == Verdict::Failed) {
         lines.extend(diff(
             ("expected", expected.clone().into()),
             ("actual", actual.clone().into()),
         )?);
         if expected.is_empty() && verdict == Verdict::Failed {
             lines.push("the case expects nothing yet; --update records this".to_owned());
+        }
+        if !case.expect.may_become(actual) {
+            let cause =
+                "--update leaves this case alone, or a part of statusIncludes would be lost";
+            lines.push(cause.to_owned());
         }
     }
     for Warning { text, label, outcome } in &result.warnings {

@@ -1,10 +1,11 @@
 //! `cargo xtask languages`: what a plugin costs in each language.
 //!
 //! Everything is measured from outside, as differences between runs of `tributary` on the
-//! transform template.
+//! transform template. An edit changes a value in the plugin and in its test case, and costs the
+//! CPU time of `plugin build` and `plugin test`, with that of the toolchain's processes.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -14,6 +15,11 @@ use tributary_testkit::Project;
 use tributary_testkit::tools::LANGUAGES;
 
 use crate::workspace;
+
+/// The CPU time that an edit should take at most, with a quick build.
+const EDIT_TARGET: Duration = Duration::from_secs(5);
+const COLUMNS: [&str; 7] =
+    ["Language", "Size", "Edit, quick (CPU)", "Under 5 s", "Edit, full (CPU)", "Compile", "Call"];
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -33,7 +39,7 @@ pub(crate) struct Options {
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let binary = options.binary.clone().map_or_else(workspace::release_tributary, Ok)?;
-    println!("| Language | Size | Build | Compile | Call |\n| --- | --- | --- | --- | --- |");
+    println!("| {} |\n|{}", COLUMNS.join(" | "), " --- |".repeat(COLUMNS.len()));
     let wanted = |language: &&str| {
         options.languages.is_empty() || options.languages.contains(&(*language).into())
     };
@@ -46,12 +52,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn measure(project: &Project, options: &Options) -> Result<[String; 4]> {
+fn measure(project: &Project, options: &Options) -> Result<[String; 6]> {
     let dir = project.dir();
-    // The first build fills the toolchain's caches. The second follows an edit.
-    time(project, "cache", &["plugin", "build"])?;
-    add_blank_line(dir)?;
-    let build = time(project, "cache", &["plugin", "build"])?;
+    let quick = edit_cost(project, &["plugin", "build", "--quick"], options.runs)?;
+    // The other figures are those of the full build, which this leaves in place.
+    let full = edit_cost(project, &["plugin", "build"], options.runs)?;
     let size = fs::metadata(dir.join("plugin.wasm"))?.len();
 
     // The two lists differ only in the label that the source selects, and so in the calls made.
@@ -80,7 +85,9 @@ fn measure(project: &Project, options: &Options) -> Result<[String; 4]> {
         } else {
             format!("{:.1} MiB", size as f64 / f64::from(1 << 20))
         },
-        format!("{:.1} s", build.as_secs_f64()),
+        format!("{:.1} s", quick.as_secs_f64()),
+        if quick < EDIT_TARGET { "yes" } else { "no" }.to_owned(),
+        format!("{:.1} s", full.as_secs_f64()),
         format!("{:.2} s", compile.as_secs_f64()),
         format!("{} µs", call.as_micros()),
     ])
@@ -92,15 +99,59 @@ fn time(project: &Project, cache: &str, args: &[&str]) -> Result<Duration> {
     command.args(args).env("TRIBUTARY_CACHE_DIR", project.dir().with_file_name(cache));
     let start = Instant::now();
     let output = command.output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let (stdout, stderr) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{stdout}{stderr}");
     Ok(start.elapsed())
 }
 
-fn add_blank_line(dir: &Path) -> Result<()> {
+/// Returns the least CPU time from an edit to its passing test.
+fn edit_cost(project: &Project, build: &[&str], runs: u32) -> Result<Duration> {
+    let build_and_test = || {
+        let before = children_cpu_time()?;
+        time(project, "cache", build)?;
+        time(project, "cache", &["plugin", "test"])?;
+        anyhow::Ok(children_cpu_time()? - before)
+    };
+    // The first round fills the toolchain's caches, and compiles the manifest's built-in plugin.
+    build_and_test()?;
+    (0..runs).try_fold(Duration::MAX, |least, _| {
+        edit(project)?;
+        Ok(least.min(build_and_test()?))
+    })
+}
+
+/// Changes the phase that the plugin writes and its case expects. The new phase is random, so that
+/// no cache has the result of an earlier run.
+fn edit(project: &Project) -> Result<()> {
+    let dir = project.dir();
     let files = dir.read_dir()?.flatten().map(|entry| entry.path());
     let mut files = files.filter(|path| path.file_stem().is_some_and(|stem| stem == "transform"));
     let source = files.next().unwrap_or_else(|| dir.join("src/lib.rs"));
-    Ok(fs::write(&source, format!("\n{}", fs::read_to_string(&source)?))?)
+    let phase = format!("Failed{}", fastrand::u32(..));
+    for path in [source, dir.join("tests/pods.yaml")] {
+        let text = fs::read_to_string(&path)?;
+        ensure!(text.contains("Failed"), "{} does not have the phase Failed", path.display());
+        fs::write(&path, text.replace("Failed", &phase))?;
+    }
+    Ok(())
+}
+
+/// Returns the user and kernel CPU time of all the processes that this one has waited for, and of
+/// those that they have waited for.
+#[allow(unsafe_code)]
+fn children_cpu_time() -> Result<Duration> {
+    // SAFETY: all zeros is a valid `rusage`, and the call only writes to it.
+    let (status, usage) = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        (libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage), usage)
+    };
+    ensure!(status == 0, "cannot read the CPU time: {}", std::io::Error::last_os_error());
+    let duration = |time: libc::timeval| {
+        let seconds = Duration::from_secs(time.tv_sec.try_into()?);
+        anyhow::Ok(seconds + Duration::from_micros(time.tv_usec.try_into()?))
+    };
+    Ok(duration(usage.ru_utime)? + duration(usage.ru_stime)?)
 }
 
 /// Returns a list of Pods, each of which shows the plugin about 700 bytes. They belong to no

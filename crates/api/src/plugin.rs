@@ -84,10 +84,11 @@ pub struct PluginSource {
     /// Who must have signed `image`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<Verify>,
-    /// A ConfigMap in the operator's namespace.
+    /// A ConfigMap in the operator's namespace. The component may be gzipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_map: Option<ConfigMapKey>,
-    /// A file: inside `--plugin-dir` for the operator, beside the manifest for `tributary eval`.
+    /// A file: inside `--plugin-dir` for the operator, beside the manifest for `tributary eval`. It
+    /// may be gzipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 1024))]
     pub file: Option<String>,

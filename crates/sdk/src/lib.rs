@@ -5,6 +5,9 @@
 //! hands it the host's JSON text to parse into structs of its own, which may borrow, and turns the
 //! result back into JSON. Outside WebAssembly the same code runs in unit tests, through `testing`.
 //!
+//! The sandbox's random numbers, which a plugin gets through WASI, have a fixed seed. They are no
+//! source of secrets, so never make a password, a token or a key from them.
+//!
 //! ```
 //! use serde::Deserialize;
 //! use serde_json::json;
@@ -30,6 +33,7 @@ mod aggregate;
 pub mod cache;
 mod check;
 mod condition;
+mod duration;
 mod export;
 mod group;
 pub mod log;
@@ -49,6 +53,7 @@ mod host;
 pub use aggregate::{Aggregate, Input, Output};
 pub use check::{Needs, Subject};
 pub use condition::{Condition, ConditionStatus, Conditions};
+pub use duration::{DurationError, parse_duration};
 pub use group::{Freshness, Group};
 pub use object::Object;
 pub use pieces::Pieces;

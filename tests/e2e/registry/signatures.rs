@@ -203,5 +203,5 @@ fn a_cached_component_that_was_never_verified_does_not_run_once_signatures_are_r
     });
     let status = await_plugin(&cluster, "mine", "VerificationFailed", "--require-signed-plugins");
     assert!(status["exports"].is_null(), "{status}");
-    assert_eq!(cluster.operator().count_log_lines("loaded"), 0);
+    assert_eq!(cluster.operator().count_log_lines(&digest(&component)), 0);
 }

@@ -3,12 +3,16 @@
 mod build;
 mod file;
 mod inspect;
+mod last_build;
 mod list;
+mod manifest;
 mod new;
 mod precompile;
 mod pull;
 mod push;
+mod ship;
 mod test;
+mod watch;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -18,6 +22,8 @@ pub(crate) enum Command {
     Build(build::Args),
     /// Run a folder's test cases through the reconciler and the sandbox
     Test(test::Args),
+    /// Build and test a plugin's folder whenever a file is saved
+    Watch(watch::Args),
     /// Show a component's exports, imports, contract version, size and digest
     Inspect(inspect::Args),
     /// List the built-in plugins
@@ -26,6 +32,8 @@ pub(crate) enum Command {
     Push(push::Args),
     /// Download a plugin from an OCI registry
     Pull(pull::Args),
+    /// Print the Plugin to apply, for an image or for a component in a ConfigMap
+    Manifest(manifest::Args),
     /// Compile the built-in plugins to native code, for an image of the operator
     Precompile(precompile::Args),
 }
@@ -35,10 +43,12 @@ pub(crate) fn run(command: Command) -> anyhow::Result<()> {
         Command::New(args) => new::run(args),
         Command::Build(args) => build::run(args),
         Command::Test(args) => test::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::List => list::run(),
         Command::Push(args) => push::run(args),
         Command::Pull(args) => pull::run(args),
+        Command::Manifest(args) => manifest::run(args),
         Command::Precompile(args) => precompile::run(args),
     }
 }

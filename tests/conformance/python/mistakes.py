@@ -35,8 +35,6 @@ def make(mistake: str) -> object:
             return Output({"result": datetime(2026, 1, 1)})
         case "number":
             return Output({}, wrong.get("delay", 30))
-        case "negative":
-            return Output({}, timedelta(seconds=-5))
     return Output({"result": use_lazy_imports()})
 
 

@@ -20,12 +20,11 @@ const CRASHES: [(&str, &str); 6] = [
 ];
 
 /// These are reported at the line of `aggregate.py` that returns them.
-const WRONG_RESULTS: [(&str, &str); 5] = [
+const WRONG_RESULTS: [(&str, &str); 4] = [
     ("dict", "return an Output, such as Output(status), not dict"),
     ("nan", "status['result'][0]['ratio'] is nan, which JSON cannot represent"),
     ("datetime", "status['result'] is of type datetime"),
     ("number", "requeue_after must be a timedelta, such as timedelta(seconds=30), not int"),
-    ("negative", "requeue_after must not be negative, but is -5.0 s"),
 ];
 
 /// Makes each mistake in the conformance plugin, which must have been built.
@@ -58,7 +57,7 @@ pub(super) fn assert_mistakes_are_located(project: &Project) {
     for (name, message) in WRONG_RESULTS {
         assert_located(name, message, "aggregate.py", "mistakes.make");
     }
-    assert_mentions(&report, &["log info: {'tier': 'web'}", "1 passed, 11 failed"]);
+    assert_mentions(&report, &["log info: {'tier': 'web'}", "1 passed, 10 failed"]);
     assert!(report.lines().count() <= 5 * cases.len() && !report.contains("/1/"), "{report}");
 
     let mut verbose = project.tributary().unwrap();

@@ -73,4 +73,4 @@ class Output:
     status: Json | None = None
     """The host writes the parts that the Aggregation owns. None leaves the parent as it is."""
     requeue_after: timedelta | None = None
-    """Asks for another call after this long, even if nothing changes. It must not be negative."""
+    """Asks for another call after this long, even if nothing changes. A negative delay is 0."""

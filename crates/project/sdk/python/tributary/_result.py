@@ -57,10 +57,8 @@ def _milliseconds(delay: object) -> int | None:
             "requeue_after must be a timedelta, such as timedelta(seconds=30), "
             f"not {_type_name(delay)}"
         )
-    if delay < timedelta(0):
-        raise ValueError(f"requeue_after must not be negative, but is {delay.total_seconds()} s")
     # Rounded up: a plugin that is woken before its deadline would only have to ask again.
-    return math.ceil(delay / timedelta(milliseconds=1))
+    return max(0, math.ceil(delay / timedelta(milliseconds=1)))
 
 
 def _type_name(value: object) -> str:

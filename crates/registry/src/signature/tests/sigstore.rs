@@ -35,8 +35,8 @@ impl Sigstore {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         params.distinguished_name.push(rcgen::DnType::CommonName, "authority");
-        let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        Self { authority, log: KeyPair::generate().unwrap() }
+        let authority = CertifiedIssuer::self_signed(params, new_key()).unwrap();
+        Self { authority, log: new_key() }
     }
 
     pub(super) fn trusted_root(&self) -> String {
@@ -63,7 +63,7 @@ impl Sigstore {
     }
 
     pub(super) fn signer(&self, issuer: &str, subject: &str) -> Signer<'_> {
-        let (key, mut params) = (KeyPair::generate().unwrap(), CertificateParams::default());
+        let (key, mut params) = (new_key(), CertificateParams::default());
         params.not_before = rcgen::date_time_ymd(2025, 1, 1);
         params.not_after = rcgen::date_time_ymd(2025, 1, 2);
         params.subject_alt_names = vec![SanType::URI(subject.try_into().unwrap())];
@@ -178,6 +178,10 @@ impl Signer<'_> {
         });
         Signature::Bundle(bundle.to_string())
     }
+}
+
+fn new_key() -> KeyPair {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap()
 }
 
 fn base64(bytes: impl AsRef<[u8]>) -> String {

@@ -1048,7 +1048,7 @@ spec:
                     - name
                     type: object
                   configMap:
-                    description: A ConfigMap in the operator's namespace.
+                    description: A ConfigMap in the operator's namespace. The component may be gzipped.
                     nullable: true
                     properties:
                       key:
@@ -1066,7 +1066,9 @@ spec:
                     - name
                     type: object
                   file:
-                    description: "A file: inside `--plugin-dir` for the operator, beside the manifest for `tributary eval`."
+                    description: |-
+                      A file: inside `--plugin-dir` for the operator, beside the manifest for `tributary eval`. It
+                      may be gzipped.
                     maxLength: 1024
                     minLength: 1
                     nullable: true
@@ -1103,12 +1105,94 @@ spec:
                     required:
                     - name
                     type: object
+                  verify:
+                    description: Who must have signed `image`.
+                    nullable: true
+                    properties:
+                      configMap:
+                        description: Public keys in PEM, any of which may have signed. The default `key` is `cosign.pub`.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The entry's key.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      keyless:
+                        description: The identity in a Sigstore certificate.
+                        nullable: true
+                        properties:
+                          issuer:
+                            description: The URL of the OIDC issuer.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          subject:
+                            description: The signer's email address or URI, in which `*` stands for any text.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          trustedRoot:
+                            description: A ConfigMap with Sigstore's trusted root. The default `key` is `trusted_root.json`.
+                            properties:
+                              key:
+                                description: The entry's key.
+                                maxLength: 253
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - issuer
+                        - subject
+                        - trustedRoot
+                        type: object
+                      secret:
+                        description: Public keys in PEM, any of which may have signed. The default `key` is `cosign.pub`.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The entry's key.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of secret, configMap and keyless
+                      rule: "[has(self.secret), has(self.configMap), has(self.keyless)].exists_one(given, given)"
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of image, configMap and file
                   rule: "[has(self.image), has(self.configMap), has(self.file)].exists_one(given, given)"
                 - message: pullSecret, caConfigMap, plainHttp and interval go with image
                   rule: has(self.image) || !(has(self.pullSecret) || has(self.caConfigMap) || has(self.plainHttp) || has(self.interval))
+                - message: verify goes with image
+                  rule: has(self.image) || !has(self.verify)
             required:
             - source
             type: object
@@ -1176,6 +1260,10 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              verifiedManifest:
+                description: The digest of the manifest whose signature was verified for the component in use.
+                nullable: true
+                type: string
             type: object
         required:
         - spec

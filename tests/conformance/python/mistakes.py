@@ -5,7 +5,7 @@ import json
 import time
 import warnings
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from tributary import Output, cache, log

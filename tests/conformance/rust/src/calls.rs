@@ -22,7 +22,9 @@ fn call(operation: &str, args: &[Value], now: &str) -> Result<Value> {
         "quantity" => json!(quantity(&args[0])?),
         "add" => json!(quantity(&args[0])?.checked_add(quantity(&args[1])?)?),
         "subtract" => json!(quantity(&args[0])?.checked_sub(quantity(&args[1])?)?),
-        "sum" => json!(Quantity::sum(args.iter().map(quantity).collect::<Result<Vec<_>>>()?)?),
+        "sum" => json!(Quantity::sum(
+            args.iter().map(quantity).collect::<Result<Vec<_>>>()?
+        )?),
         "compare" => json!(quantity(&args[0])?.cmp(&quantity(&args[1])?) as i8),
         "float" => json!(quantity(&args[0])?.to_f64()),
         "microseconds" => json!(parse_duration(text(0))?.as_micros()),

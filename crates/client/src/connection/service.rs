@@ -33,6 +33,8 @@ pub(super) fn build(config: &Config) -> Result<HttpService, ConnectError> {
     let tls = tls_config(config)?;
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
+    // A request must not wait for the acknowledgement of the bytes before it.
+    tcp.set_nodelay(true);
     let Some(proxy) = &config.proxy_url else { return over(tcp, tls, config) };
 
     // The matcher only splits the proxy's URL into an address and decoded credentials.

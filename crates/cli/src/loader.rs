@@ -208,10 +208,7 @@ fn policy(rules: &VerifyRules, documents: &[Document]) -> anyhow::Result<Policy>
     } else {
         config_map_entry(documents, name, "data", key)?.as_str().unwrap_or_default().into()
     };
-    Ok(match identity {
-        Some((issuer, subject)) => Policy::keyless(&content, issuer, subject)?,
-        None => Policy::from_keys(&content)?,
-    })
+    Ok(Policy::new(&content, identity.as_ref())?)
 }
 
 fn secret_entry(documents: &[Document], name: &str, key: &str) -> anyhow::Result<Vec<u8>> {

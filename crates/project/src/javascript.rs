@@ -6,10 +6,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::sdk::WIT;
 use crate::tool::Tool;
 use crate::{Error, Kind, Language, Project};
-
-const WIT: &str = ".tributary/wit";
 
 /// The JavaScript engine that goes into a component.
 #[derive(Clone, Copy, PartialEq, Eq)]

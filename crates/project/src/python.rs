@@ -30,7 +30,7 @@ pub(crate) fn build(project: &Project, out: &Path) -> Result<(), Error> {
     if let Some(mistake) = preflight(project) {
         return Err(Error::Source(mistake));
     }
-    tool.command.args(["--quiet", "--wit-path", ".tributary/wit", "--world", project.world()]);
+    tool.command.args(["--quiet", "--wit-path", sdk::WIT, "--world", project.world()]);
     // Tracebacks name these folders by their positions, which the SDK and the sandbox rely on.
     tool.command.args(["componentize", "tributary_main", "-p", sdk::FOLDER, "-p", "."]);
     tool.command.arg("-o").arg(out);

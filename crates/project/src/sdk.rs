@@ -9,6 +9,8 @@ use crate::{Error, Kind, Language, Project, component, javascript, python};
 
 /// The name of the folder in a project that holds the SDK. Git ignores it.
 pub const FOLDER: &str = ".tributary";
+/// The folder that holds the contract, for the toolchains that read it themselves.
+pub(crate) const WIT: &str = ".tributary/wit";
 
 /// A folder is replaced only if its `.gitignore` starts with this, which shows that we wrote it.
 const GITIGNORE_HEADER: &str = "# Every build restores this folder. Written by tributary";

@@ -50,7 +50,6 @@ impl Flags {
     }
 }
 
-/// Parses a flag that names a namespace.
 /// Parses the name of an object, such as a Secret or a ServiceAccount.
 pub(crate) fn parse_name(name: &str) -> anyhow::Result<String> {
     let is_valid = name.split('.').all(|label| check_namespace(label).is_ok());
@@ -58,6 +57,7 @@ pub(crate) fn parse_name(name: &str) -> anyhow::Result<String> {
     Ok(name.to_owned())
 }
 
+/// Parses a flag that names a namespace.
 pub(crate) fn parse_namespace(name: &str) -> anyhow::Result<String> {
     check_namespace(name)?;
     Ok(name.to_owned())

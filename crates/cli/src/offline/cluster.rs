@@ -148,7 +148,7 @@ impl OfflineCluster {
             *objects = std::mem::take(objects).into_iter().collect();
         }
         if self.other_kinds.is_some() {
-            self.check_metadata()?;
+            self.collections().try_for_each(|collection| self.check_metadata(collection))?;
         }
         Ok(self)
     }
@@ -175,11 +175,8 @@ impl OfflineCluster {
         others.map(collection).collect()
     }
 
-    fn check_metadata(&self) -> Result<(), Error> {
-        for collection in self.collections() {
-            self.labels(collection).try_for_each(|labels| labels.map(drop))?;
-        }
-        Ok(())
+    pub(super) fn check_metadata(&self, collection: &Collection) -> Result<(), Error> {
+        self.labels(collection).try_for_each(|labels| labels.map(drop))
     }
 
     /// Returns the labels of each object in turn. A list would refuse malformed metadata too, but

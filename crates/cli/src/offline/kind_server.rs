@@ -28,6 +28,13 @@ impl<'a> KindServer<'a> {
         kind: &Kind,
         optional: bool,
     ) -> anyhow::Result<Self> {
+        let server = Self::unchecked(cluster, kind, optional)?;
+        server.served.map(|served| cluster.check_metadata(served)).transpose()?;
+        Ok(server)
+    }
+
+    /// Does not check the objects' metadata.
+    fn unchecked(cluster: &'a OfflineCluster, kind: &Kind, optional: bool) -> anyhow::Result<Self> {
         let collection = cluster.collection(kind)?;
         let cluster::Collection { discovered, objects, is_absent } = collection;
         let mut server = Self { cluster, served: None, empty: InMemory::default() };
@@ -36,7 +43,6 @@ impl<'a> KindServer<'a> {
         if let Some(wrong) = discovered.wrong_version.as_ref().or(other_versions) {
             server.empty.refuse_version(wrong.clone());
         } else if !(*is_absent || optional && !discovered.is_known && objects.is_empty()) {
-            cluster.labels(collection).try_for_each(|labels| labels.map(drop))?;
             server.empty.install(discovered.resource.clone(), discovered.schema.clone());
             server.served = Some(collection);
         }
@@ -44,10 +50,10 @@ impl<'a> KindServer<'a> {
     }
 
     /// Returns a server with copies of the objects, which can be patched.
-    pub(super) fn into_copy(self) -> anyhow::Result<InMemory> {
-        let Self { cluster, served, empty: mut copy } = self;
+    pub(super) fn copy_of(cluster: &'a OfflineCluster, kind: &Kind) -> anyhow::Result<InMemory> {
+        // Reading the labels below checks the metadata too.
+        let Self { served, empty: mut copy, .. } = Self::unchecked(cluster, kind, false)?;
         let Some(served) = served else { return Ok(copy) };
-        let kind = &served.discovered.resource.kind;
         for ((key, object), labels) in served.objects.iter().zip(cluster.labels(served)) {
             copy.insert_lazy(kind, key.clone(), labels?, cluster.as_stored(kind, key, object))?;
         }

@@ -49,7 +49,7 @@ impl Snapshot {
         {
             source.views().for_each(|view| _ = view.set_stale(true));
         }
-        let parents = KindServer::new(local, plan.rules().parent_kind(), false)?.into_copy()?;
+        let parents = KindServer::copy_of(local, plan.rules().parent_kind())?;
         Ok(Self { reconciler: Arc::new(reconciler), parents })
     }
 

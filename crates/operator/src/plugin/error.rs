@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tributary_api::PULL_SECRET_TYPE;
-use tributary_registry::{CredentialsError, InvalidPem, InvalidPolicy, InvalidReference};
+use tributary_registry::{CredentialsError, InvalidReference};
 use tributary_runtime::{LoadError, UnpackError};
 
 use crate::namespace::ObjectError;
@@ -41,9 +41,7 @@ pub(crate) enum PluginError {
     #[error("{object} has no data under the key {key:?}")]
     NoData { object: String, key: String },
     #[error("{object}, {key}: {cause}")]
-    Policy { object: String, key: String, cause: InvalidPolicy },
-    #[error("{config_map}, {key}: {cause}")]
-    Authorities { config_map: String, key: String, cause: InvalidPem },
+    InvalidEntry { object: String, key: String, cause: Arc<dyn std::error::Error + Send + Sync> },
     #[error("{secret}: its type is {found:?}, and must be {PULL_SECRET_TYPE:?}")]
     PullSecretType { secret: String, found: String },
     #[error("{secret}: {cause}")]

@@ -1,5 +1,6 @@
 //! Watches the Secrets and ConfigMaps that a pull needs: credentials, authorities and public keys.
 
+use std::error::Error;
 use std::future::ready;
 use std::sync::Arc;
 
@@ -92,17 +93,8 @@ fn watch_authorities(
     name: &str,
     key: String,
 ) -> Updates<Authorities> {
-    let config_map = namespace.describe::<ConfigMap>(name);
     let entries = watch_config_map(namespace, name, key.clone());
-    let read = move |pem: Vec<u8>| {
-        let (config_map, key) = (config_map.clone(), key.clone());
-        Authorities::from_pem(&pem).map_err(|cause| PluginError::Authorities {
-            config_map,
-            key,
-            cause,
-        })
-    };
-    entries.map(move |pem| read(pem?)).boxed()
+    parse_each(entries, namespace.describe::<ConfigMap>(name), key, Authorities::from_pem)
 }
 
 fn watch_policy(namespace: &OperatorNamespace, rules: VerifyRules) -> Updates<Policy> {
@@ -112,18 +104,22 @@ fn watch_policy(namespace: &OperatorNamespace, rules: VerifyRules) -> Updates<Po
     } else {
         (namespace.describe::<ConfigMap>(&name), watch_config_map(namespace, &name, key.clone()))
     };
-    let read = move |content: Vec<u8>| {
-        let policy = match &identity {
-            Some((issuer, subject)) => Policy::keyless(&content, issuer, subject),
-            None => Policy::from_keys(&content),
-        };
-        policy.map_err(|cause| PluginError::Policy {
-            object: object.clone(),
-            key: key.clone(),
-            cause,
-        })
+    parse_each(entries, object, key, move |content| Policy::new(content, identity.as_ref()))
+}
+
+/// Parses each content of an entry. An error names the object and the key.
+fn parse_each<T, E: Error + Send + Sync + 'static>(
+    entries: Updates<Vec<u8>>,
+    object: String,
+    key: String,
+    parse: impl Fn(&[u8]) -> Result<T, E> + Send + 'static,
+) -> Updates<T> {
+    let invalid = move |cause: E| PluginError::InvalidEntry {
+        object: object.clone(),
+        key: key.clone(),
+        cause: Arc::new(cause),
     };
-    entries.map(move |content| read(content?)).boxed()
+    entries.map(move |content| parse(&content?).map_err(&invalid)).boxed()
 }
 
 fn watch_secret(namespace: &OperatorNamespace, name: &str, key: String) -> Updates<Vec<u8>> {

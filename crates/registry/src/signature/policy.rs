@@ -35,6 +35,14 @@ pub enum InvalidPolicy {
 }
 
 impl Policy {
+    /// Reads public keys, or a trusted root if an issuer and a subject are given.
+    pub fn new(content: &[u8], identity: Option<&(String, String)>) -> Result<Self, InvalidPolicy> {
+        match identity {
+            Some((issuer, subject)) => Self::keyless(content, issuer, subject),
+            None => Self::from_keys(content),
+        }
+    }
+
     /// Trusts each of the public keys in a PEM file. No transparency log is required.
     pub fn from_keys(pem: &[u8]) -> Result<Self, InvalidPolicy> {
         let (pem, mut keys) = (text::decode(pem), Vec::new());
@@ -53,7 +61,7 @@ impl Policy {
 
     /// Trusts the certificates that the root's authorities have given to an issuer's subject, in
     /// which `*` stands for any text. A signature must also be in one of the root's transparency logs.
-    pub fn keyless(
+    pub(super) fn keyless(
         trusted_root: &[u8],
         issuer: &str,
         subject: &str,

@@ -44,7 +44,7 @@ impl Input {
 
     /// Parses the children of one source, from every cluster and however fresh.
     pub fn children_of<'a, T: Deserialize<'a>>(&'a self, source: &str) -> Result<Vec<T>> {
-        concatenate(self.groups.iter().filter(|group| group.source == source))
+        objects_of(&self.groups, source)
     }
 
     /// One group for each source and cluster, empty ones too, in source order, then by cluster.
@@ -56,6 +56,13 @@ impl Input {
     pub fn now(&self) -> &str {
         &self.now
     }
+}
+
+pub(crate) fn objects_of<'a, T: Deserialize<'a>>(
+    groups: &'a [Group],
+    source: &str,
+) -> Result<Vec<T>> {
+    concatenate(groups.iter().filter(|group| group.source == source))
 }
 
 fn concatenate<'a, T: Deserialize<'a>>(

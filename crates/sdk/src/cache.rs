@@ -1,8 +1,9 @@
-//! Reads the Aggregation's sources, during [`Aggregate::aggregate`](crate::Aggregate).
+//! Reads the declared sources, during [`Aggregate::aggregate`](crate::Aggregate) and
+//! [`Reconcile::reconcile`](crate::Reconcile).
 //!
 //! The host records each read, misses too, and calls the plugin again when its answer changes.
-//! During an aggregator's `check`, a read only tells whether a source is declared: it gives no
-//! groups for one that is, and fails for any other.
+//! During their `check`, a read only tells whether a source is declared: it gives no groups
+//! for one that is, and fails for any other.
 
 use crate::{Group, Result, host};
 

@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Subject {
-    /// The source's name, or `None` for the parent.
+    /// The name of the source or of a Controller's entry of `children`, or `None` for the parent.
     pub source: Option<String>,
     /// Such as `v1` or `apps/v1`.
     pub api_version: String,
@@ -13,7 +13,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// The parent of an Aggregation.
+    /// The parent of an Aggregation or a Controller.
     pub fn parent(api_version: &str, kind: &str) -> Self {
         Self { source: None, api_version: api_version.into(), kind: kind.into() }
     }

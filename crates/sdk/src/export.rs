@@ -1,6 +1,6 @@
 //! The macros that make a type a component's export.
 
-use crate::{Aggregate, Pieces, Result, Transform};
+use crate::{Aggregate, Pieces, Reconcile, Result, Transform};
 
 /// Builds an aggregator, which may borrow, from its configuration.
 pub trait AggregateExport {
@@ -12,6 +12,12 @@ pub trait AggregateExport {
 pub trait PiecesExport {
     /// Parses `config`.
     fn load(config: &str) -> Result<impl Pieces>;
+}
+
+/// Builds a controller, which may borrow, from its configuration.
+pub trait ReconcileExport {
+    /// Parses `config`.
+    fn load(config: &str) -> Result<impl Reconcile>;
 }
 
 /// Builds a transform, which may borrow, from its configuration.
@@ -35,6 +41,16 @@ macro_rules! export_aggregate {
 macro_rules! export_pieces {
     ($plugin:ty) => {
         $crate::__export!($plugin, PiecesExport, Pieces, in_pieces);
+    };
+}
+
+/// Exports a type that implements [`Reconcile`] and `Deserialize` as the component's controller.
+///
+/// A type that borrows from its configuration is written `Name<'_>`.
+#[macro_export]
+macro_rules! export_reconcile {
+    ($plugin:ty) => {
+        $crate::__export!($plugin, ReconcileExport, Reconcile, controller);
     };
 }
 

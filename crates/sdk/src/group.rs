@@ -24,7 +24,7 @@ pub enum Freshness {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Group {
-    /// The source's name in the Aggregation.
+    /// The name of the source, or of a Controller's entry of `children`.
     pub source: String,
     /// A member cluster's name, or `local`.
     pub cluster: String,

@@ -1,12 +1,15 @@
 //! Write Tributary plugins in Rust.
 //!
 //! A plugin is a type that deserializes from its configuration and implements [`Aggregate`],
-//! [`Transform`] or both. For each call the export macro reads the configuration into that type,
-//! hands it the host's JSON text to parse into structs of its own, which may borrow, and turns the
-//! result back into JSON. Outside WebAssembly the same code runs in unit tests, through `testing`.
+//! [`Transform`], [`Reconcile`] or several of them. For each call the export macro reads the
+//! configuration into that type, hands it the host's JSON text to parse into structs of its own,
+//! which may borrow, and turns the result back into JSON. Outside WebAssembly the same code runs in
+//! unit tests, through `testing`.
 //!
 //! The sandbox's random numbers, which a plugin gets through WASI, have a fixed seed. They are no
-//! source of secrets, so never make a password, a token or a key from them.
+//! source of secrets, so never make a password, a token or a key from them. A controller gets a
+//! password by naming its key in the annotation `tributary.dev/generate` of a wanted Secret, which
+//! the operator then fills from the system's random source.
 //!
 //! ```
 //! use serde::Deserialize;
@@ -42,6 +45,7 @@ mod parse;
 mod pieces;
 pub mod prometheus;
 mod quantity;
+mod reconcile;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 mod transform;
@@ -58,6 +62,7 @@ pub use group::{Freshness, Group};
 pub use object::Object;
 pub use pieces::Pieces;
 pub use quantity::{Quantity, QuantityError};
+pub use reconcile::{Child, Reconcile, ReconcileInput, ReconcileOutput};
 pub use transform::Transform;
 
 /// Why a call failed. `?` converts any error into it, and `.into()` any string.
@@ -71,8 +76,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What the export macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::export::{AggregateExport, PiecesExport, TransformExport};
+    pub use crate::export::{AggregateExport, PiecesExport, ReconcileExport, TransformExport};
     #[cfg(target_arch = "wasm32")]
-    pub use crate::host::{aggregator, in_pieces, transformer};
+    pub use crate::host::{aggregator, controller, in_pieces, transformer};
     pub use crate::parse::config;
 }

@@ -1,5 +1,5 @@
-//! Asks an endpoint that the Aggregation declares, during
-//! [`Aggregate::aggregate`](crate::Aggregate) only.
+//! Asks an endpoint that the Aggregation or Controller declares, during
+//! [`Aggregate::aggregate`](crate::Aggregate) and [`Reconcile::reconcile`](crate::Reconcile) only.
 
 use serde::Deserialize;
 

@@ -5,15 +5,18 @@
 
 use aggregator::exports::tributary::plugin::aggregate;
 use aggregator::tributary::plugin::{cache, log, prometheus, types};
+use controller::exports::tributary::plugin::reconcile;
 use in_pieces::exports::tributary::plugin::pieces;
 use transformer::exports::tributary::plugin::transform;
 
 use crate::cache::Filter;
-use crate::export::{AggregateExport, PiecesExport, TransformExport};
+use crate::export::{AggregateExport, PiecesExport, ReconcileExport, TransformExport};
 use crate::log::Level;
 use crate::prometheus::{Answer, Data};
+use crate::reconcile::Intent;
 use crate::{
-    Aggregate, Freshness, Group, Input, Needs, Output, Pieces, Result, Subject, Transform,
+    Aggregate, Child, Freshness, Group, Input, Needs, Output, Pieces, Reconcile, ReconcileInput,
+    ReconcileOutput, Result, Subject, Transform,
 };
 
 #[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
@@ -43,6 +46,20 @@ pub mod in_pieces {
         with: {
             "tributary:plugin/types@1.1.0": crate::host::aggregator::tributary::plugin::types,
             "tributary:plugin/pieces@1.1.0": generate,
+        },
+    });
+}
+
+#[allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
+pub mod controller {
+    wit_bindgen::generate!({
+        world: "controller",
+        pub_export_macro: true,
+        with: {
+            "tributary:plugin/cache@1.1.0": crate::host::aggregator::tributary::plugin::cache,
+            "tributary:plugin/log@1.1.0": crate::host::aggregator::tributary::plugin::log,
+            "tributary:plugin/prometheus@1.1.0": crate::host::aggregator::tributary::plugin::prometheus,
+            "tributary:plugin/types@1.1.0": crate::host::aggregator::tributary::plugin::types,
         },
     });
 }
@@ -78,6 +95,19 @@ impl<E: PiecesExport> pieces::Guest for E {
         let input = to_input(parent, children, now);
         let output = enter(|| crate::pieces::finish(&E::load(&config)?, &input, &partial))?;
         Ok(pieces::Output { requeue_after_ms: requeue_after_ms(&output), status: output.status })
+    }
+}
+
+impl<E: ReconcileExport> reconcile::Guest for E {
+    fn check(config: String, subject: types::Subject) -> Result<types::Needs, String> {
+        enter(|| E::load(&config)?.check(&subject.into()).map(Into::into))
+    }
+
+    fn apply(input: reconcile::Input) -> Result<reconcile::Output, String> {
+        let reconcile::Input { parent, children, sources, config, now, finalizing } = input;
+        let sources = sources.into_iter().map(Into::into).collect();
+        let input = ReconcileInput { family: to_input(parent, children, now), sources, finalizing };
+        enter(|| E::load(&config)?.reconcile(&input).map(Into::into))
     }
 }
 
@@ -146,6 +176,28 @@ impl From<types::Subject> for Subject {
 impl From<Needs> for types::Needs {
     fn from(Needs { fields }: Needs) -> Self {
         Self { fields }
+    }
+}
+
+impl From<ReconcileOutput> for reconcile::Output {
+    fn from(output: ReconcileOutput) -> Self {
+        let (mut children, mut held) = (Vec::new(), Vec::new());
+        for Child { intent, reason } in output.children {
+            match intent {
+                Intent::Want(object) => children.push(reconcile::WantedChild { object, reason }),
+                Intent::Hold { api_version, kind, namespace, name } => {
+                    let reason = reason.unwrap_or_default();
+                    held.push(reconcile::HeldChild { api_version, kind, namespace, name, reason });
+                }
+            }
+        }
+        Self {
+            requeue_after_ms: requeue_after_ms(&output.parent),
+            status: output.parent.status,
+            children,
+            held,
+            finalized: output.finalized,
+        }
     }
 }
 

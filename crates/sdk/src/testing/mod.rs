@@ -4,6 +4,7 @@
 //! what its `check` asks for.
 
 mod pieces;
+mod reconcile;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -17,6 +18,8 @@ use crate::cache::Filter;
 use crate::host::{self, Imports};
 use crate::prometheus::Answer;
 use crate::{Aggregate, Freshness, Group, Input, Needs, Result, Transform};
+
+pub use reconcile::{HeldChild, Reconciled, WantedChild};
 
 /// Builds a plugin from its JSON configuration, as the export macros do.
 pub fn configure<'a, P: Deserialize<'a>>(config: &'a str) -> Result<P> {
@@ -72,11 +75,13 @@ pub fn group(source: &str, objects: impl IntoIterator<Item = Value>) -> Group {
     }
 }
 
-/// One call of an aggregator.
+/// One call of an aggregator or a controller.
 #[derive(Clone)]
 #[must_use]
 pub struct Case {
     input: Input,
+    sources: Vec<Group>,
+    finalizing: bool,
     imports: Imports,
 }
 
@@ -95,15 +100,16 @@ impl Case {
     pub fn new(parent: Value) -> Self {
         let now = "1970-01-01T00:00:00Z".into();
         let input = Input { parent: parent.to_string(), groups: Vec::new(), now };
-        Self { input, imports: Imports::default() }
+        Self { input, sources: Vec::new(), finalizing: false, imports: Imports::default() }
     }
 
-    /// Adds a source's children in the local cluster.
+    /// Adds a source's children in the local cluster, or the existing children of one entry of a
+    /// Controller's `children`.
     pub fn children(self, source: &str, objects: impl IntoIterator<Item = Value>) -> Self {
         self.group(group(source, objects))
     }
 
-    /// Adds any group.
+    /// Adds any group of children.
     pub fn group(mut self, group: Group) -> Self {
         self.input.groups.push(group);
         self

@@ -5,3 +5,4 @@ mod duration;
 mod pieces;
 mod plugin;
 mod quantity;
+mod reconcile;

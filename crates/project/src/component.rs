@@ -8,8 +8,8 @@ use wasmparser::{Parser, Payload};
 use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use crate::Error;
 use crate::files::Files;
+use crate::{Error, Project};
 
 pub(crate) const WIT: &str = include_str!("../wit/plugin.wit");
 const PACKAGE: &str = "package tributary:plugin@1.1.0;";
@@ -45,15 +45,15 @@ fn strip_dwarf(module: &[u8]) -> Result<Vec<u8>, Error> {
     Ok(stripped.finish())
 }
 
-/// Embeds a world in a core module, for toolchains that cannot do so themselves.
-pub(crate) fn embed_world(module: &mut Vec<u8>, world: &str) -> Result<(), Error> {
+/// Embeds the project's world in a core module, for toolchains that cannot do so themselves.
+pub(crate) fn embed_world(module: &mut Vec<u8>, project: &Project) -> Result<(), Error> {
     // `go mod vendor` keeps the SDK of an earlier release. The encoder accepts an import of any
     // compatible version, but an export only of the world's own.
     let wit = match exported_version(module) {
-        Some("1.0.0") => WIT.replacen(PACKAGE, "package tributary:plugin@1.0.0;", 1),
-        _ => WIT.to_owned(),
+        Some("1.0.0") => project.wit().replacen(PACKAGE, "package tributary:plugin@1.0.0;", 1),
+        _ => project.wit(),
     };
-    let (resolve, world) = resolve(&wit, world)?;
+    let (resolve, world) = resolve(&wit, project.world())?;
     wit_component::embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)
         .map_err(Error::component)
 }
@@ -71,8 +71,8 @@ fn exported_version(module: &[u8]) -> Option<&str> {
 }
 
 /// Adds `bindings.h`, `bindings.c` and an object file that embeds the world.
-pub(crate) fn add_c_bindings(world: &str, files: &mut Files) -> Result<(), Error> {
-    let (mut resolve, world) = resolve(WIT, world)?;
+pub(crate) fn add_c_bindings(project: &Project, files: &mut Files) -> Result<(), Error> {
+    let (mut resolve, world) = resolve(&project.wit(), project.world())?;
     let options =
         wit_bindgen_c::Opts { rename_world: Some("bindings".into()), ..Default::default() };
     let mut generated = wit_bindgen_core::Files::default();

@@ -20,7 +20,7 @@ pub fn create(dir: &Path, language: Language, kind: Kind) -> Result<(), Error> {
     let name = name::resource(&full.file_name().unwrap_or_default().to_string_lossy());
     let files = render(&name, language, kind);
 
-    let others = Project::detect_languages(dir).map(|(_, file)| dir.join(file));
+    let others = Project::detect_languages(dir).into_iter().map(|(_, file)| dir.join(file));
     let ours = files.paths().chain([Path::new(sdk::FOLDER)]).map(|path| dir.join(path));
     // A path is also taken if its parent is a file instead of a folder.
     let is_taken =
@@ -38,6 +38,7 @@ fn render(name: &str, language: Language, kind: Kind) -> Files {
         ("name", name),
         ("package", &name::package(name)),
         ("source", &language.source(kind)),
+        ("resource", if kind == Kind::Reconcile { "Controller" } else { "Aggregation" }),
         ("setup", language.setup()),
     ];
     let mut files = Files::default();

@@ -12,8 +12,8 @@ pub enum Error {
     #[error("{} exists already, so nothing was written; choose another folder", .0.display())]
     Exists(PathBuf),
     #[error(
-        "{} holds no plugin: it has no Cargo.toml, and no aggregate.EXT or transform.EXT with EXT \
-         one of go, py, js, ts and c; start one with `tributary plugin new`",
+        "{} holds no plugin: it has no Cargo.toml, and no aggregate.EXT, transform.EXT or \
+         reconcile.EXT with EXT one of go, py, js, ts and c; start one with `tributary plugin new`",
         .0.display()
     )]
     NoProject(PathBuf),

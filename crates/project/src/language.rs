@@ -1,4 +1,4 @@
-//! The languages that a plugin can be written in, and the two kinds of plugin.
+//! The languages that a plugin can be written in, and the kinds of plugin.
 
 /// A language that has templates and a toolchain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +29,7 @@ impl Language {
         }
     }
 
-    /// The source file for a plugin of this kind. A project exports the kind if it has this file,
-    /// except in Rust, where a macro declares the exports.
+    /// The source file for a plugin of this kind. A project that exports the kind has this file.
     pub fn source(self, kind: Kind) -> String {
         match self {
             Self::Rust => "src/lib.rs".to_owned(),
@@ -62,17 +61,20 @@ pub enum Kind {
     Aggregate,
     /// Rewrites an object before it is cached.
     Transform,
+    /// Computes the children that a parent should have.
+    Reconcile,
 }
 
 impl Kind {
-    /// Both kinds.
-    pub const ALL: [Self; 2] = [Self::Aggregate, Self::Transform];
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Aggregate, Self::Transform, Self::Reconcile];
 
     /// The interface's name.
     pub fn name(self) -> &'static str {
         match self {
             Self::Aggregate => "aggregate",
             Self::Transform => "transform",
+            Self::Reconcile => "reconcile",
         }
     }
 }

@@ -3,7 +3,7 @@
 /// Leaves room for the suffix of [`package`] in a DNS label's 63 characters.
 const MAX_LENGTH: usize = 56;
 
-/// A DNS label that starts with a letter, for the Plugin and the Aggregation.
+/// A DNS label that starts with a letter, for the resources in a template.
 pub fn resource(folder: &str) -> String {
     let words = folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();

@@ -39,7 +39,7 @@ fn files(project: &Project) -> Result<Files, Error> {
     let language = project.language;
     let mut files = Files::default();
     files.add(".gitignore", format!("{GITIGNORE_HEADER} {VERSION}.\n*\n"));
-    files.add("wit/plugin.wit", component::WIT);
+    files.add("wit/plugin.wit", project.wit());
     let sdk = if language == Language::TypeScript { Language::JavaScript } else { language };
     files.add_folder(&SDKS, sdk.name(), &[("version", VERSION)]);
 
@@ -50,12 +50,15 @@ fn files(project: &Project) -> Result<Files, Error> {
             files.add("main.ts", javascript::entry_point(project)?);
         }
         Language::C => {
-            component::add_c_bindings(project.world(), &mut files)?;
+            component::add_c_bindings(project, &mut files)?;
             for kind in Kind::ALL.into_iter().filter(|&kind| !project.exports(kind)) {
                 files.remove(format!("export_{}.c", kind.name()));
             }
             if !project.exports_pieces {
                 files.remove("export_pieces.c");
+            }
+            if !project.can_read() {
+                files.remove("imports.c");
             }
         }
     }

@@ -94,7 +94,7 @@ fn go(project: &Project, out: &Path) -> Result<Vec<u8>, Error> {
     go.command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("GOWORK", "off")]);
     go.run()?;
     let mut module = read(out)?;
-    component::embed_world(&mut module, project.world())?;
+    component::embed_world(&mut module, project)?;
     component::encode(&module)
 }
 

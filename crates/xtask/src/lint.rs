@@ -21,6 +21,7 @@ pub(crate) fn run() -> Result<()> {
         let projects = [
             Project::template(&binary, &dir("aggregate"), language, "aggregate")?,
             Project::template(&binary, &dir("transform"), language, "transform")?,
+            Project::template(&binary, &dir("reconcile"), language, "reconcile")?,
             Project::conformance(&binary, &dir("conformance"), language)?,
         ];
         for project in &projects {
@@ -66,13 +67,13 @@ fn lint(project: &Project, language: &str, scratch: &Path) -> Result<()> {
                 return Ok(());
             }
             ruff("--no-respect-gitignore .tributary/tributary")?;
-            // The SDK imports the plugin's two source files and the bindings. The project's own
+            // The SDK imports the plugin's source files and the bindings. The project's own
             // settings exclude the SDK, so it is checked with other settings.
             let settings = "[mypy]\nstrict = True\nmypy_path = ../bindings:.\n\
                 [mypy-wit_world.*,componentize_py_types]\nfollow_imports = silent\n";
             fs::write(scratch.join("mypy.ini"), settings)?;
             run(&[
-                "componentize-py -q -d .tributary/wit -w plugin-in-pieces bindings ../bindings",
+                "componentize-py -q -d .tributary/wit -w project bindings ../bindings",
                 "mypy --no-error-summary --config-file ../mypy.ini .tributary/tributary",
             ])
         }

@@ -19,7 +19,7 @@ json *describe_group(const tributary_group *group) {
   return one;
 }
 
-static json *describe(tributary_groups groups) {
+json *describe(tributary_groups groups) {
   json *all = json_array();
   for (tributary_group *group = groups.items; groups.length--; group++) {
     json *one = describe_group(group), *specs = json_array();
@@ -31,6 +31,19 @@ static json *describe(tributary_groups groups) {
     json_append(all, one);
   }
   return all;
+}
+
+tributary_error describe_read(const json *config, json **result) {
+  tributary_filter filter = {
+      .cluster = text_at(config, "/filter/cluster"),
+      .namespace_ = text_at(config, "/filter/namespace"),
+      .name = text_at(config, "/filter/name"),
+      .labels = text_at(config, "/filter/labels"),
+  };
+  tributary_groups groups = {0};
+  tributary_error error = tributary_cache_read(text_at(config, "/text"), filter, &groups);
+  *result = describe(groups);
+  return error;
 }
 
 tributary_error aggregate_apply(json *config, const tributary_input *input,
@@ -49,15 +62,7 @@ tributary_error aggregate_apply(json *config, const tributary_input *input,
   } else if (does(config, "call")) {
     result = run_calls(input);
   } else if (does(config, "read")) {
-    tributary_filter filter = {
-        .cluster = text_at(config, "/filter/cluster"),
-        .namespace_ = text_at(config, "/filter/namespace"),
-        .name = text_at(config, "/filter/name"),
-        .labels = text_at(config, "/filter/labels"),
-    };
-    tributary_groups groups = {0};
-    error = tributary_cache_read(text, filter, &groups);
-    result = describe(groups);
+    error = describe_read(config, &result);
   } else if (does(config, "query")) {
     error = tributary_prometheus_query("main", text, &result);
     if (!result) result = json_string("pending");

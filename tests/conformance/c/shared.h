@@ -1,4 +1,4 @@
-// What both exports do alike.
+// What all exports do alike.
 
 #pragma once
 

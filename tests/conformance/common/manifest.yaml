@@ -66,3 +66,28 @@ spec:
     - {name: settings, apiVersion: test.example/v1, kind: Setting, match: {by: Lookup}}
   plugin: {name: guest, config: {do: list}}
   status: {fields: [result]}
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Controller
+metadata: {name: reconcile}
+spec:
+  parent: {apiVersion: test.example/v1, kind: Site}
+  children:
+    - {name: children, apiVersion: test.example/v1, kind: Child}
+    - {name: services, apiVersion: v1, kind: Service}
+  sources:
+    - {name: settings, apiVersion: test.example/v1, kind: Setting, match: {by: All}}
+  prometheus:
+    - {name: main, url: "http://prometheus.example"}
+  plugin: {name: guest, config: {do: echo}}
+  status: {fields: [result]}
+  finalize: true
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Controller
+metadata: {name: cluster-scoped}
+spec:
+  parent: {apiVersion: v1, kind: Namespace}
+  children:
+    - {name: services, apiVersion: v1, kind: Service}
+  plugin: {name: guest, config: {do: want}}

@@ -5,6 +5,7 @@ import (
 
 	"tributary.dev/tributary"
 	"tributary.dev/tributary/plugintest"
+	"tributary.dev/tributary/reconcile"
 )
 
 func run(t *testing.T, plugin config) any {
@@ -36,6 +37,24 @@ func TestPrometheusGetsTheEndpointAndTheExpression(t *testing.T) {
 		return tributary.JSON(`{"` + endpoint + `": "` + expression + `"}`), nil
 	}
 	plugintest.EqualJSON(t, run(t, config{Do: "query", Text: "up"}), `{"result": {"main": "up"}}`)
+}
+
+func TestAReconcilerIsShownTheKindOfItsChildren(t *testing.T) {
+	children := plugintest.ChildGroup("children", "a/v1", "Child", `{"spec": 1}`)
+	input := reconcile.Input{Parent: tributary.JSON(`{}`), Children: []tributary.Group{children}}
+	output, err := config{Do: "echo"}.Reconcile(input)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plugintest.EqualJSON(t, plugintest.Wanted(t, output), `[]`)
+	plugintest.EqualJSON(t, output.Status, `{"result": {
+		"parent": "", "text": "", "now": "0001-01-01T00:00:00Z", "finalizing": false,
+		"counts": [1, 0], "sources": null,
+		"children": [{
+			"source": "children", "cluster": "local", "freshness": "current", "specs": [1],
+			"labels": {"apiVersion": "a/v1", "kind": "Child"}, "missing": null
+		}]
+	}}`)
 }
 
 func TestTheLogIsCollected(t *testing.T) {

@@ -7,11 +7,15 @@ import (
 	"fmt"
 
 	"tributary.dev/tributary"
+	"tributary.dev/tributary/reconcile"
 )
 
 type config struct {
-	Do, Text string
-	Filter   tributary.Filter
+	Do, Text  string
+	Filter    tributary.Filter
+	Want      []reconcile.Child
+	Hold      []reconcile.Held
+	Finalized bool
 }
 
 func (c config) Check(subject tributary.Subject) (needs tributary.Needs, err error) {
@@ -39,6 +43,7 @@ func (c config) misbehave() error {
 func init() {
 	tributary.ExportAggregate[config]()
 	tributary.ExportTransform[config]()
+	reconcile.Export[config]()
 }
 
 func main() {}

@@ -10,7 +10,7 @@ use tributary_testkit::Project;
 use super::{assert_passes, build, in_every_language, plugin};
 use crate::support::{BINARY, assert_mentions};
 
-const COMMITTED_CASES: usize = 24;
+const COMMITTED_CASES: usize = 33;
 
 in_every_language!(a_plugin_can_use_the_whole_contract);
 
@@ -18,7 +18,7 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
     let scratch = TempDir::new().unwrap();
     let dir = scratch.path().join("conformance");
     let project = Project::conformance(BINARY.as_ref(), &dir, language).unwrap().with_build_cache();
-    build(&project, "transform, aggregate and pieces");
+    build(&project, "transform, aggregate, reconcile and pieces");
     let interfaces = Interfaces::of(&fs::read(dir.join("plugin.wasm")).unwrap()).unwrap();
     for name in interfaces.exports.iter().chain(&interfaces.imports) {
         assert!(!name.starts_with("tributary:") || name.ends_with("@1.1.0"), "{name}");
@@ -44,6 +44,10 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
     }
 
     let mut cases = large_cases();
+    // In Rust, an output without children does not compile.
+    if matches!(language, "go" | "c") {
+        cases.push(forgetting_children(language));
+    }
     // JavaScript cannot represent these integers.
     if !matches!(language, "js" | "ts") {
         cases.push(echoed(json!([(1_i64 << 53) + 1, i64::MIN, i64::MAX])));
@@ -122,6 +126,17 @@ fn failing_in(step: &str) -> Value {
         "parent": object("Batch", json!({"children": ["a", "b"], "shown": 2, "hidden": 3})),
         "objects": children,
         "expect": {"status": {"result": result}},
+    })
+}
+
+/// A case in which the reconciler returns its output as it was initialized.
+fn forgetting_children(language: &str) -> Value {
+    json!({
+        "version": 1,
+        "controller": "reconcile",
+        "config": {"do": "forget"},
+        "parent": object("Site", json!({})),
+        "expect": {"error": if language == "go" { "Children is nil" } else { "output->complete" }},
     })
 }
 

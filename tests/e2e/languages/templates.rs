@@ -21,6 +21,7 @@ fn a_new_project_builds_and_passes_its_cases(language: &str) {
             .with_build_cache()
     };
     let (aggregate, transform) = (new("no", "aggregate"), new("2 Мои pods!", "transform"));
+    let reconcile = new("yes", "reconcile");
     if language == "go" {
         vendor_released_sdk(&transform);
     }
@@ -32,22 +33,43 @@ fn a_new_project_builds_and_passes_its_cases(language: &str) {
         add_released_code(&aggregate, &extension);
     }
 
-    if matches!(language, "python" | "js" | "ts") {
-        // Both exports go into one component, so that the interpreter is compiled only once.
-        for source in ["aggregate", "pieces"].map(|name| format!("{name}.{extension}")) {
-            fs::copy(aggregate.dir().join(&source), transform.dir().join(&source)).unwrap();
+    // A component with an interpreter or with Go's runtime is slow to compile, so those languages
+    // put several templates into one.
+    match language {
+        "python" | "js" | "ts" => {
+            let sources =
+                [(&aggregate, "aggregate"), (&aggregate, "pieces"), (&reconcile, "reconcile")];
+            for (project, name) in sources {
+                copy(&format!("{name}.{extension}"), project, &transform);
+            }
+            build(&transform, "transform, aggregate and reconcile");
+            copy("plugin.wasm", &transform, &aggregate);
+            copy("plugin.wasm", &transform, &reconcile);
         }
-        build(&transform, "transform and aggregate");
-        fs::copy(transform.dir().join("plugin.wasm"), aggregate.dir().join("plugin.wasm")).unwrap();
-    } else {
-        build(&aggregate, "aggregate");
-        build(&transform, "transform");
+        "go" => {
+            let source = fs::read_to_string(reconcile.dir().join("reconcile.go")).unwrap();
+            let source = source.replace("config", "greeter").replace("func main() {}", "");
+            fs::write(aggregate.dir().join("reconcile.go"), source).unwrap();
+            build(&aggregate, "aggregate and reconcile");
+            copy("plugin.wasm", &aggregate, &reconcile);
+            build(&transform, "transform");
+        }
+        _ => {
+            build(&aggregate, "aggregate");
+            build(&reconcile, "reconcile");
+            build(&transform, "transform");
+        }
     }
+    assert_passes(plugin(&reconcile, &["test", "--strict"]), 2);
     assert_passes(plugin(&transform, &["test", "--strict"]), 2);
     let report = assert_passes(plugin(&aggregate, &["test", "--strict"]), 2);
     if language != "rust" {
         assert_mentions(&report, &["log info: by its old name"]);
     }
+}
+
+fn copy(file: &str, from: &Project, to: &Project) {
+    fs::copy(from.dir().join(file), to.dir().join(file)).unwrap();
 }
 
 /// Adds a file and functions that are named like those of `pieces`, and has the aggregator call a
@@ -76,7 +98,9 @@ fn add_released_code(project: &Project, extension: &str) {
 fn vendor_released_sdk(project: &Project) {
     run(project.command("go").unwrap().args(["mod", "vendor"]).env("GOWORK", "off")).succeeds();
     let sdk = project.dir().join("vendor/tributary.dev/tributary");
-    fs::remove_file(sdk.join("pieces_wasm.go")).unwrap();
+    for file in ["pieces_wasm.go", "reconcile_wasm.go"] {
+        fs::remove_file(sdk.join(file)).unwrap();
+    }
     for path in ["exports_wasm.go", "host_wasm.go"].map(|file| sdk.join(file)) {
         fs::write(&path, fs::read_to_string(&path).unwrap().replace("@1.1.0", "@1.0.0")).unwrap();
     }

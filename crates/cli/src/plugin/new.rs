@@ -11,7 +11,8 @@ use crate::error::BadInput;
 const EXAMPLES: &str = "\
 Examples:
   tributary plugin new running-pods --lang python
-  tributary plugin new restarts --lang go --kind transform";
+  tributary plugin new restarts --lang go --kind transform
+  tributary plugin new webapp --lang ts --kind reconcile";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -21,7 +22,8 @@ pub(crate) struct Args {
     /// The language to write it in
     #[arg(long, value_parser = one_of(&Language::ALL, Language::name))]
     lang: Language,
-    /// Whether it computes a parent's status, or rewrites objects before they are cached
+    /// Whether it computes a parent's status, rewrites objects before they are cached, or computes a
+    /// parent's children
     #[arg(long, value_parser = one_of(&Kind::ALL, Kind::name), default_value = "aggregate")]
     kind: Kind,
 }

@@ -2,12 +2,14 @@
 //
 // aggregate.c defines aggregate_check and aggregate_apply, and transform.c the two of transform.
 // Every call runs in a new instance, so nothing needs to be freed. All text is UTF-8.
+// tributary/reconcile.h is for a Controller's plugin, which computes children.
 // tributary/pieces.h is for parents with very many children. tributary/quantity.h,
 // tributary/conditions.h and tributary/duration.h handle those Kubernetes values.
 // tributary/testing.h runs a plugin in a unit test.
 //
 // The sandbox's random numbers have a fixed seed, even those of getentropy and arc4random. They are
-// no source of secrets, so never make a password, a token or a key from them.
+// no source of secrets, so never make a password, a token or a key from them. A reconciler can have
+// the host make one, with the annotation tributary.dev/generate on a wanted Secret.
 
 #pragma once
 
@@ -83,7 +85,8 @@ typedef enum { TRIBUTARY_DEBUG, TRIBUTARY_INFO, TRIBUTARY_WARN, TRIBUTARY_ERROR 
 // Writes a line to the operator's log.
 void tributary_log(tributary_level level, const char *message);
 
-// The rest is for aggregators. Only aggregate_apply and pieces_finish can read or query.
+// The rest is for aggregators and reconcilers. Only aggregate_apply, pieces_finish and
+// reconcile_apply can read or query.
 
 // An array of the objects of one source, or for NULL of all, from every cluster and however fresh.
 json *tributary_children(const tributary_input *input, const char *source);

@@ -1,4 +1,4 @@
-// What the exports `aggregate` and `pieces` share.
+// What the exports `aggregate`, `pieces` and `reconcile` share.
 
 #pragma once
 
@@ -39,7 +39,7 @@ static inline tributary_input wire_lift_input(bindings_string_t parent,
   };
 }
 
-// This is a macro because each of the two interfaces has its own type for `result`.
+// This is a macro because each interface has its own type for `result`.
 #define WIRE_LOWER_OUTPUT(output, result)                                                         \
   do {                                                                                            \
     (result)->status.is_some = (output).status != NULL;                                           \

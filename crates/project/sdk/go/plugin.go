@@ -3,11 +3,12 @@
 // The type is the plugin's configuration, and its methods hold the logic. Every call runs in a new
 // instance, so a variable never outlives one. Outside WebAssembly the package builds too, and
 // package plugintest helps with unit tests. Package pieces is for parents with very many children.
-// Packages quantity and conditions handle those Kubernetes values, and time.ParseDuration reads its
-// durations.
+// Package reconcile is for a Controller's plugin, which computes children. Packages quantity and
+// conditions handle those Kubernetes values, and time.ParseDuration reads its durations.
 //
 // The sandbox's random numbers have a fixed seed, even those of crypto/rand. They are no source of
-// secrets, so never make a password, a token or a key from them.
+// secrets, so never make a password, a token or a key from them. A reconciler can have the host
+// make one, with the annotation tributary.dev/generate on a wanted Secret.
 package tributary
 
 import (
@@ -88,7 +89,7 @@ func (j JSON) decoder() *json.Decoder {
 
 // A Subject is a kind of object that a plugin is about to be shown.
 type Subject struct {
-	Source     string // Empty for the parent.
+	Source     string // A source's name, or that of an entry of a Controller's children. Empty for the parent.
 	APIVersion string
 	Kind       string
 }

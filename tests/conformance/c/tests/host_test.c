@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tributary/reconcile.h"
 #include "tributary/testing.h"
 
 static tributary_error read_cache(const char *source, tributary_filter filter,
@@ -31,7 +32,25 @@ static bool has(const json *value, const char *pointer, const char *text) {
   return !strcmp(json_as_string(json_get(value, pointer), ""), text);
 }
 
+static void a_reconciler_is_shown_its_children_and_can_hold_many(void) {
+  tributary_group group = tributary_test_child_group("children", "a/v1", "Child", "[{}, {}]");
+  tributary_reconcile_input input = {.children = {&group, 1}};
+  tributary_reconcile_output output = {0};
+  assert(!reconcile_apply(tributary_test_json("{\"do\": \"echo\"}"), &input, &output));
+  assert(has(output.status, "/result/children/0/labels/kind", "Child"));
+  assert(json_as_integer(json_get(output.status, "/result/counts/0"), 0) == 2);
+
+  for (int at = 0; at < 100; at++) {
+    char name[16];
+    snprintf(name, sizeof name, "%d", at);
+    tributary_hold(&output, (tributary_held_child){.name = name});
+  }
+  assert(output.held.length == 100 && !strcmp(output.held.items[64].name, "64"));
+}
+
 int main(void) {
+  a_reconciler_is_shown_its_children_and_can_hold_many();
+
   const char *read = "{\"do\": \"read\", \"text\": \"settings\", \"filter\": {\"name\": \"main\"}}";
   tributary_test_host *host = tributary_test_new_host();
   assert(has(run(read), "", "the test's host has no cache"));

@@ -2,6 +2,7 @@
 
 mod calls;
 mod pieces;
+mod reconcile;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -20,6 +21,12 @@ struct Config {
     text: String,
     #[serde(default)]
     filter: BTreeMap<String, String>,
+    #[serde(default)]
+    want: Vec<reconcile::Want>,
+    #[serde(default)]
+    hold: Vec<reconcile::Hold>,
+    #[serde(default)]
+    finalized: bool,
 }
 
 impl Config {
@@ -128,4 +135,5 @@ fn describe(groups: &[Group]) -> Result<Value> {
 
 tributary_sdk::export_aggregate!(Config);
 tributary_sdk::export_pieces!(Config);
+tributary_sdk::export_reconcile!(Config);
 tributary_sdk::export_transform!(Config);

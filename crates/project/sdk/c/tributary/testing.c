@@ -10,6 +10,7 @@
 #include "../json_text.c"
 #include "internal/children.h"
 #include "internal/format.h"
+#include "internal/reconcile.h"
 
 static tributary_test_host *host;
 
@@ -37,6 +38,14 @@ tributary_group tributary_test_group(const char *source, const char *objects) {
       .objects = tributary_test_json(objects),
       .missing = json_array(),
   };
+}
+
+tributary_group tributary_test_child_group(const char *name, const char *api_version,
+                                           const char *kind, const char *objects) {
+  tributary_group group = tributary_test_group(name, objects);
+  json_set(group.cluster_labels, "apiVersion", json_string(api_version));
+  json_set(group.cluster_labels, "kind", json_string(kind));
+  return group;
 }
 
 void tributary_log(tributary_level level, const char *message) {

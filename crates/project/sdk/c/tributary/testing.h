@@ -31,3 +31,7 @@ json *tributary_test_json(const char *text);
 // A current group in the cluster "local", with the objects of a JSON array. Set its fields to get
 // any other group.
 tributary_group tributary_test_group(const char *source, const char *objects);
+
+// The same for one entry of a Controller's `children`.
+tributary_group tributary_test_child_group(const char *name, const char *api_version,
+                                           const char *kind, const char *objects);

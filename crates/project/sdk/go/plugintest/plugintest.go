@@ -13,6 +13,7 @@ import (
 
 	"tributary.dev/tributary"
 	"tributary.dev/tributary/internal/hook"
+	"tributary.dev/tributary/reconcile"
 )
 
 // A Host answers a plugin's imports, and collects its log.
@@ -53,7 +54,28 @@ func Group(source string, objects ...string) tributary.Group {
 	}
 }
 
-// EqualJSON fails the test unless got, which is a status or a transform's result, marshals as the
+// ChildGroup is like Group, for one entry of a Controller's children.
+func ChildGroup(name, apiVersion, kind string, objects ...string) tributary.Group {
+	group := Group(name, objects...)
+	group.ClusterLabels = map[string]string{"apiVersion": apiVersion, "kind": kind}
+	return group
+}
+
+// Wanted returns the objects of a reconciler's Children, for EqualJSON. It fails the test if
+// Children is nil, because that fails the call in a component.
+func Wanted(t testing.TB, output reconcile.Output) []any {
+	t.Helper()
+	if output.Children == nil {
+		t.Fatal("the output's Children is nil")
+	}
+	objects := []any{}
+	for _, child := range output.Children {
+		objects = append(objects, child.Object)
+	}
+	return objects
+}
+
+// EqualJSON fails the test unless got, such as a status or a transform's result, marshals as the
 // JSON text want. The order of keys and white space do not matter.
 func EqualJSON(t testing.TB, got any, want string) {
 	t.Helper()

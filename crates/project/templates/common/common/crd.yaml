@@ -1,4 +1,4 @@
-# A parent with no controller of its own. Delete this file once the Aggregation names your own kind.
+# A parent with no controller of its own. Delete this file once manifest.yaml names your own kind.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -7,5 +7,26 @@ var Pieces = func(configure func(plugin any) error) (any, error) {
 	panic("no init function called pieces.Export")
 }
 
+// Reconciler is like Pieces, for tributary's interface reconciler.
+var Reconciler = func(configure func(plugin any) error) (any, error) {
+	panic("no init function called reconcile.Export")
+}
+
+// Children is what a reconciler's output has beyond an aggregator's.
+type Children struct {
+	Wanted    []Wanted
+	Held      []Held
+	Finalized bool
+}
+
+// A Wanted is a reconcile.Child.
+type Wanted struct {
+	Object any
+	Reason string
+}
+
+// A Held is a reconcile.Held.
+type Held struct{ APIVersion, Kind, Namespace, Name, Reason string }
+
 // Host implements tributary's interface fakeHost during a test, and is otherwise nil.
 var Host any

@@ -1,24 +1,26 @@
-//! Detects whether a project offers the interface `pieces`.
+//! Detects which of the SDK's modules a project imports.
 //!
-//! It does if one of its source files imports the SDK's module for that. The name of a file or of a
-//! function would not do, because a project from before contract 1.1.0 may have any such name. The
-//! sources are read as text, because most toolchains must be told the exports before they run.
+//! An import decides whether a project offers `pieces`, or `reconcile` beside another export. The
+//! name of a file or of a function would not do, because a project from before contract 1.1.0 may
+//! have any such name. The sources are read as text, because most toolchains must be told the
+//! exports before they run.
 
 use std::fs;
 use std::path::Path;
 
 use crate::Language;
 
-const C_HEADER: &str = "tributary/pieces.h";
+/// Whether a source imports a module.
+type Imports = fn(source: &str, module: &str) -> bool;
 
-/// Whether a source file at the top level of `dir` imports the SDK's module. A file that cannot be
-/// read is left for the toolchain to report.
-pub(crate) fn is_imported(dir: &Path, language: Language) -> bool {
-    let (extensions, imports): (&[&str], fn(&str) -> bool) = match language {
+/// Whether a source file at the top level of `dir` imports this module of the SDK. A file that
+/// cannot be read is left for the toolchain to report.
+pub(crate) fn is_imported(dir: &Path, language: Language, module: &str) -> bool {
+    let (extensions, imports): (&[&str], Imports) = match language {
         // A macro declares the export.
         Language::Rust => return false,
         // The project's own header of that name hides the SDK's.
-        Language::C if dir.join(C_HEADER).exists() => return false,
+        Language::C if dir.join(c_header(module)).exists() => return false,
         Language::C => (&[".c", ".h"], c_includes),
         Language::Go => (&[".go"], go_imports),
         Language::Python => (&[".py"], python_imports),
@@ -33,7 +35,9 @@ pub(crate) fn is_imported(dir: &Path, language: Language) -> bool {
     entries
         .filter(|entry| is_source(&entry.file_name().to_string_lossy()) && entry.path().is_file())
         .filter_map(|entry| fs::read(entry.path()).ok())
-        .any(|bytes| imports(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
+        .any(|bytes| {
+            imports(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'), module)
+        })
 }
 
 /// The lines of a source, trimmed, and each cut off where a line comment starts.
@@ -41,26 +45,32 @@ fn code<'a>(source: &'a str, comment: &'a str) -> impl Iterator<Item = &'a str> 
     source.lines().map(move |line| line.split_once(comment).map_or(line, |(code, _)| code).trim())
 }
 
-fn c_includes(source: &str) -> bool {
-    code(source, "//")
-        .filter_map(|line| line.strip_prefix('#')?.trim_start().strip_prefix("include"))
-        .any(|rest| rest.split(['"', '<', '>']).nth(1) == Some(C_HEADER))
+fn c_header(module: &str) -> String {
+    format!("tributary/{module}.h")
 }
 
-fn go_imports(source: &str) -> bool {
+fn c_includes(source: &str, module: &str) -> bool {
     code(source, "//")
-        .filter_map(|line| line.split_once("\"tributary.dev/tributary/pieces\""))
+        .filter_map(|line| line.strip_prefix('#')?.trim_start().strip_prefix("include"))
+        .any(|rest| rest.split(['"', '<', '>']).nth(1) == Some(&c_header(module)))
+}
+
+fn go_imports(source: &str, module: &str) -> bool {
+    code(source, "//")
+        .filter_map(|line| line.split_once(&format!("\"tributary.dev/tributary/{module}\"")))
         .any(|(before, _)| before.starts_with("import") || before.split_whitespace().count() < 2)
 }
 
-fn script_imports(source: &str) -> bool {
+fn script_imports(source: &str, module: &str) -> bool {
     code(source, "//").any(|line| {
-        ["import", "export", "}", "from"].iter().any(|start| line.starts_with(start))
-            && ["\"#tributary/pieces\"", "'#tributary/pieces'"].iter().any(|id| line.contains(id))
+        ["import", "export", "}", "from", "/** @import"].iter().any(|start| line.starts_with(start))
+            && ['"', '\'']
+                .iter()
+                .any(|quote| line.contains(&format!("{quote}#tributary/{module}{quote}")))
     })
 }
 
-fn python_imports(source: &str) -> bool {
+fn python_imports(source: &str, module: &str) -> bool {
     let has = |names: &str, name: &str| {
         names
             .split(',')
@@ -69,15 +79,15 @@ fn python_imports(source: &str) -> bool {
     let mut lines = code(source, "#");
     while let Some(line) = lines.next() {
         let found = if let Some(modules) = line.strip_prefix("import ") {
-            has(modules, "tributary.pieces")
+            has(modules, &format!("tributary.{module}"))
         } else if let Some(names) = line.strip_prefix("from tributary import ") {
             let mut names = names.to_owned();
             while names.starts_with('(') && !names.contains(')') {
                 names.push_str(lines.next().unwrap_or(")"));
             }
-            has(&names, "pieces")
+            has(&names, module)
         } else {
-            line.starts_with("from tributary.pieces import")
+            line.starts_with(&format!("from tributary.{module} import"))
         };
         if found {
             return true;
@@ -146,9 +156,27 @@ mod tests {
     #[test]
     fn an_own_header_a_test_and_a_project_with_no_aggregator_add_no_export() {
         let include = ("more.c", "#include \"tributary/pieces.h\"");
-        assert_eq!(world("aggregate.c", &[include, (C_HEADER, "")]), "aggregator");
+        assert_eq!(world("aggregate.c", &[include, ("tributary/pieces.h", "")]), "aggregator");
         assert_eq!(world("transform.c", &[include]), "transformer");
         let test = ("more_test.go", "import \"tributary.dev/tributary/pieces\"");
         assert_eq!(world("aggregate.go", &[test]), "aggregator");
+    }
+
+    #[test]
+    fn beside_another_export_a_file_named_reconcile_needs_the_import() {
+        for (extension, import) in [
+            ("c", "#include \"tributary/reconcile.h\""),
+            ("go", "import \"tributary.dev/tributary/reconcile\""),
+            ("ts", "import type { Input } from '#tributary/reconcile';"),
+            ("py", "from tributary.reconcile import Input"),
+            ("py", "from tributary import metacontroller"),
+        ] {
+            let [aggregator, reconciler] =
+                ["aggregate", "reconcile"].map(|name| format!("{name}.{extension}"));
+            assert_eq!(world(&reconciler, &[]), "controller");
+            assert_eq!(world(&aggregator, &[(&reconciler, "")]), "aggregator");
+            assert_eq!(world(&aggregator, &[(&reconciler, import)]), "project", "{import}");
+        }
+        assert_eq!(world("aggregate.go", &[("reconcile.py", "")]), "aggregator");
     }
 }

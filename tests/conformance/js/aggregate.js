@@ -1,6 +1,6 @@
 // The conformance aggregator.
 
-/** @import { Group, Json, Output } from "#tributary" */
+/** @import { Output } from "#tributary" */
 /** @import { Given } from "./pieces.js" */
 /** @import { Config } from "./shared.js" */
 import * as cache from "#tributary/cache";
@@ -8,7 +8,7 @@ import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
 import * as calls from "./calls.js";
 import { listChildren, report } from "./pieces.js";
-import { misbehave } from "./shared.js";
+import { describe, misbehave } from "./shared.js";
 
 export { pieces } from "./pieces.js";
 export { check } from "./shared.js";
@@ -41,10 +41,4 @@ export function aggregate(config, input) {
     default:
       return misbehave(config);
   }
-}
-
-/** @type {(group: Group) => Json} */
-function describe({ source, cluster, clusterLabels, freshness, missing, objects }) {
-  const specs = objects.map((object) => object.spec);
-  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
 }

@@ -1,6 +1,6 @@
-// What both exports do alike.
+// What the exports do alike.
 
-/** @import { Subject } from "#tributary" */
+/** @import { Group, Json, Subject } from "#tributary" */
 /** @import { Filter } from "#tributary/cache" */
 import { PluginError } from "#tributary";
 
@@ -18,4 +18,10 @@ export function check(config, { source, apiVersion, kind }) {
 /** @type {(config: Config) => never} */
 export function misbehave(config) {
   throw config.do === "crash" ? new RangeError(config.text) : new PluginError(config.text);
+}
+
+/** @type {(group: Group) => Json} */
+export function describe({ source, cluster, clusterLabels, freshness, missing, objects }) {
+  const specs = objects.map((object) => object.spec);
+  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
 }

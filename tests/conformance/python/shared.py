@@ -1,4 +1,4 @@
-"""What both exports do alike."""
+"""What the exports do alike."""
 
 from tributary import Json, PluginError, Subject
 

@@ -1,12 +1,12 @@
 // The conformance aggregator.
 
-import type { Group, Json, Output } from "#tributary";
+import type { Output } from "#tributary";
 import * as cache from "#tributary/cache";
 import * as log from "#tributary/log";
 import * as prometheus from "#tributary/prometheus";
 import * as calls from "./calls.ts";
 import { type Given, listChildren, report } from "./pieces.ts";
-import { type Config, misbehave } from "./shared.ts";
+import { type Config, describe, misbehave } from "./shared.ts";
 
 export { pieces } from "./pieces.ts";
 export { check } from "./shared.ts";
@@ -38,9 +38,4 @@ export function aggregate(config: Config, input: Given): Output {
     default:
       return misbehave(config);
   }
-}
-
-function describe({ source, cluster, clusterLabels, freshness, missing, objects }: Group): Json {
-  const specs = objects.map((object) => object.spec);
-  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
 }

@@ -1,6 +1,6 @@
-// What both exports do alike.
+// What the exports do alike.
 
-import { PluginError, type Subject } from "#tributary";
+import { type Group, type Json, PluginError, type Subject } from "#tributary";
 import type { Filter } from "#tributary/cache";
 
 export interface Config {
@@ -19,4 +19,16 @@ export function check(config: Config, { source, apiVersion, kind }: Subject): st
 
 export function misbehave(config: Config): never {
   throw config.do === "crash" ? new RangeError(config.text) : new PluginError(config.text);
+}
+
+export function describe({
+  source,
+  cluster,
+  clusterLabels,
+  freshness,
+  missing,
+  objects,
+}: Group): Json {
+  const specs = objects.map((object) => object.spec);
+  return { source, cluster, labels: clusterLabels, freshness, missing, specs };
 }

@@ -1,4 +1,4 @@
-/** Reads the Aggregation's sources, during `aggregate` and `finish` only. */
+/** Reads the declared sources, during `aggregate`, `finish` and `reconcile` only. */
 
 import { type Group, type Json, PluginError } from "./index.ts";
 import { host } from "./services.ts";

@@ -2,8 +2,22 @@
 
 import type { Input, Output, Subject } from "./index.ts";
 import { definePieces, type Pieces } from "./pieces.ts";
-import { BadResult, lowerJson, lowerNeeds, lowerObject, lowerOutput } from "./results.ts";
-import { liftInput, liftSubject, type WireInput } from "./wire.ts";
+import type * as reconcile from "./reconcile.ts";
+import {
+  BadResult,
+  lowerJson,
+  lowerNeeds,
+  lowerObject,
+  lowerOutput,
+  lowerReconcileOutput,
+} from "./results.ts";
+import {
+  liftInput,
+  liftReconcileInput,
+  liftSubject,
+  type WireInput,
+  type WireReconcileInput,
+} from "./wire.ts";
 
 export interface Checker<Config> {
   check?(config: Config, subject: Subject): string[] | undefined;
@@ -11,6 +25,10 @@ export interface Checker<Config> {
 
 export interface Aggregator<Config, Child, Parent> extends Checker<Config> {
   aggregate(config: Config, input: Input<Child, Parent>): Output;
+}
+
+export interface Controller<Config, Child, Parent> extends Checker<Config> {
+  reconcile(config: Config, input: reconcile.Input<Child, Parent>): reconcile.Output;
 }
 
 export interface Transformer<Config, Child> extends Checker<Config> {
@@ -52,6 +70,16 @@ export function piecesExport<Config, Summary, Child, Parent>(
     finish(given: WireInput, text: string) {
       const args = [JSON.parse(given.config), liftInput(given), JSON.parse(text)];
       return call(plugin, "finish", args, lowerOutput);
+    },
+  };
+}
+
+export function reconcileExport<Config, Child, Parent>(plugin: Controller<Config, Child, Parent>) {
+  return {
+    check: checkExport(plugin),
+    apply(given: WireReconcileInput) {
+      const args = [JSON.parse(given.config), liftReconcileInput(given)];
+      return call(plugin, "reconcile", args, lowerReconcileOutput);
     },
   };
 }

@@ -7,10 +7,12 @@
  * services are `#tributary/log`, `#tributary/cache` and `#tributary/prometheus`. The module
  * `#tributary/pieces` is for parents with very many children. The modules `#tributary/quantity`,
  * `#tributary/conditions` and `#tributary/duration` handle those Kubernetes values, and
- * `#tributary/testing` runs a plugin in Node.js.
+ * `#tributary/testing` runs a plugin in Node.js. The plugin of a Controller is in `reconcile.js`; see
+ * `#tributary/reconcile` and `#tributary/metacontroller`.
  *
  * The sandbox's random numbers have a fixed seed, even those of `crypto`. They are no source of
- * secrets, so never make a password, a token or a key from them.
+ * secrets, so never make a password, a token or a key from them. A Controller gets a password from
+ * the annotation `tributary.dev/generate` on a wanted Secret.
  */
 
 /** A parsed JSON object. */

@@ -1,4 +1,4 @@
-/** Asks an endpoint that the Aggregation declares, during `aggregate` and `finish` only. */
+/** Asks a declared endpoint, during `aggregate`, `finish` and `reconcile` only. */
 
 import { type Json, PluginError } from "./index.ts";
 import { host } from "./services.ts";

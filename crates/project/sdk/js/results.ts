@@ -11,7 +11,14 @@ export interface WireOutput {
   requeueAfterMs: bigint | undefined;
 }
 
+export interface WireReconcileOutput extends WireOutput {
+  children: { object: string; reason: string | undefined }[];
+  held: ReturnType<typeof lowerHeld>[];
+  finalized: boolean;
+}
+
 const OUTPUT = "{ status, requeueAfterMs }";
+const RECONCILE_OUTPUT = "{ children, held, status, finalized, requeueAfterMs }";
 
 export function lowerNeeds(fields: unknown): { fields: string[] | undefined } {
   if (isNothing(fields)) return { fields: undefined };
@@ -37,12 +44,71 @@ export function lowerOutput(output: unknown): WireOutput {
   return { status: lowerObject(status, "status"), requeueAfterMs: lowerDelay(requeueAfterMs) };
 }
 
+/**
+ * Nothing but an empty array may pass for "no children", because that deletes them all. A misspelt
+ * `held` would delete some too, so every unknown key is an error.
+ */
+export function lowerReconcileOutput(output: unknown): WireReconcileOutput {
+  const wrong = (what: string) => new BadResult(`${what}, but it must return ${RECONCILE_OUTPUT}`);
+  if (!isRecord(output)) throw wrong(describe(output));
+  const { children, held, status, finalized, requeueAfterMs, ...others } = output;
+  const [stray] = Object.keys(others);
+  if (stray !== undefined) throw wrong(`the unknown key ${JSON.stringify(stray)}`);
+  if (!isNothing(finalized) && typeof finalized !== "boolean") {
+    throw wrongType(finalized, "finalized", "true or false");
+  }
+  return {
+    children: lowerArray(children, "children", lowerWanted),
+    held: lowerArray(held ?? [], "held", lowerHeld),
+    finalized: finalized ?? false,
+    ...lowerOutput({ status, requeueAfterMs }),
+  };
+}
+
+function lowerWanted(child: unknown, path: string) {
+  const hasReason = isRecord(child) && "object" in child && !("kind" in child);
+  const { object, reason } = hasReason ? child : { object: child, reason: undefined };
+  const text = lowerObject(object, hasReason ? `${path}.object` : path);
+  if (text === undefined) throw wrongType(object, path, "an object");
+  return { object: text, reason: lowerOptionalString(reason, `${path}.reason`) };
+}
+
+function lowerHeld(child: unknown, path: string) {
+  if (!isRecord(child)) throw wrongType(child, path, "{ apiVersion, kind, name, reason }");
+  const { apiVersion, kind, namespace, name, reason } = child;
+  return {
+    apiVersion: lowerString(apiVersion, `${path}.apiVersion`),
+    kind: lowerString(kind, `${path}.kind`),
+    namespace: lowerOptionalString(namespace, `${path}.namespace`),
+    name: lowerOptionalString(name, `${path}.name`),
+    reason: lowerString(reason, `${path}.reason`),
+  };
+}
+
+function lowerArray<Item>(
+  items: unknown,
+  path: string,
+  lower: (item: unknown, path: string) => Item,
+): Item[] {
+  if (!Array.isArray(items)) throw wrongType(items, path, "an array");
+  return Array.from(items, (item, index) => lower(item, `${path}[${index}]`));
+}
+
+function lowerString(text: unknown, path: string): string {
+  if (typeof text !== "string") throw wrongType(text, path, "a string");
+  return lowerText(text, path);
+}
+
+function lowerOptionalString(text: unknown, path: string): string | undefined {
+  return isNothing(text) ? undefined : lowerString(text, path);
+}
+
 /** `path` names the object in errors. It is empty for a whole result. */
 export function lowerObject(value: unknown, path = ""): string | undefined {
   if (isNothing(value)) return undefined;
   const text = lowerJson(value, path);
   if (text.startsWith("{")) return text;
-  throw new BadResult(`${describe(value)}${at(path)}, which must be an object`);
+  throw wrongType(value, path, "an object");
 }
 
 /** Refuses what JSON would turn into `null` or `{}`, because the loss would go unnoticed. */
@@ -63,9 +129,7 @@ function lowerDelay(delay: unknown): bigint | undefined {
   if (isNothing(delay)) return undefined;
   const millis = typeof delay === "string" && delay.trim() !== "" ? Number(delay) : delay;
   if (typeof millis !== "number" || !Number.isFinite(millis) || millis < 0) {
-    throw new BadResult(
-      `${describe(delay)} at requeueAfterMs, which must be a finite number, 0 or more`,
-    );
+    throw wrongType(delay, "requeueAfterMs", "a finite number, 0 or more");
   }
   // Rounded up: a plugin that is woken before its deadline would only have to ask again.
   return BigInt(Math.min(Math.ceil(millis), Number.MAX_SAFE_INTEGER));
@@ -104,6 +168,10 @@ function findLoss(given: unknown, parents: object[]): { what: string; path: stri
   return undefined;
 }
 
+function wrongType(value: unknown, path: string, expected: string): BadResult {
+  return new BadResult(`${describe(value)}${at(path)}, which must be ${expected}`);
+}
+
 function notJson(what: string, path: string): BadResult {
   return new BadResult(`${what}${at(path)}, which JSON cannot hold`);
 }
@@ -126,7 +194,7 @@ function isNothing(value: unknown): value is undefined | null {
   return value === undefined || value === null;
 }
 
-function isRecord(value: unknown): value is Record<string, unknown> {
+export function isRecord(value: unknown): value is Record<string, unknown> {
   return describe(value) === "an object";
 }
 

@@ -22,10 +22,12 @@ const { console } = globalThis as { console?: Record<Level, (message: string) =>
 export const standalone: Host = {
   write: (level, message) => console?.[level](message),
   read() {
-    throw new Error("the cache can be read only during a call of an aggregator");
+    throw new Error("the cache can be read only during a call of an aggregator or a controller");
   },
   query() {
-    throw new Error("Prometheus can be queried only during a call of an aggregator");
+    throw new Error(
+      "Prometheus can be queried only during a call of an aggregator or a controller",
+    );
   },
 };
 

@@ -11,13 +11,16 @@ import {
   type Aggregator,
   aggregateExport,
   type Checker,
+  type Controller,
   checkExport,
   piecesExport,
+  reconcileExport,
   type Transformer,
   transformExport,
 } from "./exports.ts";
 import { type Group, type Json, PluginError, type Subject } from "./index.ts";
 import type { Pieces } from "./pieces.ts";
+import type { Held } from "./reconcile.ts";
 import type { WireOutput } from "./results.ts";
 import { connect, type Host, type Level, standalone } from "./services.ts";
 import type { WireGroup, WireInput } from "./wire.ts";
@@ -40,6 +43,15 @@ export interface Case<Config> {
   prometheus?: (endpoint: string, expression: string) => unknown;
 }
 
+/** One call of a controller. */
+export interface ReconcileCase<Config> extends Omit<Case<Config>, "groups"> {
+  /** The groups of the Controller's `children`. By default there are none. */
+  children?: Group<unknown>[];
+  /** The groups of its sources. By default there are none. */
+  sources?: Group<unknown>[];
+  finalizing?: boolean;
+}
+
 /** What a call logged. */
 export interface Logged {
   logs: { level: Level; message: string }[];
@@ -49,6 +61,15 @@ export interface Logged {
 export interface Outcome extends Logged {
   status: Json | undefined;
   requeueAfterMs: number | undefined;
+}
+
+/** What a controller returned, after the way through JSON. */
+export interface ReconcileOutcome extends Outcome {
+  children: Json[];
+  /** One for each of the children. */
+  reasons: (string | undefined)[];
+  held: Held[];
+  finalized: boolean;
 }
 
 /** A current group in the cluster `local`. Spread it into an object to make any other. */
@@ -61,6 +82,16 @@ export function group<Child>(source: string, objects: Child[]): Group<Child> {
     objects,
     missing: [],
   };
+}
+
+/** The group for one entry of a Controller's `children`. */
+export function childGroup<Child>(
+  name: string,
+  apiVersion: string,
+  kind: string,
+  objects: Child[] = [],
+): Group<Child> {
+  return { ...group(name, objects), clusterLabels: { apiVersion, kind } };
 }
 
 /** Calls `check`, as the host does for an Aggregation that declares these sources. */
@@ -131,6 +162,28 @@ export function aggregateInPieces<Config, Summary, Child, Parent>(
   });
   const outcome = run(fakes(given), () => liftOutput(steps.finish(input, summarized.partial)));
   return { ...outcome, logs: [...summarized.logs, ...outcome.logs] };
+}
+
+/** Calls a controller. */
+export function reconcile<Config, Child, Parent>(
+  plugin: Controller<Config, Child, Parent>,
+  given: ReconcileCase<Config>,
+): ReconcileOutcome {
+  const input = {
+    ...lowerInput({ ...given, groups: given.children ?? [] }),
+    sources: (given.sources ?? []).map(lowerGroup),
+    finalizing: given.finalizing ?? false,
+  };
+  return run(fakes(given), () => {
+    const { children, held, finalized, ...output } = reconcileExport(plugin).apply(input);
+    return {
+      ...liftOutput(output),
+      children: children.map(({ object }) => JSON.parse(object)),
+      reasons: children.map(({ reason }) => reason),
+      held: JSON.parse(JSON.stringify(held)),
+      finalized,
+    };
+  });
 }
 
 /** Captures the log of a call. If the call throws, its log is printed instead. */

@@ -1,7 +1,8 @@
 /** Between the generated bindings' types and a plugin's. */
 
 import type { Filter } from "./cache.ts";
-import type { Group, Input, Subject } from "./index.ts";
+import type { Group, Input, Json, Subject } from "./index.ts";
+import type * as reconcile from "./reconcile.ts";
 
 export interface WireGroup extends Omit<Group, "clusterLabels" | "objects"> {
   clusterLabels: [string, string][];
@@ -15,15 +16,34 @@ export interface WireInput {
   now: string;
 }
 
+export interface WireReconcileInput extends WireInput {
+  sources: WireGroup[];
+  finalizing: boolean;
+}
+
 export function liftInput<Child, Parent>(given: WireInput): Input<Child, Parent> {
   const groups = given.children.map(liftGroup<Child>);
   return {
     parent: JSON.parse(given.parent),
     groups,
     now: new Date(given.now),
-    children: (source) =>
-      groups.flatMap((group) => (group.source === (source ?? group.source) ? group.objects : [])),
+    children: (source) => objectsOf(groups, source),
   };
+}
+
+export function liftReconcileInput<Child, Parent>(
+  given: WireReconcileInput,
+): reconcile.Input<Child, Parent> {
+  const { groups: childGroups, ...shared } = liftInput<Child, Parent>(given);
+  const sourceGroups = given.sources.map(liftGroup<Json>);
+  const sources = <Source>(name?: string) => objectsOf(sourceGroups, name) as Source[];
+  return { ...shared, childGroups, sourceGroups, sources, finalizing: given.finalizing };
+}
+
+function objectsOf<Child>(groups: Group<Child>[], source: string | undefined): Child[] {
+  return groups.flatMap((group) =>
+    group.source === (source ?? group.source) ? group.objects : [],
+  );
 }
 
 export function liftGroup<Child>(group: WireGroup): Group<Child> {

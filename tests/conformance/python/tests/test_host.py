@@ -1,8 +1,9 @@
 """Runs the conformance plugin natively, against a fake host."""
 
 import unittest
+from typing import Any, cast
 
-from tributary import Group, Json, PluginError, testing
+from tributary import Group, Json, Output, PluginError, reconcile, testing
 
 from aggregate import aggregate
 
@@ -33,3 +34,18 @@ class HostTest(unittest.TestCase):
 
     def test_a_result_is_checked_as_in_the_sandbox(self) -> None:
         self.assertRaisesRegex(ValueError, "ratio.* is nan", run, "mistake", "nan")
+
+    def test_nothing_but_an_empty_list_passes_for_no_children(self) -> None:
+        def call(output: object) -> list[Json]:
+            return testing.reconcile(lambda *_: cast(reconcile.Output, output), {}).children
+
+        wrong: Any = None
+        self.assertEqual(call(reconcile.Output([])), [])
+        for output, message in [
+            (None, "must be a tributary.reconcile.Output, not None"),
+            (Output(), "not an aggregator's Output"),
+            (reconcile.Output(wrong), "children must be a list, not None"),
+            (reconcile.Output([wrong]), r"children\[0\] must be a JSON object"),
+            (reconcile.Output([], held=[wrong]), r"held\[0\] must be a Held"),
+        ]:
+            self.assertRaisesRegex(TypeError, message, call, output)

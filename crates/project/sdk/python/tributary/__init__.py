@@ -3,12 +3,14 @@
 `aggregate.py` defines `aggregate(config, input) -> Output`, and `transform.py` defines
 `transform(config, obj) -> Json | None`. Either may define `check(config, subject)`, which validates
 the config and returns the JSON Pointers that the plugin reads, or None for whole objects.
+The plugin of a Controller is in `reconcile.py`; see the modules `reconcile` and `metacontroller`.
 The host's services are the modules `log`, `cache` and `prometheus`. The module `pieces` is for
 parents with very many children. The modules `quantity`, `conditions` and `duration` handle those
 Kubernetes values. The module `testing` runs a plugin in a unit test.
 
 The sandbox's random numbers have a fixed seed, even those of `secrets`, `os.urandom` and `uuid`.
-They are no source of secrets, so never make a password, a token or a key from them.
+They are no source of secrets, so never make a password, a token or a key from them. A
+Controller gets a password from the annotation `tributary.dev/generate` on a wanted Secret.
 """
 
 from dataclasses import dataclass
@@ -50,6 +52,10 @@ class Group:
     """For a required source, the parent's keys that matched no object."""
 
 
+def _objects(groups: list[Group], source: str | None) -> list[Json]:
+    return [obj for group in groups if source in (None, group.source) for obj in group.objects]
+
+
 @dataclass(frozen=True)
 class Input:
     """One parent and its children."""
@@ -62,8 +68,7 @@ class Input:
 
     def children(self, source: str | None = None) -> list[Json]:
         """The objects of one source or of all, from every cluster and however fresh."""
-        groups = (group for group in self.groups if source in (None, group.source))
-        return [child for group in groups for child in group.objects]
+        return _objects(self.groups, source)
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,47 @@ import math
 from collections.abc import Iterator
 from datetime import timedelta
 
-from . import Output
+from . import Output, reconcile
 
 
-def dump_output(output: Output) -> tuple[str | None, int | None]:
+def dump_output(output: Output | reconcile.Output) -> tuple[str | None, int | None]:
     """Returns the status, and the delay in milliseconds."""
     if not hasattr(output, "status") or not hasattr(output, "requeue_after"):
         raise TypeError(f"return an Output, such as Output(status), not {_type_name(output)}")
     return dump_object(output.status, "status"), _milliseconds(output.requeue_after)
+
+
+def dump_children(output: reconcile.Output) -> list[tuple[str, str | None]]:
+    """Returns each wanted child with its reason, and checks `held` and `finalized` too.
+
+    Nothing but an empty list may pass for "no children", because that deletes them all.
+    """
+    _require(output, reconcile.Output, "the result", "a tributary.reconcile.Output")
+    _require(output.children, (list, tuple), "children", "a list")
+    _require(output.held, (list, tuple), "held", "a list")
+    _require(output.finalized, bool, "finalized", "True or False")
+    for index, held in enumerate(output.held):
+        _require(held, reconcile.Held, f"held[{index}]", "a Held")
+        for field, text in vars(held).items():
+            _require_text(text, f"held[{index}].{field}", optional=field in ("name", "namespace"))
+    children = []
+    for index, child in enumerate(output.children):
+        wanted = child if isinstance(child, reconcile.Wanted) else reconcile.Wanted(child)
+        _require(wanted.object, dict, f"children[{index}]", "a JSON object (a dict)")
+        _require_text(wanted.reason, f"children[{index}].reason", optional=True)
+        children.append((dump(wanted.object, f"children[{index}]"), wanted.reason))
+    return children
+
+
+def _require(value: object, kinds: type | tuple[type, ...], name: str, what: str) -> None:
+    if not isinstance(value, kinds):
+        raise TypeError(f"{name} must be {what}, not {_type_name(value)}")
+
+
+def _require_text(text: str | None, name: str, *, optional: bool) -> None:
+    if text is not None or not optional:
+        _require(text, str, name, "a str")
+        dump(text, name)
 
 
 def dump_object(value: object, name: str = "result") -> str | None:
@@ -62,4 +95,6 @@ def _milliseconds(delay: object) -> int | None:
 
 
 def _type_name(value: object) -> str:
+    if isinstance(value, Output):
+        return "an aggregator's Output"
     return "None" if value is None else type(value).__name__

@@ -1,4 +1,4 @@
-"""Reads the Aggregation's sources, during `aggregate` and `finish` only."""
+"""Reads the declared sources, during `aggregate`, `finish` and `reconcile` only."""
 
 from . import Group, PluginError, _host
 

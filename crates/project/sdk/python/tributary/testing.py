@@ -13,14 +13,27 @@ The plugin sees objects exactly as they are given: they are not sorted, and not 
 import copy
 import json
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import Self, TypeVar
 
 from . import Group, Input, Json, Output, _host
 from ._host import Filter
-from ._result import dump_object, dump_output
+from ._result import dump_children, dump_object, dump_output
+from .reconcile import Held
+from .reconcile import Input as ReconcileInput
+from .reconcile import Output as ReconcileOutput
 
-__all__ = ["Filter", "Host", "aggregate", "group", "transform"]
+__all__ = [
+    "Filter",
+    "Host",
+    "Outcome",
+    "aggregate",
+    "child_group",
+    "group",
+    "reconcile",
+    "transform",
+]
 
 _Config = TypeVar("_Config")
 
@@ -59,9 +72,27 @@ class Host:
         _host.native = self._previous
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a controller returned, after the way through JSON."""
+
+    children: list[Json]
+    reasons: list[str | None]
+    """One for each of the children."""
+    held: list[Held]
+    status: Json | None
+    finalized: bool
+    requeue_after: timedelta | None
+
+
 def group(source: str, objects: Iterable[Json]) -> Group:
     """A current group in the cluster `local`. Use `dataclasses.replace` to get any other."""
     return Group(source, "local", {}, "current", list(objects), [])
+
+
+def child_group(name: str, api_version: str, kind: str, objects: Iterable[Json] = ()) -> Group:
+    """The group for one entry of a Controller's `children`."""
+    return replace(group(name, objects), cluster_labels={"apiVersion": api_version, "kind": kind})
 
 
 def aggregate(
@@ -79,6 +110,31 @@ def aggregate(
     output = function(*copy.deepcopy((config, Input(parent or {}, list(groups), now))))
     status, _ = dump_output(output)
     return Output(_parse(status), output.requeue_after)
+
+
+def reconcile(
+    function: Callable[[_Config, ReconcileInput], ReconcileOutput],
+    config: _Config,
+    *,
+    parent: Json | None = None,
+    children: Iterable[Group] = (),
+    sources: Iterable[Group] = (),
+    now: datetime = _EPOCH,
+    finalizing: bool = False,
+) -> Outcome:
+    """Calls a controller on a copy of the input, and checks the result as `aggregate` does."""
+    given = ReconcileInput(parent or {}, list(children), list(sources), now, finalizing)
+    output = function(*copy.deepcopy((config, given)))
+    wanted = dump_children(output)
+    status, _ = dump_output(output)
+    return Outcome(
+        children=[json.loads(text) for text, _ in wanted],
+        reasons=[reason for _, reason in wanted],
+        held=list(output.held),
+        status=_parse(status),
+        finalized=output.finalized,
+        requeue_after=output.requeue_after,
+    )
 
 
 def transform(

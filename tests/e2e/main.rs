@@ -6,6 +6,7 @@
 
 mod cel;
 mod chart;
+mod controllers;
 mod docs;
 mod eval;
 mod explain;

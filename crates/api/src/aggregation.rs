@@ -131,7 +131,7 @@ pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
 }
 
 /// The part of each parent that an Aggregation owns, and how often it is written.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Owned {
     /// Top-level status fields by name, or `{from, to}` pairs. `["*"]` stands alone and owns the

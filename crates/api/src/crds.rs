@@ -6,6 +6,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 
 use crate::aggregation::Aggregation;
+use crate::controller::Controller;
 use crate::health_rule::HealthRule;
 use crate::member_cluster::MemberCluster;
 use crate::plugin::Plugin;
@@ -13,12 +14,19 @@ use crate::rollup::Rollup;
 
 /// The definitions that a cluster needs before the operator can run.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![aggregation_crd(), Plugin::crd(), MemberCluster::crd(), Rollup::crd(), HealthRule::crd()]
+    vec![
+        must_own_something(Aggregation::crd()),
+        Plugin::crd(),
+        MemberCluster::crd(),
+        Rollup::crd(),
+        HealthRule::crd(),
+        must_own_something(Controller::crd()),
+    ]
 }
 
-/// Adds the rule that an Aggregation must own a field or a condition. It cannot be a CEL rule,
+/// Adds the rule that `spec.status` must own a field or a condition. It cannot be a CEL rule,
 /// because the items of `fields` have no single type, and the derive macro rejects this `anyOf`.
-fn aggregation_crd() -> CustomResourceDefinition {
+fn must_own_something(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
     let non_empty = |list: &str| JSONSchemaProps {
         required: Some(vec![list.to_owned()]),
         properties: Some(
@@ -27,7 +35,6 @@ fn aggregation_crd() -> CustomResourceDefinition {
         ),
         ..Default::default()
     };
-    let mut crd = Aggregation::crd();
     let owned = crd.spec.versions.iter_mut().filter_map(|version| {
         let root = version.schema.as_mut()?.open_api_v3_schema.as_mut()?;
         ["spec", "status"]

@@ -26,6 +26,7 @@
 mod aggregation;
 mod aggregation_status;
 mod common;
+mod controller;
 mod crds;
 mod error;
 mod health_rule;
@@ -38,6 +39,7 @@ mod source;
 pub use aggregation::*;
 pub use aggregation_status::*;
 pub use common::*;
+pub use controller::*;
 pub use crds::crds;
 pub use error::ValueError;
 pub use health_rule::*;
@@ -51,4 +53,5 @@ pub use source::*;
 pub const GROUP: &str = "tributary.dev";
 
 /// The kinds that [`crds`] defines.
-pub const KINDS: [&str; 5] = ["Aggregation", "Plugin", "MemberCluster", "Rollup", "HealthRule"];
+pub const KINDS: [&str; 6] =
+    ["Aggregation", "Plugin", "MemberCluster", "Rollup", "HealthRule", "Controller"];

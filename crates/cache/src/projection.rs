@@ -64,6 +64,7 @@ struct Identity {
     fields: Vec<Pointer>,
     captures: Vec<Capture>,
     transforms: Vec<String>,
+    shows_managed_fields: bool,
 }
 
 /// Deeper results would fail in the aggregator's parser, and be blamed on the aggregator.
@@ -93,23 +94,43 @@ impl Projection {
     /// Shows an object's identity and `fields`, through `transforms`, and keeps `captures`.
     pub fn new(
         kind: Kind,
+        fields: Vec<Pointer>,
+        captures: Vec<Capture>,
+        transforms: Vec<Arc<dyn Transform>>,
+    ) -> Result<Self, TooManyBranches> {
+        Self::build(kind, fields, captures, transforms, false)
+    }
+
+    /// Like [`new`](Self::new) for a transform of the host's own, which also sees `managedFields`.
+    pub fn with_managed_fields(
+        kind: Kind,
+        fields: Vec<Pointer>,
+        captures: Vec<Capture>,
+        transform: Arc<dyn Transform>,
+    ) -> Result<Self, TooManyBranches> {
+        Self::build(kind, fields, captures, vec![transform], true)
+    }
+
+    fn build(
+        kind: Kind,
         mut fields: Vec<Pointer>,
         captures: Vec<Capture>,
         transforms: Vec<Arc<dyn Transform>>,
+        shows_managed_fields: bool,
     ) -> Result<Self, TooManyBranches> {
         let metadata = |field| Pointer::to(["metadata", field]);
         fields.extend(["name", "namespace", "generation"].map(metadata));
         fields.sort();
         fields.dedup();
         let last_applied = "kubectl.kubernetes.io/last-applied-configuration";
-        let hidden = [
+        let mut hidden = vec![
             Pointer::to(["apiVersion"]),
             Pointer::to(["kind"]),
             Pointer::to([STATUSLESS]),
-            metadata("managedFields"),
             metadata("resourceVersion"),
             Pointer::to(["metadata", "annotations", last_applied]),
         ];
+        hidden.extend((!shows_managed_fields).then(|| metadata("managedFields")));
         let key = |key: &str| Segment::Key(key.to_owned());
         let owners = [key("metadata"), key("ownerReferences"), Segment::Any, key("uid")];
         let all_captures: Vec<_> = ["name", "namespace", "uid", "resourceVersion", "labels"]
@@ -143,6 +164,7 @@ impl Projection {
                 fields,
                 captures,
                 transforms: transforms.iter().map(|transform| transform.identity()).collect(),
+                shows_managed_fields,
             },
             transforms,
             metadata_only: false,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tributary_reconcile::Plugin;
 use tributary_sandbox::{
-    Call, Export, Imports, Input, Level, Limits, LogLine, Needs, Output, Reservation, Subject,
+    Call, Export, Imports, Input, Level, Limits, LogLine, Needs, Output, ReconcileInput,
+    ReconcileOutput, Reservation, Subject,
 };
 
 use crate::crash::Crash;
@@ -56,6 +57,15 @@ impl<H: Hook> Plugin for Hooked<H> {
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
         self.hook.after_call(self.plugin.aggregate(input, now, imports))
+    }
+
+    fn reconcile(
+        &self,
+        input: &ReconcileInput,
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<ReconcileOutput> {
+        self.hook.after_call(self.plugin.reconcile(input, now, imports))
     }
 
     fn has_pieces(&self) -> bool {

@@ -13,6 +13,7 @@ use crate::discovery::Discovery;
 use crate::error::ApiError;
 use crate::key::Key;
 use crate::kind::Kind;
+use crate::object_write::ObjectWrite;
 use crate::schema::Schema;
 use crate::selector::Selector;
 use crate::verbs::{UnsupportedVerb, Verbs};
@@ -58,6 +59,12 @@ pub trait ApiServer: Send + Sync {
         endpoint: Endpoint,
         patch: String,
     ) -> Result<Bytes, ApiError>;
+
+    /// Applies, creates or deletes an object. Returns the object as it was stored, or a Status if it
+    /// was deleted at once. By default a server takes no such request.
+    async fn write(&self, _: &Resource, _: &Key, _: ObjectWrite) -> Result<Bytes, ApiError> {
+        Err(ApiError::Transport("this server writes no whole objects".to_owned()))
+    }
 
     /// Waits until the server is ready, and tells whether it had been down. Unlike a request, this
     /// lasts as long as the outage does. By default a server is never down.

@@ -32,6 +32,7 @@ mod in_memory;
 mod key;
 mod kind;
 mod labels;
+mod object_write;
 mod outage;
 #[cfg(feature = "remote")]
 mod remote;
@@ -51,6 +52,7 @@ pub use in_memory::{InMemory, JsonText, LazyObject, PatchError};
 pub use key::Key;
 pub use kind::{GroupKind, Kind};
 pub use labels::{InvalidLabel, Labels, check_label_key};
+pub use object_write::{ObjectWrite, Operation};
 pub use outage::OutageDetector;
 #[cfg(feature = "remote")]
 pub use remote::{InvalidServerUrl, Remote, Timeouts, check_server, error_chain, set_user_agent};

@@ -111,11 +111,12 @@ pub(crate) fn publisher(
 /// kube's `Recorder` is not used, because it always names an Event after its object, and the API
 /// server refuses that for a name such as `system:node`.
 fn to_object(event: ParentEvent, instance: &str) -> Event {
-    let ParentEvent { aggregation, kind, key, uid, is_warning, mut reason, message } = event;
+    let ParentEvent { aggregation, resource_kind, kind, key, uid, is_warning, mut reason, message } =
+        event;
     let now = Timestamp::now();
     let named_after = |prefix: &str| format!("{prefix}.{:x}", now.as_nanosecond());
     let name = Some(named_after(key.name())).filter(|name| is_valid_name(name));
-    let source = aggregation.as_ref().map(|name| format!("Aggregation {name}: "));
+    let source = aggregation.as_ref().map(|name| format!("{resource_kind} {name}: "));
     reason.truncate(reason.floor_char_boundary(MAX_REASON));
     Event {
         metadata: ObjectMeta {
@@ -137,7 +138,7 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
         }),
         related: aggregation.map(|name| ObjectReference {
             api_version: Some(format!("{}/v1alpha1", tributary_api::GROUP)),
-            kind: Some("Aggregation".to_owned()),
+            kind: Some(resource_kind.to_owned()),
             name: Some(name),
             ..Default::default()
         }),
@@ -176,6 +177,7 @@ mod tests {
     fn send(sender: &EventSender, name: &str) -> bool {
         let event = ParentEvent {
             aggregation: None,
+            resource_kind: "Aggregation",
             kind: Kind::new("v1", "Service"),
             key: Key::new("default", name),
             uid: String::new(),

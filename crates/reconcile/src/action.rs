@@ -1,9 +1,9 @@
 //! What a reconcile asks its caller to do.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use tributary_sandbox::Output;
-
+use crate::children::ChildPlan;
 use crate::failure::Warning;
 use crate::status::OwnedValues;
 
@@ -18,12 +18,16 @@ pub enum Action {
     Warn(Warning),
     /// Reconcile the parent again after this long, even if nothing changes.
     Requeue(Duration),
+    /// Send this JSON Patch, which adds or removes the parent's finalizer, and skip the later actions.
+    PatchFinalizers(String),
+    /// Create, update and delete the parent's children.
+    UpdateChildren(Arc<ChildPlan>),
     /// Write these values to the owned fields and conditions of the parent.
     UpdateStatus(OwnedValues),
 }
 
-/// When a plugin has asked to be called again.
-pub(crate) fn requeue_after(output: &Output) -> Option<Duration> {
-    let delay = Duration::from_millis(output.requeue_after_ms?);
+/// When a plugin has asked to be called again, from its `requeue-after-ms`.
+pub(crate) fn requeue_after(milliseconds: Option<u64>) -> Option<Duration> {
+    let delay = Duration::from_millis(milliseconds?);
     Some(delay.clamp(MIN_REQUEUE, MAX_REQUEUE))
 }

@@ -18,13 +18,13 @@ use crate::reconcile::Reconcile;
 use crate::reconciler::Reconciler;
 
 /// A parent's children, before they become text.
-struct Gathered {
+pub(crate) struct Gathered {
     by_source: Vec<Vec<Matches>>,
-    dynamic: Vec<DynamicGroup>,
+    pub(crate) dynamic: Vec<DynamicGroup>,
 }
 
 /// The outer error comes before the aggregator has been asked for an output. The inner one is its own.
-type Aggregated = Result<Result<Output, Failure>, Failure>;
+pub(crate) type Called<T> = Result<Result<T, Failure>, Failure>;
 
 impl Reconciler {
     /// Returns the input that the aggregator would get for a parent now, if it were computed whole.
@@ -47,9 +47,9 @@ impl Reconciler {
         parent: &Parent,
         now: Timestamp,
         imports: &Arc<CallImports>,
-    ) -> Aggregated {
+    ) -> Called<Output> {
         let (key, json) = (parent.entry().key(), parent.to_json()?);
-        let whole = |json, found, declined: Option<&str>| -> Aggregated {
+        let whole = |json, found, declined: Option<&str>| -> Called<Output> {
             let failure = |error| match (error, declined) {
                 (error @ CallError::Limit(_), Some(cause)) => aggregator
                     .failure(format_args!("{error}; it cannot be computed in pieces: {cause}")),
@@ -98,15 +98,18 @@ impl Reconciler {
         large
     }
 
-    fn gather(&self, parent: &Parent) -> Result<Gathered, Failure> {
+    /// A Controller's own children are left out.
+    pub(crate) fn gather(&self, parent: &Parent) -> Result<Gathered, Failure> {
         let mut dynamic = self.dynamic.gather(parent.entry())?;
         for group in &mut dynamic {
             group.children.keep_unhealthy(parent, &group.cluster);
         }
-        Ok(Gathered { by_source: self.sources.gather(parent.entry())?, dynamic })
+        let mut by_source = self.sources.gather(parent.entry())?;
+        by_source.iter_mut().take(self.rules().children().len()).for_each(Vec::clear);
+        Ok(Gathered { by_source, dynamic })
     }
 
-    fn input_from(
+    pub(crate) fn input_from(
         &self,
         parent: String,
         found: Gathered,
@@ -130,7 +133,7 @@ fn count(found: &Gathered) -> usize {
     found.by_source.iter().flatten().map(|matches| matches.entries.len()).sum()
 }
 
-fn text_bytes(found: &Gathered) -> usize {
+pub(crate) fn text_bytes(found: &Gathered) -> usize {
     let dynamic = found.dynamic.iter().map(|group| group.children.text_bytes());
     found.by_source.iter().flatten().map(Matches::text_bytes).chain(dynamic).sum()
 }

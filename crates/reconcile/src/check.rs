@@ -81,8 +81,7 @@ impl Checks {
         let ConfiguredPlugin { name, config, path, plugin, .. } = aggregator;
         let failed = |reason, cause| PlanError { reason, invalid: Invalid::new(path, cause) };
         let no_subject = Subject { source: None, api_version: String::new(), kind: String::new() };
-        let no_sources = Arc::new(SourceNames(Vec::new()));
-        let call = plugin.check(Export::Pieces, config, &no_subject, no_sources);
+        let call = plugin.check(Export::Pieces, config, &no_subject, no_imports());
         match aggregator.log_call(None, call) {
             Ok(needs) => pointers(name, needs)
                 .map(Ok)
@@ -107,6 +106,11 @@ fn pointers(plugin: &str, Needs { fields }: Needs) -> Result<Vec<Pointer>, Strin
         .map_err(|cause| format!("plugin {plugin} asks for a malformed field: {cause}"))
 }
 
+/// The imports of a call that has no source to read.
+pub(crate) fn no_imports() -> Arc<dyn Imports> {
+    Arc::new(SourceNames(Vec::new()))
+}
+
 /// The imports of a `check`, which tell only whether a source is declared.
 struct SourceNames(Vec<String>);
 
@@ -125,6 +129,6 @@ impl Imports for SourceNames {
     }
 
     fn query(&self, _: &str, _: &str) -> Answer {
-        Answer::Failed("queries can be made during aggregate.apply only".to_owned())
+        Answer::Failed("no query can be made during a check".to_owned())
     }
 }

@@ -80,6 +80,16 @@ pub enum Reason {
     Deleting,
     /// The Aggregation is being deleted, and its `onDelete` cannot be carried out.
     CleanupFailed,
+    /// The server refused a write to a child.
+    ChildRefused,
+    /// An object that does not belong to the parent has the name of a wanted child.
+    ChildConflict,
+    /// A child that is no longer wanted is of a kind that is not deleted by default.
+    ChildKept,
+    /// A result would delete more children than `maxDeletions`.
+    DeletionsHeld,
+    /// The parent is being deleted.
+    Terminating,
 }
 
 impl Reason {
@@ -110,6 +120,7 @@ impl Reason {
                 | PluginFailed
                 | InvalidResult
                 | InvalidParent
+                | ChildRefused
         )
     }
 }

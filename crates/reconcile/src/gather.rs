@@ -267,3 +267,9 @@ pub(crate) fn least_fresh(a: Freshness, b: Freshness) -> Freshness {
         Freshness::Unknown => 3,
     })
 }
+
+/// Says why a group may lack objects, if it may.
+pub(crate) fn doubt(Group { source, cluster, freshness, .. }: &Group) -> Option<String> {
+    matches!(freshness, Freshness::Stale | Freshness::Unknown)
+        .then(|| format!("source {source} is not current in cluster {cluster}"))
+}

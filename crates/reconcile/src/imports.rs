@@ -9,7 +9,7 @@ use tributary_sandbox::{Answer, Exceeded, Filter, Group, Imports};
 
 use crate::clusters::SourceCluster;
 use crate::failure::Failure;
-use crate::gather::Matches;
+use crate::gather::{Matches, doubt};
 use crate::prometheus::{Answers, Asked};
 use crate::reads::{Read, ReadLimit, ReadTracker};
 use crate::sources::Sources;
@@ -21,7 +21,7 @@ const MAX_FILTER_BYTES: usize = 4096;
 enum ReadError {
     #[error("a filter may hold at most {MAX_FILTER_BYTES} bytes")]
     FilterTooLarge,
-    #[error("the Aggregation declares no source {0:?}")]
+    #[error("the spec declares no source {0:?}")]
     UnknownSource(String),
     #[error("source {0} must name its kind to be read through the cache import")]
     DynamicSource(String),
@@ -48,6 +48,8 @@ pub(crate) struct CallImports {
     /// discarded, even if the plugin ignored the error.
     pub(crate) incomplete_read: Mutex<Option<Failure>>,
     pub(crate) asked: Mutex<Asked>,
+    /// The first answer that may not be the whole truth. A Controller deletes nothing after one.
+    pub(crate) doubt: Mutex<Option<String>>,
 }
 
 impl CallImports {
@@ -70,6 +72,9 @@ impl CallImports {
         // The read is tracked before it is answered, so that no change can fall between the two.
         self.reads.lock().add(self.parent.key(), &read)?;
         let groups = self.answer(&read, &clusters, reserve);
+        if let Some(doubt) = groups.iter().flatten().find_map(doubt) {
+            self.doubt.lock().get_or_insert(doubt);
+        }
         groups.map_err(|failure| self.incomplete_read.lock().get_or_insert(failure).clone().into())
     }
 
@@ -87,6 +92,7 @@ impl CallImports {
         let source_index = declared
             .iter()
             .position(|declared| declared.name == source)
+            .filter(|index| *index >= self.sources.plan.rules.children().len())
             .ok_or_else(|| ReadError::UnknownSource(source.to_owned()))?;
         let asked = filter.namespace.as_deref().filter(|namespace| !namespace.is_empty());
         let namespace = match (declared[source_index].namespace_for(self.parent.key()), asked) {
@@ -155,6 +161,11 @@ impl Imports for CallImports {
 
     fn query(&self, endpoint: &str, expression: &str) -> Answer {
         let ask = |question: &_| self.answers.ask(self.parent.key(), question);
-        self.asked.lock().query(&self.sources.plan.rules.prometheus, endpoint, expression, ask)
+        let endpoints = &self.sources.plan.rules.prometheus;
+        let answer = self.asked.lock().query(endpoints, endpoint, expression, ask);
+        if !matches!(answer, Answer::Ready(_)) {
+            self.doubt.lock().get_or_insert_with(|| "a Prometheus query has no answer".to_owned());
+        }
+        answer
     }
 }

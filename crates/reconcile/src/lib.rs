@@ -10,6 +10,7 @@
 //!
 //! A source with `anyKind` or `inventory` reads a [`DynamicView`], which has a view for each kind that
 //! some parent needs. A [`RollupReconciler`] reads such views too, and implements the same trait.
+//! For a Controller, the actions include a [`ChildPlan`], which says what to do about each child.
 //!
 //! ```text
 //! spec ──▶ Rules ──▶ Plan ──▶ Reconciler ◀── views
@@ -83,6 +84,7 @@ mod builtin;
 mod captures;
 mod check;
 mod child_groups;
+mod children;
 mod cleanup;
 mod clusters;
 mod dynamic;
@@ -118,6 +120,9 @@ mod watch_template;
 pub use action::Action;
 pub use check::PlanError;
 pub use child_groups::ChildGroup;
+pub use children::{
+    APPLIED, ChildPlan, ChildStores, Existing, GENERATE, PlannedChild, Step, Wanted, is_secret,
+};
 pub use cleanup::{Cleanup, CleanupCause};
 pub use clusters::{LOCAL, Member};
 pub use dynamic::{
@@ -140,7 +145,8 @@ pub use rollup::{
     Selection,
 };
 pub use rules::{
-    Claim, InvalidNamespace, PluginName, PluginUse, Rules, Watched, WatchedKinds, check_namespace,
+    ChildRules, Claim, ControllerRules, InvalidNamespace, PluginName, PluginUse, Rules, Watched,
+    WatchedKinds, check_namespace,
 };
 pub use sources::SourceView;
 pub use spelling::suggest;

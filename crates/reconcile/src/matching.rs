@@ -71,7 +71,7 @@ impl Matching {
             }
             MatchBy::Owner => {
                 allow(&["via"])?;
-                Self::Equal { upper: Metadata(IndexBy::Uid), lower: Metadata(IndexBy::Owners) }
+                Self::by_owner()
             }
             MatchBy::Label => {
                 allow(&["label", "via"])?;
@@ -96,6 +96,10 @@ impl Matching {
                 Self::Lookup
             }
         })
+    }
+
+    pub(crate) fn by_owner() -> Self {
+        Self::Equal { upper: Keys::Metadata(IndexBy::Uid), lower: Keys::Metadata(IndexBy::Owners) }
     }
 
     pub(crate) fn is_lookup(&self) -> bool {

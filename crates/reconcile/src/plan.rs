@@ -14,19 +14,24 @@ use crate::dynamic::DynamicSourcePlan;
 use crate::failure::Failure;
 use crate::health_rule::HealthRules;
 use crate::matching::Join;
+use crate::parent::DeletionSlots;
 use crate::pieces::{PieceSizes, PiecesPlan};
 use crate::plugin::{ConfiguredPlugin, Plugin, Resolve};
 use crate::rules::{PluginName, Rules, Scope};
 use crate::status::Layout;
 use crate::watch_template::WatchTemplate;
 
-/// Everything about an Aggregation that does not depend on objects.
+/// Everything about an Aggregation or a Controller that does not depend on objects.
 pub struct Plan {
     pub(crate) rules: Rules,
     pub(crate) aggregator: Result<ConfiguredPlugin, Failure>,
     /// `None` if the aggregator does not export `pieces`. An error says why they cannot be used.
     pub(crate) pieces: Option<Result<PiecesPlan, String>>,
+    /// The built-in `health`, which judges a Controller's children.
+    pub(crate) health: Option<ConfiguredPlugin>,
     pub(crate) layout: Layout,
+    /// Where a Controller's parent holds what decides about deletions.
+    pub(crate) deletion_slots: Option<DeletionSlots>,
     pub(crate) parents: WatchSpec,
     /// One for each of the rules' sources, in the same order.
     pub(crate) sources: Vec<SourcePlan>,
@@ -61,6 +66,10 @@ impl Plan {
         let aggregator = ConfiguredPlugin::resolve(&rules.aggregator, resolve)?;
         let mut parent_captures = Captures::default();
         let layout = Layout::new(&rules.ownership, &mut parent_captures);
+        let controller = rules.controller.as_ref();
+        let deletion_slots = controller.map(|_| DeletionSlots::new(&mut parent_captures));
+        let health = controller.map(|rules| ConfiguredPlugin::resolve(&rules.health, resolve));
+        let health = health.transpose()?;
         let mut captures: Vec<Captures> = Vec::new();
         let mut joins = Vec::new();
         for source in &rules.sources {
@@ -82,7 +91,8 @@ impl Plan {
                 transforms.push(transform);
             }
             let (source, aggregator) = (source.cloned(), Some(aggregator.clone()));
-            let template = WatchTemplate::new(scope, captures);
+            let template =
+                WatchTemplate { export: rules.export(), ..WatchTemplate::new(scope, captures) };
             Ok::<_, PlanError>(WatchTemplate { source, transforms, aggregator, ..template })
         };
         let mut dynamic_sources = Vec::new();
@@ -99,15 +109,23 @@ impl Plan {
             let template = template(source.scope.without_kind(), Some(&source.name), captures)?;
             let kind = &source.scope.kind;
             let rule = health_rules.find(kind);
-            let watch_spec = template.for_kind(kind, rule, &mut checks)?;
+            let watch_spec = match &health {
+                Some(health) if sources.len() < rules.children().len() => {
+                    template.for_children((rules.parent_kind(), kind), health, rule, &mut checks)?
+                }
+                _ => template.for_kind(kind, rule, &mut checks)?,
+            };
             let has_health_rule = rule.is_some();
             sources.push(SourcePlan { watch_spec, join, clusters_from, has_health_rule });
         }
-        let pieces = aggregator.plugin.has_pieces().then(|| PiecesPlan::new(&rules, &aggregator));
+        let has_pieces = controller.is_none() && aggregator.plugin.has_pieces();
+        let pieces = has_pieces.then(|| PiecesPlan::new(&rules, &aggregator));
         Ok(Self {
             pieces: pieces.transpose()?,
             aggregator: Ok(aggregator),
+            health,
             layout,
+            deletion_slots,
             parents,
             sources,
             dynamic_sources,
@@ -130,12 +148,15 @@ impl Plan {
         rules.dynamic_sources.clear();
         let mut captures = Captures::default();
         let layout = Layout::new(&rules.ownership, &mut captures);
+        let deletion_slots = rules.controller.as_ref().map(|_| DeletionSlots::new(&mut captures));
         let template = WatchTemplate::new(rules.parent.without_kind(), captures.0);
         let fields = rules.parent.fields.clone().unwrap_or_default();
         Ok(Self {
             aggregator: Err(why),
             pieces: None,
+            health: None,
             layout,
+            deletion_slots,
             parents: template.showing(rules.parent_kind(), fields)?,
             sources: Vec::new(),
             dynamic_sources: Vec::new(),
@@ -176,8 +197,8 @@ impl Plan {
         projections.any(|projection| projection.kind() == kind && projection.needs_schema())
     }
 
-    /// The values in a parent that decide which children it has: its side of each match, and the
-    /// clusters that it names.
+    /// The values in a parent that decide which children it has: its side of each match, the
+    /// clusters that it names, and for a Controller whether it is being deleted.
     pub(crate) fn match_keys(&self, parent: &Entry) -> Vec<Vec<String>> {
         let sources = self.sources.iter().zip(&self.rules.sources);
         let direct = sources.filter(|(_, source)| source.via.is_none());
@@ -185,7 +206,8 @@ impl Plan {
         let placements = self.sources.iter().filter_map(|source| source.clusters_from);
         let placements = placements.map(|slot| parent.captured(slot).map(str::to_owned).collect());
         let dynamic = self.dynamic_sources.iter().map(|source| source.match_keys(parent));
-        keys.chain(placements).chain(dynamic).collect()
+        let deletion = self.deletion_slots.iter().flat_map(|slots| slots.values(parent));
+        keys.chain(placements).chain(dynamic).chain(deletion).collect()
     }
 
     /// Whether a child's event may reach one of these versions of a parent and not the other.
@@ -217,7 +239,7 @@ impl Rules {
             let template = WatchTemplate::new(scope.without_kind(), Vec::new());
             let template = WatchTemplate { source: source.cloned(), ..template };
             let transforms = scope.transforms.iter().map(|used| (used, Export::Transform));
-            let uses = transforms.chain([(&self.aggregator, Export::Aggregate)]).enumerate();
+            let uses = transforms.chain([(&self.aggregator, self.export())]).enumerate();
             for (index, (used, export)) in uses.filter(|(_, (used, _))| used.name == *name) {
                 let configured = ConfiguredPlugin::new(used, plugin.clone());
                 let needs = checks.run(&configured, export, &template.subject(&scope.kind))?;
@@ -227,7 +249,7 @@ impl Rules {
                 }
             }
         }
-        if self.aggregator.name == *name && plugin.has_pieces() {
+        if self.aggregator.name == *name && self.controller.is_none() && plugin.has_pieces() {
             _ = PiecesPlan::new(self, &ConfiguredPlugin::new(&self.aggregator, plugin))?;
         }
         Ok(())

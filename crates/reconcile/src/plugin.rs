@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use tributary_cache::{TimedOut, Transform, TransformError};
 use tributary_client::Key;
 use tributary_sandbox::{
-    Call, CallError, Exceeded, Export, Imports, Input, Level, Limits, Needs, Output, Reservation,
-    Subject,
+    Call, CallError, Exceeded, Export, Imports, Input, Level, Limits, Needs, Output,
+    ReconcileInput, ReconcileOutput, Reservation, Subject,
 };
 
 use crate::check::PlanError;
@@ -36,6 +36,16 @@ pub trait Plugin: Send + Sync {
     /// Calls `aggregate.apply`.
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output>;
 
+    /// Calls `reconcile.apply`.
+    fn reconcile(
+        &self,
+        _input: &ReconcileInput,
+        _now: Timestamp,
+        _imports: Arc<dyn Imports>,
+    ) -> Call<ReconcileOutput> {
+        no_export(Export::Reconcile)
+    }
+
     /// Whether it exports `pieces`. If not, the next three functions are never called.
     fn has_pieces(&self) -> bool {
         false
@@ -43,17 +53,17 @@ pub trait Plugin: Send + Sync {
 
     /// Calls `pieces.summarize`.
     fn summarize(&self, _piece: &Input) -> Call<String> {
-        no_pieces()
+        no_export(Export::Pieces)
     }
 
     /// Calls `pieces.merge`.
     fn merge(&self, _partials: &[&str], _config: &str) -> Call<String> {
-        no_pieces()
+        no_export(Export::Pieces)
     }
 
     /// Calls `pieces.finish`, with an input and the partial result of all its children.
     fn finish(&self, _: (&Input, &str), _now: Timestamp, _: Arc<dyn Imports>) -> Call<Output> {
-        no_pieces()
+        no_export(Export::Pieces)
     }
 
     /// The limits on one call.
@@ -68,8 +78,8 @@ pub trait Plugin: Send + Sync {
     }
 }
 
-fn no_pieces<T>() -> Call<T> {
-    Call { result: Err(CallError::NoExport(Export::Pieces)), logs: Vec::new() }
+fn no_export<T>(export: Export) -> Call<T> {
+    Call { result: Err(CallError::NoExport(export)), logs: Vec::new() }
 }
 
 /// Why a plugin that an Aggregation names is not available.
@@ -120,6 +130,11 @@ impl ConfiguredPlugin {
     /// The failure of an aggregator.
     pub(crate) fn failure(&self, cause: impl Display) -> Failure {
         Failure::new(Reason::PluginFailed, format!("plugin {}: {cause}", self.name))
+    }
+
+    /// The failure of an aggregator whose result cannot be used.
+    pub(crate) fn invalid_result(&self, cause: impl Display) -> Failure {
+        Failure { reason: Reason::InvalidResult, ..self.failure(cause) }
     }
 
     /// Writes what a call logged to the host's log, and returns the call's result.

@@ -8,6 +8,7 @@ use tributary_cache::{Entry, Subscription, View};
 use tributary_client::Key;
 
 use crate::action::Action;
+use crate::children::ChildStores;
 use crate::failure::Failure;
 use crate::parent::Parent;
 use crate::plan::Plan;
@@ -56,6 +57,11 @@ pub trait Reconcile: Send + Sync {
     /// The values to write to a parent that cannot be computed, or `None` if there are none.
     fn unknown(&self, parent: &Parent, why: &Failure) -> Option<OwnedValues> {
         parent.unknown(why)
+    }
+
+    /// Where the responses to the writes of [`Action::UpdateChildren`] go.
+    fn child_stores(&self) -> Option<&ChildStores> {
+        None
     }
 
     /// Whether the cost of the parent's last reconcile was one that grows with its children without bound.

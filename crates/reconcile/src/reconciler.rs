@@ -1,15 +1,18 @@
-//! Maps a parent of an Aggregation to the actions that bring it up to date.
+//! Maps a parent of an Aggregation or a Controller to the actions that bring it up to date.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tributary_cache::{Account, Entry, Subscription, View, WatchSpec};
 use tributary_client::Key;
 use tributary_sandbox::Output;
 
 use crate::action::{Action, requeue_after};
+use crate::aggregate::Called;
+use crate::children::ChildStores;
 use crate::clusters::Member;
 use crate::dynamic::{DynamicGroup, DynamicSource, DynamicSources};
 use crate::failure::{Failure, Reason};
@@ -25,11 +28,12 @@ use crate::sources::{SourceView, Sources};
 use crate::status::{OwnedValues, ResultError, mismatch};
 use crate::store_errors::{check_parents, worst};
 
-/// Reconciles the parents of one Aggregation, from views of its parents and sources.
+/// Reconciles the parents of one Aggregation or Controller, from views of its parents and sources.
 pub struct Reconciler {
     parents: View,
     pub(crate) sources: Arc<Sources>,
     pub(crate) dynamic: DynamicSources,
+    pub(crate) children: ChildStores,
     /// The parents that have enough children to be computed in pieces.
     pub(crate) large_parents: Mutex<HashMap<Key, Arc<Mutex<LargeParent>>>>,
     pub(crate) reads: Arc<Mutex<ReadTracker>>,
@@ -52,6 +56,7 @@ impl Reconciler {
         Ok(Self {
             parents,
             dynamic: DynamicSources::new(sources.plan.clone(), sources.members.clone()),
+            children: ChildStores::new(sources.clone()),
             sources,
             large_parents: Mutex::default(),
             reads: Arc::default(),
@@ -120,18 +125,45 @@ impl Reconciler {
             parent: parent.entry().clone(),
             incomplete_read: Mutex::default(),
             asked: Mutex::default(),
+            doubt: Mutex::default(),
         })
     }
 
-    /// The status comes last, so that the other actions take effect even if its write fails.
-    fn actions(&self, output: Output) -> Result<Vec<Action>, ResultError> {
-        let requeue = requeue_after(&output).map(Action::Requeue);
-        let Some(status) = output.status else { return Ok(requeue.into_iter().collect()) };
+    /// Makes one call of the plugin for a parent, with imports whose reads are tracked. It fails if one
+    /// of them could not be answered.
+    pub(crate) fn call<T>(
+        &self,
+        parent: &Parent,
+        call: impl FnOnce(&Arc<CallImports>) -> Called<T>,
+    ) -> Result<T, Failure> {
+        let key = parent.entry().key();
+        // No change is lost here: the call either sees it, or has tracked a new read before it.
+        self.reads.lock().forget(key);
+        let imports = self.imports(parent);
+        let output = call(&imports)?;
+        let incomplete_read = imports.incomplete_read.lock().take();
+        let completed = output.is_ok() && incomplete_read.is_none();
+        self.answers.settle(key, &imports.asked.lock(), completed);
+        incomplete_read.map_or(output, Err)
+    }
+
+    /// The actions that write a result. They come last, so that the others take effect even if the
+    /// write fails.
+    pub(crate) fn status_actions(&self, result: &Value) -> Result<Vec<Action>, ResultError> {
         let Rules { ownership, result_keys, .. } = self.rules();
-        let result = serde_json::from_str(&status).map_err(ResultError::NotJson)?;
-        let owned = OwnedValues::from_result(ownership, &result)?;
-        let warn = mismatch::find(ownership, result_keys, &result, &owned).map(Action::Warn);
-        Ok([warn, requeue, Some(Action::UpdateStatus(owned))].into_iter().flatten().collect())
+        let owned = OwnedValues::from_result(ownership, result)?;
+        let warn = mismatch::find(ownership, result_keys, result, &owned).map(Action::Warn);
+        Ok(warn.into_iter().chain([Action::UpdateStatus(owned)]).collect())
+    }
+
+    fn actions(&self, output: Output) -> Result<Vec<Action>, ResultError> {
+        let requeue = requeue_after(output.requeue_after_ms).map(Action::Requeue);
+        let mut actions: Vec<_> = requeue.into_iter().collect();
+        if let Some(status) = output.status {
+            let result = serde_json::from_str(&status).map_err(ResultError::NotJson)?;
+            actions.extend(self.status_actions(&result)?);
+        }
+        Ok(actions)
     }
 }
 
@@ -182,22 +214,17 @@ impl Reconcile for Reconciler {
         if let Some(cause) = self.reads_account.stop_cause() {
             return Err(Failure::new(Reason::CacheLimitExceeded, &**cause));
         }
-        let key = parent.entry().key();
-        // No change is lost here: the call either sees it, or has tracked a new read before it.
-        self.reads.lock().forget(key);
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let imports = self.imports(parent);
-        let output = self.aggregate(aggregator, parent, now, &imports)?;
-        let incomplete_read = imports.incomplete_read.lock().take();
-        let completed = output.is_ok() && incomplete_read.is_none();
-        self.answers.settle(key, &imports.asked.lock(), completed);
-        if let Some(failure) = incomplete_read {
-            return Err(failure);
+        if let Some(controller) = &self.rules().controller {
+            return self.reconcile_children(controller, aggregator, parent, now);
         }
+        let output =
+            self.call(parent, |imports| self.aggregate(aggregator, parent, now, imports))?;
+        self.actions(output).map_err(|error| aggregator.invalid_result(error))
+    }
 
-        let name = &aggregator.name;
-        self.actions(output?)
-            .map_err(|error| Failure::new(Reason::InvalidResult, format!("plugin {name}: {error}")))
+    fn child_stores(&self) -> Option<&ChildStores> {
+        Some(&self.children)
     }
 
     fn is_costly(&self, parent: &Key) -> bool {
@@ -209,6 +236,7 @@ impl Reconcile for Reconciler {
         self.large_parents.lock().remove(parent);
         self.reads.lock().forget(parent);
         self.dynamic.forget(parent);
+        self.children.forget(parent);
         self.answers.settle(parent, &Asked::default(), true);
     }
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tributary_cache::{Projection, STATUSLESS, Transform, WatchSpec};
 use tributary_client::{Kind, Resource};
-use tributary_json::{Capture, Pointer};
+use tributary_json::{Capture, Pointer, TooManyBranches};
 use tributary_sandbox::{Export, Subject};
 
 use crate::check::{Checks, PlanError};
+use crate::children::RecordTransform;
 use crate::failure::{At, Reason};
 use crate::health_rule::HealthRule;
 use crate::plugin::ConfiguredPlugin;
@@ -26,13 +27,22 @@ pub(crate) struct WatchTemplate {
     /// A step of the host's own, in place of any plugin.
     pub(crate) host_transform: Option<Arc<dyn Transform>>,
     pub(crate) aggregator: Option<ConfiguredPlugin>,
+    /// The interface through which the aggregator is called.
+    pub(crate) export: Export,
 }
 
 impl WatchTemplate {
     /// A template that caches the scope's `fields`, and that no plugin is asked about.
     pub(crate) fn new(scope: Scope<()>, captures: Vec<Capture>) -> Self {
-        let transforms = Vec::new();
-        Self { scope, source: None, captures, transforms, host_transform: None, aggregator: None }
+        Self {
+            scope,
+            source: None,
+            captures,
+            transforms: Vec::new(),
+            host_transform: None,
+            aggregator: None,
+            export: Export::Aggregate,
+        }
     }
 
     /// Where in the chain of plugins `health` first judges an object, if it does.
@@ -72,6 +82,29 @@ impl WatchTemplate {
         Ok(self.watch_spec(self.projection(kind, fields, transforms)?.by_metadata_if_possible()))
     }
 
+    /// [`for_kind`](Self::for_kind) for a kind of a Controller's children. They are cached as records.
+    pub(crate) fn for_children(
+        &self,
+        (parent, kind): (&Kind, &Kind),
+        health: &ConfiguredPlugin,
+        rule: Option<&HealthRule>,
+        checks: &mut Checks,
+    ) -> Result<WatchSpec, PlanError> {
+        let (shown, _) = self.plan(kind, None, checks)?;
+        let subject = self.subject(kind);
+        let (judge, judged): (Arc<dyn Transform>, _) = match rule {
+            Some(rule) => rule.transform(&subject, false),
+            None => (Arc::new(health.clone()), checks.run(health, Export::Transform, &subject)?),
+        };
+        let mut fields = vec![Pointer::default()];
+        fields.extend(judged.iter().find(|field| **field == Pointer::to([STATUSLESS])).cloned());
+        let projection = RecordTransform::new(parent, shown, judge, judged).and_then(|transform| {
+            let captures = self.captures.clone();
+            Projection::with_managed_fields(kind.clone(), fields, captures, Arc::new(transform))
+        });
+        Ok(self.watch_spec(self.valid(projection)?))
+    }
+
     /// A spec that runs no plugin, and shows only these fields.
     pub(crate) fn showing(
         &self,
@@ -100,7 +133,7 @@ impl WatchTemplate {
             transforms.push(Arc::new(transform.clone()));
         }
         if let Some(aggregator) = &self.aggregator {
-            needs.push(checks.run(aggregator, Export::Aggregate, &subject)?);
+            needs.push(checks.run(aggregator, self.export, &subject)?);
         }
         let mut fields = self.scope.fields.clone();
         if let Some((rule, at)) = rule.zip(self.judged_at()) {
@@ -128,7 +161,14 @@ impl WatchTemplate {
         fields: Vec<Pointer>,
         transforms: Transforms,
     ) -> Result<Projection, PlanError> {
-        Projection::new(kind.clone(), fields, self.captures.clone(), transforms)
+        self.valid(Projection::new(kind.clone(), fields, self.captures.clone(), transforms))
+    }
+
+    fn valid(
+        &self,
+        projection: Result<Projection, TooManyBranches>,
+    ) -> Result<Projection, PlanError> {
+        projection
             .at(format!("{}.fields", self.scope.path))
             .map_err(|invalid| PlanError { reason: Reason::InvalidSpec, invalid })
     }

@@ -17,7 +17,7 @@ use crate::throttle::Flow;
 /// a dry run and the simulation all run the same code.
 #[derive(Clone)]
 pub struct Context {
-    /// The Aggregation's name, or `None` for Rollups.
+    /// The name of the Aggregation or the Controller, or `None` for Rollups.
     pub aggregation: Option<String>,
     /// Where the parents are written.
     pub server: Arc<dyn ApiServer>,

@@ -188,7 +188,8 @@ impl Shared {
         let (aggregation, rivals) = (&self.context.aggregation, self.rivals.lock().clone());
         let task = Task::new(&self.context, &self.reconciler, rivals, &key, &mut state, stop);
         let state = if let Some(mut task) = task {
-            let span = tracing::info_span!("reconcile", aggregation, parent = %key);
+            let (aggregation, controller) = task.log_fields(aggregation);
+            let span = tracing::info_span!("reconcile", aggregation, controller, parent = %key);
             task.process().instrument(span).await;
             if task.saw_outage {
                 self.saw_outage.notify_one();

@@ -6,7 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tributary_cache::ThreadPool;
 use tributary_client::{InMemory, Key};
-use tributary_reconcile::{Action, Claim, Failure, OwnedValues, Reason, Reconcile, Warning, Write};
+use tributary_reconcile::{
+    Action, ChildPlan, Claim, Failure, OwnedValues, Reason, Reconcile, Warning, Write,
+};
 
 use crate::context::Context;
 use crate::leader::LeaderState;
@@ -34,6 +36,14 @@ impl DryRun {
         })
     }
 
+    /// What a Controller would do about each child. It has no plan for a parent that it is done with.
+    pub fn children(&self) -> Option<&ChildPlan> {
+        self.actions.iter().find_map(|action| match action {
+            Action::UpdateChildren(plan) => Some(&**plan),
+            _ => None,
+        })
+    }
+
     /// The status that the plugin gave, if it gave one.
     pub fn status(&self) -> Option<&OwnedValues> {
         self.actions.iter().find_map(|action| match action {
@@ -47,6 +57,7 @@ impl DryRun {
 /// be a snapshot of `parents`.
 ///
 /// It shows the state that the parent would come to rest in, so `settleFor` holds nothing back.
+/// Children and finalizers are only planned, and the status is that from before they are written.
 pub async fn dry_run(
     reconciler: Arc<dyn Reconcile>,
     parents: &InMemory,
@@ -70,12 +81,14 @@ pub async fn dry_run(
     task.settle_for = Duration::ZERO;
 
     let actions = task.reconcile().await.map_err(into_failure)?;
-    let mut executed = task.execute(actions.clone()).await;
+    let mut on_parent = actions.clone();
+    on_parent.retain(|one| !matches!(one, Action::PatchFinalizers(_) | Action::UpdateChildren(_)));
+    let mut executed = task.execute(on_parent.clone()).await;
     // A transform or the schema can make a write look like somebody else's change. The executor then
     // stops before the next endpoint, and a controller would come back for it.
     if executed.is_ok() && task.saw_other_change {
         task.state.next_write = None;
-        executed = task.execute(actions.clone()).await;
+        executed = task.execute(on_parent).await;
     }
     match executed {
         // The write itself has made a transform leave the parent out.
@@ -89,7 +102,10 @@ fn into_failure(error: ReconcileError) -> Failure {
     match error {
         ReconcileError::Failed(failure, _) | ReconcileError::Raced(failure) => failure,
         // Each of these needs an earlier reconcile or a shutdown, and a dry run has neither.
-        ReconcileError::Contested(..) | ReconcileError::Deferred | ReconcileError::Stopped => {
+        ReconcileError::Contested(..)
+        | ReconcileError::Deferred
+        | ReconcileError::Outdated
+        | ReconcileError::Stopped => {
             Failure::new(Reason::WriteFailed, "the dry run was interrupted")
         }
     }

@@ -9,8 +9,10 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 
 /// A failure, a warning or a changed condition that the parent's owner should hear of.
 pub struct ParentEvent {
-    /// The Aggregation's name, or `None` for a Rollup.
+    /// The name of the Aggregation or the Controller, or `None` for a Rollup.
     pub aggregation: Option<String>,
+    /// The kind of what has that name.
+    pub resource_kind: &'static str,
     /// The parent's kind.
     pub kind: Kind,
     /// The parent's namespace and name.

@@ -41,6 +41,7 @@
 //! This crate is a part of the `tributary` binary, and is not offered as an API.
 
 mod call_rate;
+mod child_writer;
 mod cleaner;
 mod component;
 mod context;
@@ -55,6 +56,7 @@ mod metrics;
 mod overwrites;
 mod queue;
 mod report;
+mod restores;
 mod settling;
 #[cfg(test)]
 mod simulation;
@@ -76,6 +78,8 @@ pub use dynamic::{DynamicWatcher, MAX_CONCURRENT_LISTS, list_dynamic};
 pub use events::{EventSender, ParentEvent};
 pub use leader::{LeaderLease, LeaderState, Term};
 pub use loader::{LoadError, PluginLoader, Sandboxed};
-pub use metrics::{ControllerMetrics, StatusSummary, Writes, duration_histogram};
+pub use metrics::{
+    ChildAction, ChildWrites, ControllerMetrics, StatusSummary, Writes, duration_histogram,
+};
 pub use report::Report;
 pub use throttle::{Flow, Permit, RequestLimits, Throttle};

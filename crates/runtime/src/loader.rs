@@ -10,8 +10,8 @@ use tributary_reconcile::{
     NoSuchBuiltin, Plugin, PluginName, PluginRules, PluginUse, ResolveError,
 };
 use tributary_sandbox::{
-    Bytes, Call, Component, Export, Imports, Input, Limits, Needs, Output, Reservation, Sandbox,
-    Subject, digest,
+    Bytes, Call, Component, Export, Imports, Input, Limits, Needs, Output, ReconcileInput,
+    ReconcileOutput, Reservation, Sandbox, Subject, digest,
 };
 
 /// Why a component was not loaded.
@@ -147,6 +147,15 @@ impl Plugin for Sandboxed {
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
         self.component.aggregate(&self.limits, input, since_epoch(now), imports)
+    }
+
+    fn reconcile(
+        &self,
+        input: &ReconcileInput,
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<ReconcileOutput> {
+        self.component.reconcile(&self.limits, input, since_epoch(now), imports)
     }
 
     fn has_pieces(&self) -> bool {

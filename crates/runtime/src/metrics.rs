@@ -1,5 +1,6 @@
 //! The metrics of one Aggregation, which outlast its controllers.
 
+use std::fmt;
 use std::sync::Weak;
 
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ pub struct ControllerMetrics {
     pub queue_depth: Gauge,
     /// The writes to parents.
     pub writes: Writes,
+    /// The writes to a Controller's children.
+    pub child_writes: ChildWrites,
     /// From the first change that a write answers to that write's response.
     pub status_delay: Histogram,
     /// How long the throttle held each request back.
@@ -35,17 +38,69 @@ pub struct StatusSummary {
     pub failing: usize,
 }
 
-/// Writes to parents, by outcome.
+/// Writes, by outcome.
 #[derive(Default)]
 pub struct Writes {
     /// The server stored it.
     pub written: Counter,
-    /// The parent was not as the cache showed it.
+    /// The object was not as the cache showed it.
     pub raced: Counter,
     /// The server rejected it.
     pub refused: Counter,
     /// It may or may not have been stored.
     pub unknown: Counter,
+}
+
+impl Writes {
+    pub(crate) fn count_failure(&self, raced: bool, was_refused: bool) {
+        match (raced, was_refused) {
+            (true, _) => self.raced.inc(),
+            (_, true) => self.refused.inc(),
+            _ => self.unknown.inc(),
+        };
+    }
+}
+
+/// What a write does to a child. It is displayed as a verb in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum ChildAction {
+    Create,
+    Adopt,
+    Update,
+    Delete,
+}
+
+impl ChildAction {
+    /// Every action.
+    pub const ALL: [Self; 4] = [Self::Create, Self::Adopt, Self::Update, Self::Delete];
+
+    /// The verb.
+    pub fn name(self) -> &'static str {
+        ["create", "adopt", "update", "delete"][self as usize]
+    }
+
+    /// The reason of the Event for it.
+    pub(crate) fn reason(self) -> &'static str {
+        ["Created", "Adopted", "Updated", "Deleted"][self as usize]
+    }
+}
+
+impl fmt::Display for ChildAction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Writes to children, by action.
+#[derive(Default)]
+pub struct ChildWrites([Writes; 4]);
+
+impl ChildWrites {
+    /// The writes that do this.
+    pub fn of(&self, action: ChildAction) -> &Writes {
+        &self.0[action as usize]
+    }
 }
 
 impl Default for ControllerMetrics {
@@ -55,6 +110,7 @@ impl Default for ControllerMetrics {
             reported: Mutex::default(),
             queue_depth: Gauge::default(),
             writes: Writes::default(),
+            child_writes: ChildWrites::default(),
             status_delay: duration_histogram(),
             request_wait: duration_histogram(),
         }

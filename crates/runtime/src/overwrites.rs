@@ -10,7 +10,7 @@ use tributary_reconcile::{Failure, Parent, Reason};
 /// Overwrites in a row that are simply restored.
 const TOLERATED: u32 = 2;
 /// A restored value that has stood this long ends a run of overwrites.
-const QUIET_PERIOD: Duration = Duration::from_secs(60);
+pub(crate) const QUIET_PERIOD: Duration = Duration::from_secs(60);
 const FIRST_DELAY: Duration = Duration::from_secs(5);
 const MAX_DELAY: Duration = Duration::from_secs(300);
 
@@ -33,9 +33,7 @@ impl Overwrites {
         let mut places = std::mem::take(&mut self.left).into_iter().zip(parent.owned_hashes());
         let place = parent.owned_path(places.position(|(left, found)| left != found)?)?;
         self.count = self.count.saturating_add(1);
-        let doublings = self.count.checked_sub(TOLERATED + 1);
-        let delay =
-            doublings.map(|n| FIRST_DELAY.saturating_mul(2_u32.saturating_pow(n)).min(MAX_DELAY));
+        let delay = delay_after(self.count);
         self.ends_at = Some(Instant::now() + delay.unwrap_or_default() + QUIET_PERIOD);
         Some((place, delay?))
     }
@@ -50,6 +48,12 @@ impl Overwrites {
             self.failure = None;
         }
     }
+}
+
+/// How long to wait before a value is restored that has been overwritten this often in a row.
+pub(crate) fn delay_after(overwrites: u32) -> Option<Duration> {
+    let doublings = overwrites.checked_sub(TOLERATED + 1)?;
+    Some(FIRST_DELAY.saturating_mul(2_u32.saturating_pow(doublings)).min(MAX_DELAY))
 }
 
 /// Names the place and the rival, from the parent's `managedFields` if they could be read.

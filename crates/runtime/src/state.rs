@@ -11,6 +11,7 @@ use tributary_reconcile::{Failure, OwnedValues, Reason, Warning};
 
 use crate::call_rate::CallRate;
 use crate::overwrites::Overwrites;
+use crate::restores::Restores;
 use crate::settling::Settling;
 
 const MAX_DELAY: Duration = Duration::from_secs(60);
@@ -53,9 +54,13 @@ pub(crate) struct ReconcileState {
     backoff: Backoff,
 
     pub(crate) failure: Option<Failure>,
-    pub(crate) mismatch: Option<Warning>,
+    /// What the last result warned of.
+    pub(crate) result_warnings: Vec<Warning>,
     pub(crate) altered: Vec<AlteredWrite>,
     pub(crate) overwrites: Overwrites,
+    pub(crate) restores: Restores,
+    /// The last result's status was not written, because its children had just been.
+    pub(crate) skipped_status: bool,
     events_sent: Vec<(Reason, Instant)>,
 }
 
@@ -101,9 +106,9 @@ impl ReconcileState {
     pub(crate) fn due(&self, added: Option<Instant>) -> Option<Instant> {
         let unknown = self.unknown_timer.as_ref().and_then(|timer| timer.due);
         let deferred = self.next_write.filter(|_| self.is_deferred);
-        let times =
-            [added, self.requeue_at, self.next_call, deferred, unknown, self.overwrites.ends_at()];
-        let soonest = times.into_iter().flatten().min()?;
+        let times = [added, self.requeue_at, self.next_call, deferred, unknown];
+        let ends = [self.overwrites.ends_at(), self.restores.ends_at()];
+        let soonest = times.into_iter().chain(ends).flatten().min()?;
         Some(self.not_before.map_or(soonest, |not_before| soonest.max(not_before)))
     }
 
@@ -122,11 +127,12 @@ impl ReconcileState {
             self.inputs_changed |= std::mem::take(&mut self.is_deferred);
         }
         self.overwrites.expire();
+        self.restores.expire();
     }
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = &Warning> {
         let altered = self.altered.iter().filter_map(|altered| altered.warning.as_ref());
-        self.mismatch.iter().chain(altered)
+        self.result_warnings.iter().chain(altered).chain(self.restores.warning())
     }
 
     pub(crate) fn begin_attempt(&mut self) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tokio::time::Instant;
-use tributary_client::{ApiError, Endpoint};
+use tributary_client::{ApiError, Endpoint, Key, Resource};
 use tributary_reconcile::{Failure, OwnedValues, Parent, Reason, Write};
 
 use crate::context::Context;
@@ -64,12 +64,29 @@ impl Task<'_> {
         self.write_back(&response).await
     }
 
+    /// Adds or removes the parent's finalizer.
+    pub(crate) async fn patch_finalizers(&mut self, patch: String) -> Result<(), ReconcileError> {
+        let next_write = self.state.next_write;
+        let response = self.patch(Endpoint::Object, patch).await;
+        // `minInterval` is about the status alone.
+        self.state.next_write = next_write;
+        self.write_back(&response?).await
+    }
+
     pub(crate) async fn get(&mut self) -> Result<Bytes, ReconcileError> {
+        self.get_object(&self.resource.clone(), self.key).await
+    }
+
+    pub(crate) async fn get_object(
+        &mut self,
+        resource: &Resource,
+        key: &Key,
+    ) -> Result<Bytes, ReconcileError> {
         let Context { server, flow, .. } = self.context;
         let _permit = self.admit(async { Some(flow.admit_read().await) }).await?;
-        let response = server.get(&self.resource, self.key).await;
+        let response = server.get(resource, key).await;
         self.saw_outage |= response.as_ref().is_err_and(ApiError::may_be_outage);
-        response.map_err(|error| classify(&format!("get {}", self.resource), error))
+        response.map_err(|error| classify(&format!("get {resource}"), error))
     }
 
     async fn patch(&mut self, endpoint: Endpoint, patch: String) -> Result<Bytes, ReconcileError> {
@@ -97,17 +114,13 @@ impl Task<'_> {
         let subresource = if endpoint == Endpoint::Status { "/status" } else { "" };
         let error = classify(&format!("patch {}{subresource}", self.resource), error);
         let raced = matches!(error, ReconcileError::Raced(_));
-        match (raced, was_refused) {
-            (true, _) => metrics.writes.raced.inc(),
-            (_, true) => metrics.writes.refused.inc(),
-            _ => metrics.writes.unknown.inc(),
-        };
+        metrics.writes.count_failure(raced, was_refused);
         self.state.needs_live_read |= !was_refused || raced;
         Err(error)
     }
 
     /// Waits for a request's turn. A controller that is stopping sends nothing new.
-    async fn admit(
+    pub(crate) async fn admit(
         &self,
         turn: impl Future<Output = Option<Permit>>,
     ) -> Result<Permit, ReconcileError> {

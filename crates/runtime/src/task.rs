@@ -9,13 +9,15 @@ use tributary_cache::{ListEpoch, ViewStore};
 use tributary_client::{Key, Resource};
 use tributary_reconcile::{Claim, Failure, Parent, Reconcile, SETTLING, Write};
 
+use crate::child_writer::Written;
 use crate::context::Context;
 use crate::events::{ParentEvent, is_bad_news};
+use crate::metrics::ChildAction;
 use crate::state::ReconcileState;
 
-/// One parent's turn. Three modules add its methods, each on top of the next: `worker` decides
+/// One parent's turn. Four modules add its methods, each on top of the next: `worker` decides
 /// whether to reconcile and handles errors, `executor` reconciles and carries out the actions, and
-/// `status_writer` sends the requests.
+/// `child_writer` and `status_writer` send the requests.
 pub(crate) struct Task<'a> {
     pub(crate) context: &'a Context,
     pub(crate) reconciler: &'a Arc<dyn Reconcile>,
@@ -49,6 +51,8 @@ pub(crate) enum ReconcileError {
     Raced(Failure),
     /// Another controller keeps overwriting the value at this pointer. We wait for this long.
     Contested(String, Duration),
+    /// The parent has changed since its children were planned, so the plan was given up.
+    Outdated,
     /// The write must wait for `minInterval`.
     Deferred,
     /// The controller is stopping, or is about to be stopped because the lease is lost.
@@ -100,7 +104,9 @@ impl<'a> Task<'a> {
     pub(crate) fn publish(&mut self, failure: &Failure, is_new: bool) {
         let Context { aggregation, events: Some(events), .. } = self.context else { return };
         if is_new {
-            tracing::warn!(aggregation, parent = %self.key, "{}: {failure}", failure.reason);
+            let (aggregation, controller) = self.log_fields(aggregation);
+            let reason = failure.reason;
+            tracing::warn!(aggregation, controller, parent = %self.key, "{reason}: {failure}");
         }
         let event = self.event(true, failure.reason.to_string(), failure.message.clone());
         self.state.send_event(failure.reason, || events.send(event));
@@ -126,9 +132,39 @@ impl<'a> Task<'a> {
         }
     }
 
+    /// Logs the writes to children, and asks for one Event for each kind of action.
+    pub(crate) fn report_child_writes(&self, written: &Written) {
+        let Context { aggregation: controller, events: Some(events), .. } = self.context else {
+            return;
+        };
+        for action in ChildAction::ALL {
+            let children = written.iter().filter(|(done, _)| *done == action);
+            let children: Vec<_> = children.map(|(_, child)| child.as_str()).collect();
+            if !children.is_empty() {
+                let message = format!("{} {}", action.reason().to_lowercase(), children.join(", "));
+                tracing::info!(controller, parent = %self.key, "{message}");
+                events.send(self.event(false, action.reason().to_owned(), message));
+            }
+        }
+    }
+
+    /// The name as that of an Aggregation, or as that of a Controller.
+    pub(crate) fn log_fields<'n>(
+        &self,
+        name: &'n Option<String>,
+    ) -> (Option<&'n str>, Option<&'n str>) {
+        if self.has_children() { (None, name.as_deref()) } else { (name.as_deref(), None) }
+    }
+
+    /// Whether the parent is a Controller's.
+    pub(crate) fn has_children(&self) -> bool {
+        self.reconciler.plan().rules().controller.is_some()
+    }
+
     fn event(&self, is_warning: bool, reason: String, message: String) -> ParentEvent {
         ParentEvent {
             aggregation: self.context.aggregation.clone(),
+            resource_kind: self.reconciler.plan().rules().resource_kind(),
             kind: self.resource.kind.clone(),
             key: self.key.clone(),
             uid: self.parent.entry().uid().to_owned(),

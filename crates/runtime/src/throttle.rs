@@ -18,8 +18,8 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 use tributary_cache::WeakMap;
 use tributary_client::{
-    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, Page, Resource, Schema,
-    Version,
+    ApiError, ApiServer, Collection, Discovery, Endpoint, Key, Kind, ObjectWrite, Page, Resource,
+    Schema, Version,
 };
 
 use crate::leader::LeaderState;
@@ -229,6 +229,15 @@ impl ApiServer for Lists {
         patch: String,
     ) -> Result<Bytes, ApiError> {
         self.observe(self.server.patch(resource, key, endpoint, patch).await)
+    }
+
+    async fn write(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        write: ObjectWrite,
+    ) -> Result<Bytes, ApiError> {
+        self.observe(self.server.write(resource, key, write).await)
     }
 
     async fn wait_until_ready(&self) -> bool {

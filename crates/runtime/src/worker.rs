@@ -66,9 +66,10 @@ impl Task<'_> {
     }
 
     /// Whether the reconcile can wait for the end of `minInterval`. It cannot if its result might
-    /// take a `True` back, end a failure, or interrupt a condition that is settling.
+    /// take a `True` back, end a failure, interrupt a condition that is settling, or change a child.
     fn can_wait(&self) -> bool {
         self.state.next_write.is_some()
+            && !self.has_children()
             && !self.state.needs_live_read
             && self.state.unknown_timer.is_none()
             && self.settle_for.is_zero()
@@ -92,7 +93,7 @@ impl Task<'_> {
 
     fn call_interval(&self) -> Duration {
         let interval = self.reconciler.plan().rules().min_interval;
-        if self.parent.holds_true().is_empty() {
+        if self.parent.holds_true().is_empty() && !self.has_children() {
             interval
         } else {
             interval.min(MAX_WAIT_WHILE_TRUE)
@@ -137,6 +138,7 @@ impl Task<'_> {
                     self.report(failure);
                 }
             }
+            ReconcileError::Outdated => self.reconcile_again(),
             ReconcileError::Deferred => self.state.defer(),
             ReconcileError::Stopped => {}
             ReconcileError::Contested(place, delay) => {
@@ -162,7 +164,7 @@ impl Task<'_> {
 
     fn start_unknown_timer(&mut self, cause: Failure) {
         let unknown_after = self.reconciler.plan().rules().unknown_after(cause.reason);
-        self.state.start_unknown_timer(cause, unknown_after);
+        self.state.start_unknown_timer(self.parent.with_finalizer_hint(cause), unknown_after);
     }
 
     /// Turns the owned conditions `Unknown`, once the timer has run out.
@@ -184,7 +186,9 @@ impl Task<'_> {
         if let (Err(error), Some(timer)) = (written.await, &mut self.state.unknown_timer) {
             let at_least = match error {
                 ReconcileError::Failed(_, delay) | ReconcileError::Contested(_, delay) => delay,
-                ReconcileError::Raced(_) | ReconcileError::Stopped => Duration::ZERO,
+                ReconcileError::Raced(_) | ReconcileError::Outdated | ReconcileError::Stopped => {
+                    Duration::ZERO
+                }
                 ReconcileError::Deferred => {
                     timer.due = self.state.next_write;
                     return;
@@ -196,6 +200,7 @@ impl Task<'_> {
     }
 
     fn report(&mut self, failure: Failure) {
+        let failure = self.parent.with_finalizer_hint(failure);
         self.publish(&failure, self.state.failure.as_ref() != Some(&failure));
         self.state.failure = Some(failure);
     }

@@ -8,7 +8,7 @@ use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
-use crate::bindings::exports::tributary::plugin::{aggregate, transform};
+use crate::bindings::exports::tributary::plugin::{aggregate, reconcile, transform};
 use crate::crash_frames::{SourceFrame, own_functions};
 use crate::crash_output::CrashOutput;
 use crate::host::{Host, Imports};
@@ -30,6 +30,8 @@ pub enum Export {
     Aggregate,
     /// `tributary:plugin/pieces`, which an aggregator may export too.
     Pieces,
+    /// `tributary:plugin/reconcile`.
+    Reconcile,
 }
 
 impl fmt::Display for Export {
@@ -38,6 +40,7 @@ impl fmt::Display for Export {
             Self::Transform => "transform",
             Self::Aggregate => "aggregate",
             Self::Pieces => "pieces",
+            Self::Reconcile => "reconcile",
         })
     }
 }
@@ -84,6 +87,7 @@ pub struct Component {
     pub(crate) transform: Option<transform::GuestIndices>,
     pub(crate) aggregate: Option<aggregate::GuestIndices>,
     pub(crate) pieces: Option<pieces::Functions>,
+    pub(crate) reconcile: Option<reconcile::GuestIndices>,
     pub(crate) ticker: Arc<Ticker>,
     pub(crate) memory: CallMemory,
 }
@@ -111,13 +115,15 @@ impl Component {
         &self.digest
     }
 
-    /// Which of `transform` and `aggregate` it exports.
+    /// Which of `transform`, `aggregate` and `reconcile` it exports.
     pub fn exports(&self) -> Vec<Export> {
         let transform = self.transform.as_ref().map(|_| Export::Transform);
-        transform.into_iter().chain(self.aggregate.as_ref().map(|_| Export::Aggregate)).collect()
+        let aggregate = self.aggregate.as_ref().map(|_| Export::Aggregate);
+        let reconcile = self.reconcile.as_ref().map(|_| Export::Reconcile);
+        [transform, aggregate, reconcile].into_iter().flatten().collect()
     }
 
-    /// Calls an interface's `check`. Only an aggregator can use `imports`.
+    /// Calls an interface's `check`. Only `aggregate` and `reconcile` can use `imports`.
     pub fn check(
         &self,
         limits: &Limits,
@@ -126,7 +132,7 @@ impl Component {
         subject: &Subject,
         imports: Arc<dyn Imports>,
     ) -> Call<Needs> {
-        let imports = (export == Export::Aggregate).then_some(imports);
+        let imports = matches!(export, Export::Aggregate | Export::Reconcile).then_some(imports);
         let host = self.host(limits, Duration::ZERO, imports);
         let config = &config.to_owned();
         let size = |needs: &Needs| needs.fields.iter().flatten().map(|field| field.len() + 1).sum();
@@ -138,6 +144,9 @@ impl Component {
                 self.aggregator(store, instance)?.call_check(store, config, subject)
             }
             Export::Pieces => self.check_pieces(store, instance, config),
+            Export::Reconcile => {
+                self.reconciler(store, instance)?.call_check(store, config, subject)
+            }
         })
     }
 

@@ -9,7 +9,7 @@ use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::p2::{DynPollable, subscribe};
 use wasmtime_wasi::{WasiCtxView, WasiView};
 
-use crate::bindings::Plugin;
+use crate::bindings::AnyPlugin;
 use crate::bindings::tributary::plugin::{cache, log, prometheus, types};
 use crate::deadline::Deadline;
 use crate::limits::{Limits, MemoryBudget};
@@ -52,7 +52,7 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     linker.allow_shadowing(true);
     monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
     linker.allow_shadowing(false);
-    Plugin::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
+    AnyPlugin::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
 }
 
 impl Host {
@@ -92,7 +92,10 @@ impl cache::Host for Host {
             Some(imports) => {
                 imports.read(&source, &filter, &mut |bytes| self.memory.reserve_copy(bytes))
             }
-            None => Err("the cache can be read during aggregate.apply only".to_owned()),
+            None => {
+                Err("the cache can be read during aggregate.apply and reconcile.apply only"
+                    .to_owned())
+            }
         };
         self.check_deadline().map(|()| answer)
     }
@@ -102,7 +105,9 @@ impl prometheus::Host for Host {
     fn query(&mut self, endpoint: String, expression: String) -> Result<Answer> {
         let answer = match &self.imports {
             Some(imports) => imports.query(&endpoint, &expression),
-            None => Answer::Failed("queries can be made during aggregate.apply only".to_owned()),
+            None => Answer::Failed(
+                "queries can be made during aggregate.apply and reconcile.apply only".to_owned(),
+            ),
         };
         self.check_deadline().map(|()| answer)
     }

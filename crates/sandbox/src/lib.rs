@@ -39,6 +39,7 @@ mod memory_pool;
 mod pieces;
 mod precompiled;
 mod private_dir;
+mod reconcile;
 mod resident;
 mod semaphore;
 mod ticker;
@@ -46,10 +47,24 @@ mod wasi;
 
 mod bindings {
     #![allow(missing_docs, unreachable_pub)]
-    wasmtime::component::bindgen!({ world: "plugin", imports: { default: trappable } });
+    wasmtime::component::bindgen!({
+        path: "wit",
+        inline: "
+            package tributary:host;
+            world any-plugin {
+                include tributary:plugin/plugin@1.1.0;
+                export tributary:plugin/reconcile@1.1.0;
+            }
+        ",
+        world: "tributary:host/any-plugin",
+        imports: { default: trappable },
+    });
 }
 
 pub use bindings::exports::tributary::plugin::aggregate::{Input, Output};
+pub use bindings::exports::tributary::plugin::reconcile::{
+    HeldChild, Input as ReconcileInput, Output as ReconcileOutput, WantedChild,
+};
 pub use bindings::tributary::plugin::cache::Filter;
 pub use bindings::tributary::plugin::log::Level;
 pub use bindings::tributary::plugin::prometheus::Answer;

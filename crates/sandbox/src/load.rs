@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::component::Linker;
 
-use crate::bindings::exports::tributary::plugin::{aggregate, transform};
+use crate::bindings::exports::tributary::plugin::{aggregate, reconcile, transform};
 use crate::call::{CallMemory, Component, Export};
 use crate::compile_cache::CompileCache;
 use crate::compiler::Compiler;
@@ -47,7 +47,8 @@ pub enum LoadError {
     PastLimit(String),
     #[error(
         "the component exports neither tributary:plugin/transform@1 nor \
-         tributary:plugin/aggregate@1 (it exports: {0}); build it against Tributary's plugin.wit"
+         tributary:plugin/aggregate@1 nor tributary:plugin/reconcile@1 (it exports: {0}); build it \
+         against Tributary's plugin.wit"
     )]
     NoExport(String),
     #[error(
@@ -210,7 +211,9 @@ impl Sandbox {
         let transform = transform.transpose().map_err(wrong(Export::Transform))?;
         let aggregate = has(Export::Aggregate).map(|_| aggregate::GuestIndices::new(&pre));
         let aggregate = aggregate.transpose().map_err(wrong(Export::Aggregate))?;
-        if transform.is_none() && aggregate.is_none() {
+        let reconcile = has(Export::Reconcile).map(|_| reconcile::GuestIndices::new(&pre));
+        let reconcile = reconcile.transpose().map_err(wrong(Export::Reconcile))?;
+        if transform.is_none() && aggregate.is_none() && reconcile.is_none() {
             let types = compiled.component_type();
             let names: Vec<_> = types.exports(pre.engine()).map(|(name, _)| name).take(5).collect();
             let names = if names.is_empty() { "nothing".to_owned() } else { names.join(", ") };
@@ -220,7 +223,7 @@ impl Sandbox {
         let pieces =
             pieces.transpose().map_err(|cause| LoadError::WrongExport(Export::Pieces, cause))?;
         let (ticker, memory) = (self.ticker.clone(), self.call_memory.clone());
-        Ok(Component { digest, pre, transform, aggregate, pieces, ticker, memory })
+        Ok(Component { digest, pre, transform, aggregate, pieces, reconcile, ticker, memory })
     }
 }
 

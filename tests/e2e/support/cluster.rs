@@ -43,8 +43,7 @@ impl Cluster {
         let plane = lease();
         // No test changes Tributary's CRDs, so a reused control plane still has them.
         let is_served = |kind: &&str| plane.client().resource(TRIBUTARY, kind, "").list().is_ok();
-        if !["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"].iter().all(is_served)
-        {
+        if !tributary_api::KINDS.iter().all(is_served) {
             Operator::install_crds(BINARY, plane.client()).unwrap();
         }
         let make =
@@ -131,6 +130,10 @@ impl Cluster {
 
     pub(crate) fn aggregations(&self) -> Resource {
         self.client().resource(TRIBUTARY, "Aggregation", "")
+    }
+
+    pub(crate) fn controllers(&self) -> Resource {
+        self.client().resource(TRIBUTARY, "Controller", "")
     }
 
     pub(crate) fn plugins(&self) -> Resource {

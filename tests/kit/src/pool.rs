@@ -109,7 +109,7 @@ impl Drop for Lease {
 }
 
 fn clean(client: &Client) -> Result<()> {
-    for kind in ["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"] {
+    for kind in ["Aggregation", "Controller", "HealthRule", "MemberCluster", "Plugin", "Rollup"] {
         delete_where(client, "tributary.dev/v1alpha1", kind, |_| true)?;
     }
     for kind in ["ClusterRoleBinding", "RoleBinding"] {

@@ -79,6 +79,12 @@ impl Store {
         Ok((entry, is_cached))
     }
 
+    /// Takes the news that a delete has removed an object, for a request sent after `epoch` was read.
+    /// The delete must have had `version` as its precondition, so that no event lies between the two.
+    pub fn write_back_deletion(&self, epoch: ListEpoch, key: &Key, version: &Version) {
+        self.update(|state| ((), state.offer_deletion(epoch, key, version)));
+    }
+
     /// Takes a watch event that follows the given list: the object's entry, or `None` for a delete.
     /// With it, every event up to `watermark` has been applied. Tells whether a reader could notice.
     pub(crate) fn observe(

@@ -119,6 +119,18 @@ impl State {
         (true, self.set(key, version, entry))
     }
 
+    /// Removes an object that was deleted right after this version, unless the store has moved on.
+    pub(super) fn offer_deletion(
+        &mut self,
+        epoch: ListEpoch,
+        key: &Key,
+        version: &Version,
+    ) -> Option<Event> {
+        let is_held = self.contents.slots.get(key).is_some_and(|slot| slot.value == *version);
+        let is_comparable = epoch == self.epoch && self.list_state != ListState::Pending;
+        if is_held && is_comparable { self.set(key, version.clone(), None) } else { None }
+    }
+
     /// Takes a watch event, after which every event up to `watermark` has been applied.
     pub(super) fn observe(
         &mut self,

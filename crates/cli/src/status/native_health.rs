@@ -38,7 +38,7 @@ impl Plugin for NativeHealth {
         call(config, |health| {
             let needs = match export {
                 Export::Transform => Transform::check(health, &subject)?,
-                Export::Aggregate | Export::Pieces => Aggregate::check(health, &subject)?,
+                _ => Aggregate::check(health, &subject)?,
             };
             Ok(Needs { fields: needs.pointers().map(<[String]>::to_vec) })
         })

@@ -4,6 +4,7 @@
 //! versions of lists and bookmarks, wait for ever, and log a list that fails to parse.
 
 mod discovery;
+mod write;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ use crate::discovery::Discovery;
 use crate::error::{ApiError, Status};
 use crate::key::Key;
 use crate::kind::Kind;
+use crate::object_write::ObjectWrite;
 use crate::outage::OutageDetector;
 use crate::schema::Schema;
 use crate::version::Version;
@@ -222,6 +224,15 @@ impl ApiServer for Remote {
         let json_patch = HeaderValue::from_static("application/json-patch+json");
         request.headers_mut().insert(header::CONTENT_TYPE, json_patch);
         self.fetch(request).await
+    }
+
+    async fn write(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        write: ObjectWrite,
+    ) -> Result<Bytes, ApiError> {
+        self.fetch(write::request(resource, key, write)?).await
     }
 
     async fn wait_until_ready(&self) -> bool {

@@ -9,7 +9,8 @@ use prometheus_client::metrics::histogram::Histogram;
 use tributary_reconcile::Plugin;
 use tributary_runtime::duration_histogram;
 use tributary_sandbox::{
-    Call, CallError, Export, Imports, Input, Limits, Needs, Output, Reservation, Subject,
+    Call, CallError, Export, Imports, Input, Limits, Needs, Output, ReconcileInput,
+    ReconcileOutput, Reservation, Subject,
 };
 
 /// The metrics of one plugin. They carry over when its component is replaced.
@@ -21,6 +22,7 @@ pub(crate) struct PluginMetrics {
     summarize: Calls,
     merge: Calls,
     finish: Calls,
+    reconcile: Calls,
 }
 
 /// The calls to one function.
@@ -40,7 +42,7 @@ impl PluginMetrics {
 
     /// Returns the functions that have been called.
     pub(crate) fn functions(&self) -> impl Iterator<Item = (&'static str, &Calls)> {
-        let Self { check, transform, aggregate, summarize, merge, finish } = self;
+        let Self { check, transform, aggregate, summarize, merge, finish, reconcile } = self;
         let all = [
             ("check", check),
             ("transform", transform),
@@ -48,6 +50,7 @@ impl PluginMetrics {
             ("summarize", summarize),
             ("merge", merge),
             ("finish", finish),
+            ("reconcile", reconcile),
         ];
         all.into_iter()
             .filter(|(_, calls)| calls.outcomes().iter().any(|(_, count)| count.get() > 0))
@@ -114,6 +117,15 @@ impl Plugin for Instrumented {
 
     fn aggregate(&self, input: &Input, now: Timestamp, imports: Arc<dyn Imports>) -> Call<Output> {
         self.metrics.aggregate.measure(|| self.plugin.aggregate(input, now, imports))
+    }
+
+    fn reconcile(
+        &self,
+        input: &ReconcileInput,
+        now: Timestamp,
+        imports: Arc<dyn Imports>,
+    ) -> Call<ReconcileOutput> {
+        self.metrics.reconcile.measure(|| self.plugin.reconcile(input, now, imports))
     }
 
     fn has_pieces(&self) -> bool {

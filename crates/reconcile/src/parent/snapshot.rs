@@ -13,7 +13,7 @@ use crate::store_errors::entry_json;
 
 /// A parent at one version.
 pub struct Parent {
-    plan: Arc<Plan>,
+    pub(super) plan: Arc<Plan>,
     entry: Entry,
     /// The owned values as the server has them, whatever a transform did.
     pub(super) owned: OwnedValues,
@@ -153,7 +153,7 @@ impl Parent {
         self.captured(*slot)
     }
 
-    fn captured(&self, slot: usize) -> Option<&str> {
+    pub(super) fn captured(&self, slot: usize) -> Option<&str> {
         self.entry.captured(slot).next().filter(|text| *text != "null")
     }
 }

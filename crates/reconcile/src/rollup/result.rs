@@ -71,7 +71,10 @@ impl RollupEvaluator {
             skipped.retain(|kind| kind.reason != "Forbidden");
         }
         let status = output.status.as_ref().map(|result| status(result, &plugin, &skipped));
-        Ok(Evaluation { status: status.transpose()?, requeue_after: requeue_after(&output) })
+        Ok(Evaluation {
+            status: status.transpose()?,
+            requeue_after: requeue_after(output.requeue_after_ms),
+        })
     }
 
     /// Calls the plugin's `check` for the Rollup, and for each kind as it appears. `health` accepts

@@ -1,4 +1,4 @@
-//! An Aggregation's validated spec.
+//! The validated spec of an Aggregation or a Controller.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use tributary_api::{AggregationSpec, PluginRef, Reporting};
 use tributary_client::Kind;
+use tributary_sandbox::Export;
 
+use super::controller::{ChildRules, ControllerRules};
 use super::dynamic_source::DynamicSourceRules;
 use super::plugin_use::{PluginName, PluginUse};
 use super::scope::Scope;
@@ -21,7 +23,7 @@ const MIN_INTERVAL: Duration = Duration::from_secs(1);
 const UNKNOWN_AFTER_FAULT: Duration = Duration::from_secs(10);
 const UNKNOWN_AFTER_OUTAGE: Duration = Duration::from_secs(300);
 
-/// An Aggregation's validated spec.
+/// The validated spec of an Aggregation or a Controller.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub(crate) parent: Scope,
@@ -36,20 +38,31 @@ pub struct Rules {
     pub min_interval: Duration,
     /// How long results must have a condition as `True` before it is written as `True`.
     pub settle_for: Duration,
-    unknown_after: Option<Duration>,
+    pub(super) unknown_after: Option<Duration>,
     /// The endpoints that the aggregator may query, by name.
     pub prometheus: BTreeMap<String, EndpointRules>,
     /// What is reported about the owned conditions.
     pub report: Reporting,
+    /// What only a Controller has.
+    pub controller: Option<ControllerRules>,
 }
 
 impl Rules {
     /// Validates a spec. This repeats the CRD's rules, because no server has checked a spec that
     /// comes from a file.
     pub fn new(spec: &AggregationSpec) -> Result<Self, Invalid> {
+        Self::with_sources(spec, Vec::new(), Ownership::new(&spec.status))
+    }
+
+    /// Puts the spec's own sources after the given ones.
+    pub(super) fn with_sources(
+        spec: &AggregationSpec,
+        mut sources: Vec<SourceRules>,
+        ownership: Result<Ownership, Invalid>,
+    ) -> Result<Self, Invalid> {
         let parent = Scope::of_parent(&spec.parent)?;
         at_most(32, &spec.sources, "spec.sources")?;
-        let (mut sources, mut dynamic_sources) = (Vec::new(), Vec::new());
+        let mut dynamic_sources = Vec::new();
         for (position, source) in spec.sources.iter().enumerate() {
             check_identity(&spec.sources, position)?;
             if source.kind.is_some() {
@@ -67,7 +80,7 @@ impl Rules {
             sources,
             dynamic_sources,
             aggregator: PluginUse::new(&aggregator, "spec.plugin".to_owned())?,
-            ownership: Ownership::new(&spec.status)?,
+            ownership: ownership?,
             result_keys: ResultKeys::of(&spec.plugin),
             min_interval: duration(&spec.status.min_interval, "minInterval")?
                 .unwrap_or(MIN_INTERVAL),
@@ -75,6 +88,7 @@ impl Rules {
             unknown_after: duration(&spec.status.unknown_after, "unknownAfter")?,
             prometheus: prometheus::endpoints(&spec.prometheus)?,
             report: spec.report.unwrap_or_default(),
+            controller: None,
         })
     }
 
@@ -138,10 +152,25 @@ impl Rules {
         &self.parent.kind
     }
 
-    /// The names of all sources.
+    /// `Aggregation` or `Controller`.
+    pub fn resource_kind(&self) -> &'static str {
+        if self.controller.is_some() { "Controller" } else { "Aggregation" }
+    }
+
+    /// The interface through which the parents are computed.
+    pub fn export(&self) -> Export {
+        if self.controller.is_some() { Export::Reconcile } else { Export::Aggregate }
+    }
+
+    /// The kinds of a Controller's children, which are the first of the sources.
+    pub fn children(&self) -> &[ChildRules] {
+        self.controller.as_ref().map_or(&[], |controller| &controller.children)
+    }
+
+    /// The names of the sources that a plugin may read through the `cache` import.
     pub(crate) fn source_names(&self) -> Vec<String> {
-        let dynamic = self.dynamic_sources.iter().map(|source| source.name.clone());
-        self.sources.iter().map(|source| source.name.clone()).chain(dynamic).collect()
+        let named = self.sources.iter().skip(self.children().len()).map(|source| &source.name);
+        named.chain(self.dynamic_sources.iter().map(|source| &source.name)).cloned().collect()
     }
 
     /// Whether any source has `anyKind` or `inventory`.
@@ -177,6 +206,7 @@ impl Rules {
         let scopes = self.sources.iter().map(|source| &source.scope).chain([&self.parent]);
         let transforms = scopes.flat_map(|scope| &scope.transforms);
         let dynamic = self.dynamic_sources.iter().flat_map(|source| &source.scope.transforms);
-        transforms.chain(dynamic).chain([&self.aggregator]).map(|used| &used.name)
+        let health = self.controller.iter().map(|controller| &controller.health);
+        transforms.chain(dynamic).chain([&self.aggregator]).chain(health).map(|used| &used.name)
     }
 }

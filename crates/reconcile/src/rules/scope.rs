@@ -40,6 +40,18 @@ impl Scope {
         Self::new(parse_kind(api_version, kind, path)?, &spec, path.to_owned())
     }
 
+    /// The children of a namespaced parent are in its own namespace.
+    pub(super) fn of_children(
+        spec: &api::ChildKind,
+        parent: &Self,
+        path: String,
+    ) -> Result<Self, Invalid> {
+        let kind = parse_kind(&spec.api_version, &spec.kind, &path)?;
+        let spec =
+            ScopeSpec { namespaces: &[], selector: &None, fields: &spec.fields, transforms: &[] };
+        Ok(Self { namespaces: parent.namespaces.clone(), ..Self::new(kind, &spec, path)? })
+    }
+
     pub(crate) fn without_kind(&self) -> Scope<()> {
         let Self { namespaces, selector, fields, transforms, path, .. } = self.clone();
         Scope { kind: (), namespaces, selector, fields, transforms, path }
@@ -129,6 +141,15 @@ pub(crate) fn is_api_version(text: &str) -> bool {
 
 /// A DNS label (RFC 1123).
 pub(crate) fn is_label(text: &str) -> bool {
+    text.len() <= 63 && is_label_of_any_length(text)
+}
+
+/// A DNS subdomain as Kubernetes checks it, with no limit on the length of one part.
+pub(crate) fn is_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_label_of_any_length)
+}
+
+fn is_label_of_any_length(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    (1..=63).contains(&text.len()) && text.chars().all(allowed) && text.trim_matches('-') == text
+    !text.is_empty() && text.chars().all(allowed) && text.trim_matches('-') == text
 }

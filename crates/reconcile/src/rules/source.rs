@@ -50,6 +50,26 @@ impl SourceRules {
             }
     }
 
+    /// The source that watches one kind of a Controller's children.
+    pub(super) fn of_children(
+        spec: &api::ChildKind,
+        parent: &Scope,
+        path: String,
+    ) -> Result<Self, Invalid> {
+        Ok(Self {
+            name: spec.name.clone(),
+            position: 0,
+            scope: Scope::of_children(spec, parent, path)?,
+            matching: Matching::by_owner(),
+            via: None,
+            placement: Placement { clusters: None, from: None },
+            cross_namespace: false,
+            required: false,
+            optional: false,
+            api_versions: Vec::new(),
+        })
+    }
+
     /// Validates the source at this position among `all`. `earlier` has those before it that name
     /// their kind.
     pub(super) fn new(
@@ -109,17 +129,7 @@ pub(super) fn required_match<'a>(
 /// Checks the name of the source at this position, and that it says in one way what its kinds are.
 pub(super) fn check_identity(all: &[api::Source], position: usize) -> Result<(), Invalid> {
     let (spec, path) = (&all[position], format!("spec.sources[{position}]"));
-    let name = &spec.name;
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
-    let bad_name = |cause| Err(Invalid::new(format!("{path}.name"), cause));
-    if !starts_well || name.len() > 63 || !name.chars().all(allowed) {
-        let rule = "a letter, then at most 62 letters, digits, `-` and `_`";
-        return bad_name(format!("{name:?} is not a source's name: {rule}"));
-    }
-    if all[..position].iter().any(|earlier| earlier.name == *name) {
-        return bad_name(format!("an earlier source is named {name:?} too"));
-    }
+    check_name(&spec.name, all[..position].iter().map(|earlier| &earlier.name), &path)?;
     let cause = match (&spec.api_version, &spec.kind, &spec.any_kind, &spec.inventory) {
         (Some(_), Some(_), None, None)
         | (None, None, Some(_), None)
@@ -131,4 +141,23 @@ pub(super) fn check_identity(all: &[api::Source], position: usize) -> Result<(),
         _ => "set exactly one of apiVersion with kind, anyKind and inventory",
     };
     Err(Invalid::new(path, cause))
+}
+
+/// Checks the name of the source, or of the kind of children, at this path.
+pub(super) fn check_name<'a>(
+    name: &str,
+    mut taken: impl Iterator<Item = &'a String>,
+    path: &str,
+) -> Result<(), Invalid> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+    let cause = if !starts_well || name.len() > 63 || !name.chars().all(allowed) {
+        let rule = "a letter, then at most 62 letters, digits, `-` and `_`";
+        format!("{name:?} is not a source's name: {rule}")
+    } else if taken.any(|other| other == name) {
+        format!("another source is named {name:?} too")
+    } else {
+        return Ok(());
+    };
+    Err(Invalid::new(format!("{path}.name"), cause))
 }

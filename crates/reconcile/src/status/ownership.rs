@@ -12,7 +12,7 @@ use crate::failure::{At, Invalid, at_most};
 /// The path of the list of conditions, which other controllers write to as well.
 pub(crate) const CONDITIONS: [&str; 2] = ["status", "conditions"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ownership {
     pub(crate) fields: Vec<Field>,
     /// The types of the owned conditions.

@@ -232,6 +232,7 @@ impl Fixture {
                 Action::Warn(warning) => actions.mismatch = Some(warning),
                 Action::Requeue(delay) => actions.requeue_after = Some(delay),
                 Action::UpdateStatus(owned) => actions.owned = Some(owned),
+                other => panic!("an Aggregation asked for {other:?}"),
             }
         }
         Ok(actions)

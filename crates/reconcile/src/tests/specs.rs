@@ -56,7 +56,7 @@ fn a_wrong_source_is_refused() {
         (json!({"name": ""}), "name", "not a source's name"),
         (json!({"name": "my pods"}), "name", "not a source's name"),
         (json!({"name": "a".repeat(64)}), "name", "at most 62"),
-        (json!({"name": "Job"}), "name", "an earlier source is named"),
+        (json!({"name": "Job"}), "name", "another source is named"),
         (by(json!({"label": "app"})), "match.label", "does not go with `by: Owner`"),
         (by(json!({"child": "/a"})), "match.child", "does not go with `by: Owner`"),
         (by(json!({"parent": "/a"})), "match.parent", "does not go with `by: Owner`"),

@@ -1,0 +1,91 @@
+//! Takes each deletion that is in doubt out of a plan.
+
+use super::plan::{ChildPlan, PlannedChild, Step};
+use crate::failure::{Failure, Reason, Warning};
+use crate::parent::{ALLOW_DELETIONS, Parent};
+use crate::rules::ControllerRules;
+use crate::status::json::hash;
+
+impl ChildPlan {
+    /// Turns deletions into [`Step::Kept`], and returns the warnings about those that need a person.
+    /// `doubt` says why the plugin may not have seen everything.
+    pub(super) fn limit_deletions(
+        &mut self,
+        rules: &ControllerRules,
+        parent: &Parent,
+        doubt: Option<String>,
+    ) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for (index, kind) in rules.children.iter().enumerate() {
+            let is_of_kind = |child: &PlannedChild| child.index == index;
+            if !kind.prunes() {
+                let kept = self.keep(is_of_kind, "`prune` is off for its kind");
+                if let Some(kept) = kept.filter(|_| kind.is_kept_by_default()) {
+                    let advice = "delete it yourself, or set `prune: true` for its kind";
+                    let message = format!("{kept} is no longer wanted, and is kept; {advice}");
+                    warnings.push(warning(Reason::ChildKept, message));
+                }
+            }
+            // A held child that does not exist yet may be meant to take the place of an old one.
+            let is_awaited = |child: &&PlannedChild| {
+                is_of_kind(child) && matches!(child.step, Step::Held(_)) && child.existing.is_none()
+            };
+            if let Some(held) = self.children.iter().find(is_awaited).map(ToString::to_string) {
+                let is_unwanted =
+                    |child: &PlannedChild| is_of_kind(child) && child.wanted.is_none();
+                self.keep(is_unwanted, &format!("{held} is held, and does not exist yet"));
+            }
+        }
+        let unwritten = self.children.iter().find(|child| {
+            child.wanted.is_some()
+                && matches!(child.step, Step::Adopt | Step::Conflict(_) | Step::Terminating)
+        });
+        if let Some(cause) = doubt.or(unwritten.map(|child| format!("{child} is not written yet")))
+        {
+            self.keep(|_| true, &cause);
+        }
+        // The garbage collector is about to delete all the children of a deleted parent anyway.
+        if !parent.is_terminating() {
+            warnings.extend(self.keep_if_too_many(rules.max_deletions, parent));
+        }
+        warnings
+    }
+
+    /// Deleting as many as are allowed would only spread the rest over the next reconciles.
+    fn keep_if_too_many(&mut self, max: usize, parent: &Parent) -> Option<Warning> {
+        let deleted = self.children.iter().filter(|child| child.step.deletes());
+        let mut uids: Vec<_> =
+            deleted.flat_map(|child| &child.existing).map(|one| &one.uid).collect();
+        let count = uids.len();
+        if count <= max {
+            return None;
+        }
+        uids.sort();
+        // The prefix keeps the value from being read as a number in YAML.
+        let token = format!("set-{:.12}", hash(&uids).to_hex().as_str());
+        if parent.allowed_deletions().as_ref() == Some(&token) {
+            return None;
+        }
+        let cause = format!(
+            "{count} children would be deleted, and maxDeletions is {max}; to allow it, annotate \
+             the parent with {ALLOW_DELETIONS}={token}"
+        );
+        let first = self.keep(|_| true, &cause)?;
+        Some(warning(Reason::DeletionsHeld, format!("{first} and others are kept: {cause}")))
+    }
+
+    /// Returns the name of the first child that it kept.
+    fn keep(&mut self, filter: impl Fn(&PlannedChild) -> bool, cause: &str) -> Option<String> {
+        let mut first = None;
+        for child in self.children.iter_mut().filter(|child| child.step.deletes() && filter(child))
+        {
+            child.step = Step::Kept(cause.to_owned());
+            first.get_or_insert_with(|| child.to_string());
+        }
+        first
+    }
+}
+
+pub(super) fn warning(reason: Reason, message: String) -> Warning {
+    Warning { cause: Failure::new(reason, message), is_severe: false }
+}

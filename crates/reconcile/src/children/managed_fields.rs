@@ -1,0 +1,94 @@
+//! Tells from `managedFields` whether a child still has all that was applied to it.
+//!
+//! Whoever changes or removes a field takes it out of our set. A default, a normalised value or a
+//! webhook's change to our own request does not. So no value has to be compared.
+
+use serde_json::{Map, Value, json};
+use tributary_client::FIELD_MANAGER;
+
+/// Returns the `fieldsV1` of our applies to an object, or `None` if it has no `managedFields`.
+pub(super) fn own_fields(object: &Value) -> Option<Value> {
+    let entries = object["metadata"]["managedFields"].as_array()?;
+    let (ours, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| {
+        entry["manager"] == FIELD_MANAGER
+            && entry["operation"] == "Apply"
+            && entry["subresource"].is_null()
+    });
+    let mut fields = ours.first().map_or(json!({}), |entry| entry["fieldsV1"].clone());
+    let others: Vec<_> = others.iter().map(|entry| &entry["fieldsV1"]).collect();
+    mark_emptied(&mut fields, object, &others);
+    Some(fields)
+}
+
+/// An empty set stands for a value that is owned whole, but also for a map that has lost each of our
+/// fields. This writes the second as `{".": {}}`. Such a map is empty, or others own its fields.
+fn mark_emptied(fields: &mut Value, live: &Value, others: &[&Value]) {
+    let Some(members) = fields.as_object_mut() else { return };
+    if members.is_empty() {
+        let has_fields = |set: &&Value| keys(set).any(|key| key != ".");
+        if live.as_object().is_some_and(Map::is_empty) || others.iter().any(has_fields) {
+            members.insert(".".to_owned(), json!({}));
+        }
+        return;
+    }
+    for (step, below) in members {
+        let value = match step.split_once(':') {
+            Some(("f", name)) => live.get(name),
+            Some(("k", _)) => live.as_array().into_iter().flatten().find(|item| names(step, item)),
+            _ => None,
+        };
+        let others: Vec<_> = others.iter().filter_map(|set| set.get(step)).collect();
+        mark_emptied(below, value.unwrap_or(&Value::Null), &others);
+    }
+}
+
+/// Returns the path of a field of `wanted` that is not among `fields`.
+pub(super) fn lost_field(wanted: &Value, fields: &Value) -> Option<String> {
+    let mut members = wanted.as_object()?.iter();
+    members.find_map(|(name, value)| match &**name {
+        // The server tracks no manager for an object's identity.
+        "apiVersion" | "kind" => None,
+        "metadata" => ["labels", "annotations", "finalizers"].into_iter().find_map(|name| {
+            let lost = lost_in(&value[name], fields["f:metadata"].get(format!("f:{name}")))?;
+            Some(format!(".metadata.{name}{lost}"))
+        }),
+        _ => lost_in(value, fields.get(format!("f:{name}"))).map(|lost| format!(".{name}{lost}")),
+    })
+}
+
+fn lost_in(wanted: &Value, fields: Option<&Value>) -> Option<String> {
+    if fields.is_some_and(|fields| keys(fields).next().is_none()) {
+        return None;
+    }
+    match wanted {
+        Value::Null => None,
+        Value::Object(members) => members.iter().find_map(|(name, value)| {
+            let below = fields.and_then(|fields| fields.get(format!("f:{name}")));
+            lost_in(value, below).map(|lost| format!(".{name}{lost}"))
+        }),
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
+            let sets = fields.and_then(Value::as_object).into_iter().flatten();
+            // Several sets fit an item that leaves a part of its key to a default.
+            let fitting = sets.filter(|(step, _)| names(step, item));
+            let lost = fitting.map(|(_, below)| lost_in(item, Some(below))).min();
+            lost.unwrap_or(Some(String::new())).map(|lost| format!("[{index}]{lost}"))
+        }),
+        _ => fields.is_none().then(String::new),
+    }
+}
+
+/// Whether a step such as `k:{"name":"web"}` or `v:"a"` can name this item of a list.
+fn names(step: &str, item: &Value) -> bool {
+    let Some((form, text)) = step.split_once(':') else { return false };
+    match (form, serde_json::from_str(text)) {
+        ("k", Ok(Value::Object(key))) => {
+            key.iter().all(|(name, value)| item[name].is_null() || item[name] == *value)
+        }
+        ("v", Ok(value)) => *item == value,
+        _ => false,
+    }
+}
+
+fn keys(set: &Value) -> impl Iterator<Item = &String> {
+    set.as_object().into_iter().flat_map(Map::keys)
+}

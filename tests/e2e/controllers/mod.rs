@@ -1,0 +1,3 @@
+//! Controllers, which create, update and delete their parents' children.
+
+mod fixture;

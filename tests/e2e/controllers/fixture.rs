@@ -15,6 +15,8 @@ use crate::support::{
 /// The Controller under test.
 pub(super) const MAIN: &str = "main";
 const BARRIER: &str = "barrier";
+/// No write at all, to compare [`ControlledCluster::writes`] with.
+pub(super) const NO_WRITES: [&str; 0] = [];
 
 /// A cluster whose operator is behind the fault proxy. `tests/plugins/controller` says what a Parent's
 /// spec can ask of the Plugin `verbatim`.
@@ -94,6 +96,17 @@ impl ControlledCluster {
             Ok(_) => self.set_spec(parent, spec),
             Err(_) => self.add_parent(parent, spec),
         }
+    }
+
+    /// The objects of a kind, such as `apps/v1/Deployment`, in the test's namespace.
+    pub(super) fn resource(&self, kind: &str) -> Resource {
+        let (api_version, kind) = kind.rsplit_once('/').unwrap();
+        self.client().resource(api_version, kind, self.namespace())
+    }
+
+    /// Puts an object into the test's namespace.
+    pub(super) fn in_namespace(&self, object: Value) -> Value {
+        merged(object, json!({"metadata": {"namespace": self.namespace()}}))
     }
 
     /// The ConfigMaps of the test's namespace.
@@ -214,4 +227,26 @@ impl DerefMut for ControlledCluster {
 /// A wanted ConfigMap with one value.
 pub(super) fn config_map(name: &str, value: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"value": value}})
+}
+
+/// A wanted Secret, with `rest` merged in.
+pub(super) fn secret(name: &str, rest: Value) -> Value {
+    merged(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}), rest)
+}
+
+/// A wanted Deployment that leaves out `replicas`.
+pub(super) fn deployment(name: &str) -> Value {
+    let pod = json!({"containers": [{"name": "web", "image": "web"}]});
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod});
+    let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
+}
+
+/// A Controller's `children` for kinds such as `apps/v1/Deployment`.
+pub(super) fn declare(kinds: &[&str]) -> Value {
+    let entry = |kind: &&str| {
+        let (api_version, kind) = kind.rsplit_once('/').unwrap();
+        json!({"name": kind, "apiVersion": api_version, "kind": kind})
+    };
+    kinds.iter().map(entry).collect()
 }

@@ -52,7 +52,7 @@ fn build_file(package: &str) -> Result<PathBuf> {
 /// Builds a package into a validated component. One toolchain gives the same bytes in any checkout.
 pub fn build_component(package: &str, toolchain: &WasmToolchain) -> Result<Vec<u8>> {
     let mut build = toolchain.cargo("rustc");
-    // `health` is an ordinary library in its manifest, because the `tributary` binary links it too.
+    // `health` and `cel` are ordinary libraries in their manifests, because other crates link them.
     build.args(["--profile", "plugin", "--package", package, "--lib", "--crate-type", "cdylib"]);
     build.env("CARGO_ENCODED_RUSTFLAGS", remap_flags(toolchain.sysroot()).join("\x1f"));
     let artifacts = cargo::artifacts(&mut build)?;

@@ -58,6 +58,7 @@ pub mod tools;
 mod tunnel;
 mod wait;
 mod web;
+mod webhook;
 
 pub use certificate::Certificate;
 pub use client::{Client, Error, Resource, parse_yaml};
@@ -81,3 +82,4 @@ pub use scripted_prometheus::{Query, Reply, ScriptedPrometheus};
 pub use service_account::ServiceAccount;
 pub use tunnel::{Tunnel, TunnelRequest};
 pub use wait::{try_wait_for, wait_for, wait_for_value};
+pub use webhook::{Admit, mutating_webhook};

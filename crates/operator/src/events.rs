@@ -1,7 +1,7 @@
-//! Publishes the Events on parents: of failures, of warnings and of changed conditions.
+//! Publishes the Events on parents: of failures, warnings, changed conditions and written children.
 //!
-//! Each Aggregation, and each namespace with Rollups, has a queue of its own, and the queues take
-//! turns. So one whose parents keep changing loses only its own Events.
+//! Each Aggregation, Controller and namespace with Rollups has a queue of its own, and the queues
+//! take turns. So one whose parents keep changing loses only its own Events.
 
 use std::task::Poll;
 use std::time::Duration;
@@ -17,9 +17,10 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tributary_client::error_chain;
-use tributary_runtime::{EventSender, Flow, ParentEvent};
+use tributary_runtime::{ChildAction, EventSender, Flow, ParentEvent};
 
 use crate::conditions::truncate;
+use crate::served::ServedKind;
 
 const CONTROLLER: &str = "tributary.dev/operator";
 /// When thousands of parents fail at once, some go without an Event until their next failure.
@@ -111,8 +112,25 @@ pub(crate) fn publisher(
 /// kube's `Recorder` is not used, because it always names an Event after its object, and the API
 /// server refuses that for a name such as `system:node`.
 fn to_object(event: ParentEvent, instance: &str) -> Event {
-    let ParentEvent { aggregation, resource_kind, kind, key, uid, is_warning, mut reason, message } =
-        event;
+    let action = match event.action {
+        Some(ChildAction::Create) => "Create",
+        Some(ChildAction::Adopt) => "Adopt",
+        Some(ChildAction::Update) => "Update",
+        Some(ChildAction::Delete) => "Delete",
+        None if event.resource_kind == ServedKind::Controller.name() => "Reconcile",
+        None => "Aggregate",
+    };
+    let ParentEvent {
+        aggregation,
+        resource_kind,
+        kind,
+        key,
+        uid,
+        is_warning,
+        mut reason,
+        message,
+        ..
+    } = event;
     let now = Timestamp::now();
     let named_after = |prefix: &str| format!("{prefix}.{:x}", now.as_nanosecond());
     let name = Some(named_after(key.name())).filter(|name| is_valid_name(name));
@@ -127,7 +145,7 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
         type_: Some(if is_warning { "Warning" } else { "Normal" }.to_owned()),
         reason: Some(reason),
         note: Some(truncate(&(source.unwrap_or_default() + &message))),
-        action: Some("Aggregate".to_owned()),
+        action: Some(action.to_owned()),
         regarding: Some(ObjectReference {
             api_version: Some(kind.api_version),
             kind: Some(kind.kind),
@@ -181,6 +199,7 @@ mod tests {
             kind: Kind::new("v1", "Service"),
             key: Key::new("default", name),
             uid: String::new(),
+            action: None,
             is_warning: false,
             reason: String::new(),
             message: String::new(),

@@ -1,4 +1,4 @@
-//! Follows the HealthRules, and publishes them for the Aggregations and the Rollups.
+//! Follows the HealthRules, and publishes them for Aggregations, Controllers and Rollups.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,7 @@ pub(crate) async fn publish(
     let _subscription = resources.subscribe(changed.clone());
     let mut logged = Vec::new();
     loop {
-        let objects = resources.optional_objects();
+        let objects = resources.objects();
         let rules = objects.zip(plugins.snapshot()).map(|(objects, plugins)| {
             let resolve = resolver.with(plugins.clone());
             let rule = |rule: &Object| {

@@ -1,11 +1,11 @@
 //! Runs a controller for each of Tributary's own resources, and serves leases, metrics and probes.
 //!
-//! Each Plugin, MemberCluster and Aggregation has a task of its own. A Plugin's task publishes its
-//! compiled component, and a MemberCluster's task publishes its cache. An Aggregation's task plans
-//! its spec against those, opens its stores, and starts a [`tributary_runtime::Controller`], which
-//! reconciles the parents. Each task also writes the status of its own object. The Rollups of each
-//! namespace get one such controller too. Every write passes the throttle, which lets it through only
-//! while this replica is the leader.
+//! Each Plugin, MemberCluster, Aggregation and Controller has a task of its own. A Plugin's task
+//! publishes its compiled component, and a MemberCluster's task publishes its cache. The task of an
+//! Aggregation or a Controller plans its spec against those, opens its stores, and starts a
+//! [`tributary_runtime::Controller`], which reconciles the parents. Each task also writes the status of
+//! its own object. The Rollups of each namespace get one such controller too. Every write passes the
+//! throttle, which lets it through only while this replica is the leader.
 //!
 //! ```no_run
 //! use std::time::Duration;
@@ -61,6 +61,7 @@ mod published;
 mod resources;
 mod retry;
 mod rollup;
+mod served;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -69,14 +70,14 @@ use std::time::Duration;
 use futures::future::{OptionFuture, join, join3, join4};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tributary_api::{Aggregation, HealthRule, MemberCluster, Plugin};
+use tributary_api::{Aggregation, Controller, HealthRule, MemberCluster, Plugin};
 use tributary_cache::{BlockingPool, Budget, Cluster, ThreadPool};
 use tributary_client::{ConnectError, Remote, Timeouts, set_user_agent};
 pub use tributary_runtime::RequestLimits;
 use tributary_runtime::{PluginLoader, Throttle};
 use tributary_sandbox::{Bytes, Limits, Precompiled, Sandbox};
 
-use crate::aggregation::AggregationContext;
+use crate::aggregation::{AggregationContext, Served};
 use crate::collector::OperatorCollector;
 pub use crate::leadership::Election;
 use crate::leadership::Electors;
@@ -224,7 +225,8 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         events: events.clone(),
     };
     let aggregations = Arc::new(AggregationContext {
-        resources: Resources::watch::<Aggregation>(&cluster, &pool, shard_flow()),
+        aggregations: Served::new(Resources::watch::<Aggregation>(&cluster, &pool, shard_flow())),
+        controllers: Served::new(Resources::watch::<Controller>(&cluster, &pool, shard_flow())),
         shard,
         resolver: resolver.clone(),
         health_rules,
@@ -234,7 +236,6 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         claims: Default::default(),
         endpoints: Endpoints::new(namespace, timeouts.request),
         leader: electors.shard_leader(),
-        synced: Published::new(),
         has_synced: false.into(),
         cache_limit: cache_limit.clone(),
         cluster,

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tributary_api::GROUP;
 use tributary_cache::{
     BlockingPool, Cluster, Content, Entry, Event, Phase, Projection, Subscription, View, ViewStore,
     WatchSpec,
@@ -60,6 +61,8 @@ pub(crate) enum SyncError {
 /// The objects of one of Tributary's kinds.
 pub(crate) struct Resources {
     kind: Kind,
+    /// Whether older CRDs and roles lack the kind.
+    is_optional: bool,
     view: View,
     store: Arc<ViewStore>,
     server: Arc<dyn ApiServer>,
@@ -98,7 +101,8 @@ impl Resources {
         };
         let view = View::watch(cluster, &spec);
         let store = view.stores(None).pop().expect("a view of all namespaces has one store");
-        Self { kind, view, store, server: cluster.server().clone(), pool: pool.clone(), flow }
+        let (is_optional, server) = (is_optional(&kind), cluster.server().clone());
+        Self { kind, is_optional, view, store, server, pool: pool.clone(), flow }
     }
 
     /// Keeps a task running for each object until `stop`, and then waits for them all to end.
@@ -112,9 +116,11 @@ impl Resources {
         new_task: impl Fn(ObjectWatch) -> Task,
     ) {
         let changed = Arc::new(Notify::new());
-        let (notify, kind) = (changed.clone(), self.kind.clone());
+        let (notify, kind, is_optional) = (changed.clone(), self.kind.clone(), self.is_optional);
         let _subscription = self.view.subscribe(move |event| {
-            if let Event::Phase { new: Phase::Absent, .. } = event {
+            if let Event::Phase { new: Phase::Absent, .. } = event
+                && !is_optional
+            {
                 tracing::error!(
                     "{kind} is not installed: run `tributary crds | kubectl apply -f -`"
                 );
@@ -156,17 +162,18 @@ impl Resources {
         }
     }
 
+    /// A kind that is absent has no objects, nor has an optional one that has never been allowed.
     fn listed(&self) -> Option<Vec<Entry>> {
         let store = self.store.read();
-        (store.resource().is_some() || *store.phase() == Phase::Absent).then(|| store.all(None))
+        let is_known = store.resource().is_some()
+            || *store.phase() == Phase::Absent
+            || (self.is_optional && store.phase().is_forbidden());
+        is_known.then(|| store.all(None))
     }
 
-    /// Returns all objects of a kind that older CRDs and roles do not have, or `None` while that is
-    /// not known. A kind that is absent or has never been allowed has no objects.
-    pub(crate) fn optional_objects(&self) -> Option<Vec<Object>> {
-        let is_forbidden = self.store.read().phase().is_forbidden();
-        let entries = self.listed().or(is_forbidden.then(Vec::new))?;
-        Some(entries.iter().map(Object::new).collect())
+    /// Returns all objects, or `None` while they are not known.
+    pub(crate) fn objects(&self) -> Option<Vec<Object>> {
+        Some(self.listed()?.iter().map(Object::new).collect())
     }
 
     /// Returns the cluster-scoped object with this name.
@@ -263,6 +270,12 @@ impl Resources {
             }
         }
     }
+}
+
+/// Whether the operator runs as it should without this kind, or without the right to list it. CRDs
+/// and roles from before these kinds existed do not have them.
+pub(crate) fn is_optional(kind: &Kind) -> bool {
+    kind.group() == GROUP && matches!(&*kind.kind, "Controller" | "HealthRule" | "Rollup")
 }
 
 impl Object {

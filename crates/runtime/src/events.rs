@@ -4,6 +4,8 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tributary_client::{Key, Kind};
 
+use crate::metrics::ChildAction;
+
 /// An Event's note holds no more than this, and a condition's message can be 32 times as long.
 const MAX_MESSAGE_BYTES: usize = 1024;
 
@@ -19,6 +21,8 @@ pub struct ParentEvent {
     pub key: Key,
     /// The parent's UID.
     pub uid: String,
+    /// What was done to children, if that is what it reports.
+    pub action: Option<ChildAction>,
     /// Whether its type is Warning, and not Normal.
     pub is_warning: bool,
     /// One CamelCase word.
@@ -37,8 +41,14 @@ pub struct EventSender {
 }
 
 impl EventSender {
-    /// Tells whether it was queued.
+    /// Tells whether it was queued. A Controller has Normal Events for all its routine work, so those
+    /// leave half of the queue to its warnings.
     pub(crate) fn send(&self, mut event: ParentEvent) -> bool {
+        let is_routine = !event.is_warning && event.resource_kind == "Controller";
+        if is_routine && self.queue.capacity() <= self.queue.max_capacity() / 2 {
+            self.dropped.inc();
+            return false;
+        }
         event.message.truncate(event.message.floor_char_boundary(MAX_MESSAGE_BYTES));
         event.message.shrink_to_fit();
         self.queue.try_send(event).inspect_err(|_| _ = self.dropped.inc()).is_ok()

@@ -143,7 +143,8 @@ impl<'a> Task<'a> {
             if !children.is_empty() {
                 let message = format!("{} {}", action.reason().to_lowercase(), children.join(", "));
                 tracing::info!(controller, parent = %self.key, "{message}");
-                events.send(self.event(false, action.reason().to_owned(), message));
+                let event = self.event(false, action.reason().to_owned(), message);
+                events.send(ParentEvent { action: Some(action), ..event });
             }
         }
     }
@@ -168,6 +169,7 @@ impl<'a> Task<'a> {
             kind: self.resource.kind.clone(),
             key: self.key.clone(),
             uid: self.parent.entry().uid().to_owned(),
+            action: None,
             is_warning,
             reason,
             message,

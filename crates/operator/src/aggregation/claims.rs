@@ -1,5 +1,5 @@
-//! Tracks which parts of which parents each Aggregation claims. Where two claims overlap, the older
-//! Aggregation wins.
+//! Tracks which parts of which parents each Aggregation and Controller claims. Where two claims
+//! overlap, the older object wins, whatever its kind.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use tributary_client::Selector;
 use tributary_reconcile::{Claim, Rules};
 
 use crate::resources::Object;
+use crate::served::ServedKind;
 
 /// Limits the claims that are kept for an Aggregation that is edited while no shard serves it.
 const MAX_GENERATIONS: usize = 8;
@@ -20,8 +21,7 @@ pub(crate) struct Claims(watch::Sender<BTreeMap<String, Claimant>>);
 
 pub(super) struct Claimant {
     entry: Entry,
-    /// The creation time and the name. The lowest wins.
-    precedence: (String, String),
+    precedence: Precedence,
     /// The claim of the spec. A suspended Aggregation keeps it, so that no rival overwrites its
     /// fields.
     declared: Option<Claim>,
@@ -32,17 +32,26 @@ pub(super) struct Claimant {
     in_other_shard: Vec<(i64, Claim)>,
 }
 
+/// The lowest wins.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Precedence {
+    created: String,
+    name: String,
+    kind: ServedKind,
+}
+
 impl Claims {
     /// Takes the claims from the specs, so that they apply before any Aggregation has started.
-    pub(super) fn sync(&self, entries: &[Entry], shard: &Selector) {
+    pub(super) fn sync(&self, kind: ServedKind, entries: &[Entry], shard: &Selector) {
         self.0.send_if_modified(|claimants| {
-            let mut previous = std::mem::take(claimants);
+            let mut previous: BTreeMap<_, _> =
+                claimants.extract_if(.., |_, one| one.precedence.kind == kind).collect();
             let mut modified = false;
             for entry in entries {
                 let claimant = match previous.remove(entry.uid()) {
                     Some(known) if known.entry == *entry => known,
                     known => {
-                        let claimant = Claimant::new(entry, known.as_ref(), shard);
+                        let claimant = Claimant::new(kind, entry, known.as_ref(), shard);
                         modified |= !claimant.claims().eq(known.iter().flat_map(Claimant::claims));
                         claimant
                     }
@@ -90,17 +99,17 @@ impl Claims {
 }
 
 impl Claimant {
-    fn new(entry: &Entry, known: Option<&Self>, shard: &Selector) -> Self {
+    fn new(kind: ServedKind, entry: &Entry, known: Option<&Self>, shard: &Selector) -> Self {
         let (object, name) = (Object::new(entry), entry.key().name());
-        let rules = object.spec().ok().and_then(|spec| Rules::new(&spec).ok());
-        let declared = rules.map(|rules| rules.claim(name));
+        let declared = kind.rules(&object).ok().map(|rules| rules.claim(name));
 
         let (generation, status) = (object.generation(), object.status::<AggregationStatus>());
         // If no generation was ever applied, the valid part of an invalid spec still runs, to turn
         // the parents' conditions `Unknown`.
         let conditions_only = || {
-            let spec = object.spec().ok().filter(|_| status.applied_generation.is_none());
-            Some(Rules::conditions_only(spec?)?.claim(name))
+            let rules =
+                kind.conditions_only(&object).filter(|_| status.applied_generation.is_none());
+            Some(rules?.claim(name))
         };
         let newest = declared.clone().or_else(conditions_only).map(|claim| (generation, claim));
         let may_run = |(seen, _): &&(i64, Claim)| {
@@ -111,7 +120,11 @@ impl Claimant {
         let kept = if shard.matches(&object.labels) { 0 } else { MAX_GENERATIONS };
         Self {
             entry: entry.clone(),
-            precedence: (object.creation_timestamp().to_owned(), name.to_owned()),
+            precedence: Precedence {
+                created: object.creation_timestamp().to_owned(),
+                name: name.to_owned(),
+                kind,
+            },
             running: known.and_then(|known| known.running.clone()),
             in_other_shard: newest.into_iter().chain(earlier).take(kept).collect(),
             declared,

@@ -1,4 +1,4 @@
-//! What the controllers of all Aggregations share.
+//! What the controllers of all Aggregations and Controllers share.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,6 +19,7 @@ use crate::plugin::{PluginResolver, PluginUsers, PublishedPlugin};
 use crate::prometheus::Endpoints;
 use crate::published::Published;
 use crate::resources::{Resources, SyncError};
+use crate::served::{ServedKind, ServedName};
 
 /// What a replica that is starting still waits for.
 #[derive(Debug, thiserror::Error)]
@@ -27,13 +28,27 @@ pub(crate) enum NotReady {
     Cache(#[from] SyncError),
     #[error("starting")]
     Starting,
-    #[error("Aggregation {0} is starting")]
-    Aggregation(String),
+    #[error("{0} is starting")]
+    Object(ServedName),
+}
+
+/// The Aggregations, or the Controllers.
+pub(crate) struct Served {
+    pub(super) resources: Resources,
+    /// An object publishes here once its plugins and stores have loaded or failed.
+    pub(super) synced: Published<()>,
+}
+
+impl Served {
+    pub(crate) fn new(resources: Resources) -> Self {
+        Self { resources, synced: Published::new() }
+    }
 }
 
 pub(crate) struct AggregationContext {
-    pub(crate) resources: Resources,
-    /// Selects the Aggregations that this replica serves. Of the others, only the claims count.
+    pub(crate) aggregations: Served,
+    pub(crate) controllers: Served,
+    /// Selects the objects that this replica serves. Of the others, only the claims count.
     pub(crate) shard: Selector,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) cache_limit: Arc<CacheLimit>,
@@ -49,9 +64,7 @@ pub(crate) struct AggregationContext {
     pub(crate) leader: LeaderState,
     pub(crate) events: EventQueues,
     pub(crate) metrics: Arc<Metrics>,
-    /// An Aggregation publishes here once its plugins and stores have loaded or failed.
-    pub(crate) synced: Published<()>,
-    /// Whether all Aggregations have ever been synced at once.
+    /// Whether all Aggregations and Controllers have ever been synced at once.
     pub(crate) has_synced: AtomicBool,
 }
 
@@ -62,16 +75,37 @@ impl AggregationContext {
         if self.has_synced.load(Relaxed) {
             return Ok(());
         }
-        self.resources.check_synced()?;
-        let synced = self.synced.snapshot().ok_or(NotReady::Starting)?;
-        if let Some((name, _)) = synced.into_iter().find(|(_, synced)| synced.is_none()) {
-            return Err(NotReady::Aggregation(name));
+        self.aggregations.resources.check_synced()?;
+        for kind in ServedKind::ALL {
+            let synced = self.served(kind).synced.snapshot().ok_or(NotReady::Starting)?;
+            if let Some((name, _)) = synced.into_iter().find(|(_, synced)| synced.is_none()) {
+                return Err(NotReady::Object(ServedName { kind, name }));
+            }
         }
         self.has_synced.store(true, Relaxed);
         Ok(())
     }
 
-    pub(super) fn runtime_context(&self, name: &str, shutdown: CancellationToken) -> Context {
+    pub(super) fn served(&self, kind: ServedKind) -> &Served {
+        match kind {
+            ServedKind::Aggregation => &self.aggregations,
+            ServedKind::Controller => &self.controllers,
+        }
+    }
+
+    /// Waits until both kinds have been listed, and so every claim is known.
+    pub(super) async fn listed(&self) {
+        for kind in ServedKind::ALL {
+            // It cannot fail, because this holds the sender.
+            _ = self.served(kind).synced.subscribe().wait_for(Option::is_some).await;
+        }
+    }
+
+    pub(super) fn runtime_context(
+        &self,
+        ServedName { kind, name }: &ServedName,
+        shutdown: CancellationToken,
+    ) -> Context {
         Context {
             server: self.cluster.server().clone(),
             pool: self.pool.flow(),
@@ -79,7 +113,7 @@ impl AggregationContext {
             aggregation: Some(name.to_owned()),
             events: Some(self.events.open()),
             flow: Arc::new(self.throttle.flow(self.leader.clone())),
-            metrics: self.metrics.aggregations.get(name),
+            metrics: self.metrics.served(*kind).get(name),
             shutdown,
         }
     }

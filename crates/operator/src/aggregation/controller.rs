@@ -9,11 +9,10 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
-use tributary_api::AggregationSpec;
 use tributary_reconcile::{Failure, HealthRules, Reason, Reconcile, Rules};
 use tributary_runtime::Context;
 
-use super::context::AggregationContext;
+use super::context::{AggregationContext, Served};
 use super::finalizer::Finalizer;
 use super::manager::Manager;
 use super::open_plan::OpenPlan;
@@ -25,6 +24,7 @@ use crate::plugin::PublishedPlugin;
 use crate::published::Snapshot;
 use crate::resources::{Object, ObjectWatch};
 use crate::retry::RetryTimer;
+use crate::served::ServedName;
 
 const MAX_RECHECK_DELAY: Duration = Duration::from_secs(300);
 /// A plan that outgrew the operator's memory fills it again on each attempt, so attempts are rare.
@@ -35,6 +35,7 @@ const MAX_WAIT_FOR_LISTS: Duration = Duration::from_secs(300);
 
 pub(super) struct AggregationController {
     context: Arc<AggregationContext>,
+    name: ServedName,
     watch: ObjectWatch,
     runtime: Context,
     manager: Manager,
@@ -70,15 +71,23 @@ enum SpecState {
 impl AggregationController {
     pub(super) fn new(
         context: Arc<AggregationContext>,
+        name: ServedName,
         watch: ObjectWatch,
         shutdown: CancellationToken,
     ) -> Self {
-        let runtime = context.runtime_context(watch.name(), shutdown);
-        let (name, uid) = (watch.name().to_owned(), watch.uid().to_owned());
+        let runtime = context.runtime_context(&name, shutdown);
+        let uid = watch.uid().to_owned();
         let progress = Arc::new(Notify::new());
         Self {
-            manager: Manager::new(context.clone(), runtime.clone(), name, uid, progress.clone()),
+            manager: Manager::new(
+                context.clone(),
+                runtime.clone(),
+                name.clone(),
+                uid,
+                progress.clone(),
+            ),
             context,
+            name,
             watch,
             runtime,
             plugin_metrics: Vec::new(),
@@ -90,15 +99,21 @@ impl AggregationController {
     }
 
     pub(super) async fn run(mut self) {
+        let context = self.context.clone();
+        let Served { resources, synced } = context.served(self.name.kind);
+        if self.runtime.shutdown.run_until_cancelled(context.listed()).await.is_none() {
+            return;
+        }
         let mut plugins = self.context.plugins.subscribe();
         let mut members = self.context.members.subscribe();
         let mut claims = self.context.claims.subscribe();
         let mut health_rules = self.context.health_rules.clone();
-        let mut updater = StatusUpdater::new();
-        let mut finalizer = Finalizer::new(self.context.clone(), self.runtime.clone());
+        let mut updater = StatusUpdater::new(self.name.clone());
+        let mut finalizer =
+            Finalizer::new(context.clone(), self.runtime.clone(), self.name.clone());
         let mut has_synced = false;
         let mut wait_for_lists = std::pin::pin!(sleep(MAX_WAIT_FOR_LISTS));
-        while let Some(object) = self.context.resources.get(&self.watch) {
+        while let Some(object) = resources.get(&self.watch) {
             let is_in_shard = self.context.shard.matches(&object.labels);
             let must_stop = finalizer.observe(&object) || !is_in_shard;
             if must_stop {
@@ -116,16 +131,16 @@ impl AggregationController {
                     || (observed.is_syncing() && !wait_for_lists.is_elapsed())
             };
             if !has_synced && (!is_in_shard || !is_starting()) {
-                self.context.synced.publish(&object, ());
+                synced.publish(&object, ());
                 has_synced = true;
             }
             let is_served = is_in_shard && self.manager.is_leader();
             *self.runtime.metrics.summary.lock() = is_served.then(|| observed.summary());
             if is_served {
-                let update = updater.update(&self.context.resources, &object, observed);
+                let update = updater.update(resources, &object, observed);
                 self.runtime.shutdown.run_until_cancelled(update).await;
             } else {
-                updater = StatusUpdater::new();
+                updater = StatusUpdater::new(self.name.clone());
             }
 
             tokio::select! {
@@ -135,7 +150,7 @@ impl AggregationController {
                 _ = claims.changed() => {}
                 Ok(()) = health_rules.changed() => {}
                 () = finalizer.changed() => {}
-                () = updater.due(&self.progress, &self.context.resources) => {}
+                () = updater.due(&self.progress, resources) => {}
                 () = &mut wait_for_lists, if !has_synced && !wait_for_lists.is_elapsed() => {}
                 () = self.recheck.elapsed() => self.planned_for = None,
             }
@@ -203,9 +218,8 @@ impl AggregationController {
             self.planned_for = None;
         }
 
-        let (generation, spec) = (object.generation(), object.spec::<AggregationSpec>());
-        let is_suspended = spec.as_ref().is_ok_and(|spec| spec.suspend);
-        let rules = spec.clone().and_then(|spec| Ok(Rules::new(&spec)?));
+        let (kind, generation) = (self.name.kind, object.generation());
+        let rules = kind.rules(object);
         let states = rules.as_ref().map(|rules| plugin_states(rules, &plugins)).unwrap_or_default();
         let health_rules = self.context.health_rules.borrow().clone();
         let rule_states =
@@ -220,13 +234,13 @@ impl AggregationController {
         self.planned_for = inputs;
         self.recheck.cancel();
         self.state = match rules {
-            _ if is_suspended => {
+            _ if kind.is_suspended(object) => {
                 self.manager.stop().await;
                 SpecState::Suspended
             }
             Err(error) => {
                 let failure = Failure::new(Reason::InvalidSpec, error.to_string());
-                if let Some(rules) = spec.ok().and_then(Rules::conditions_only) {
+                if let Some(rules) = kind.conditions_only(object) {
                     self.manager.block(rules, &failure, generation).await;
                 }
                 SpecState::Stalled(failure)
@@ -244,7 +258,8 @@ impl AggregationController {
             },
         };
         if let SpecState::Stalled(failure) = &self.state {
-            tracing::warn!(aggregation = self.watch.name(), "cannot be applied: {failure}");
+            let (aggregation, controller) = self.name.log_fields();
+            tracing::warn!(aggregation, controller, "cannot be applied: {failure}");
             if failure.reason == Reason::PluginFailed {
                 self.recheck.schedule(MAX_RECHECK_DELAY);
             }
@@ -266,16 +281,11 @@ impl AggregationController {
         self.plugin_metrics = rules.plugins().map(|name| context.metrics.plugin(name)).collect();
         let plan =
             planner::plan(rules, plugins, health_rules, context, &*self.runtime.pool).await?;
+        let (aggregation, controller) = self.name.log_fields();
         for warning in plan.warnings() {
-            tracing::warn!(aggregation = self.watch.name(), "{warning}");
+            tracing::warn!(aggregation, controller, "{warning}");
         }
-        Ok(OpenPlan::new(
-            self.watch.name(),
-            plan.into(),
-            generation,
-            context,
-            self.progress.clone(),
-        ))
+        Ok(OpenPlan::new(&self.name, plan.into(), generation, context, self.progress.clone()))
     }
 
     fn have_members_loaded(&self) -> bool {
@@ -289,8 +299,8 @@ impl AggregationController {
             && let SpecState::Candidate(plan) =
                 std::mem::replace(&mut self.state, SpecState::Applied)
         {
-            let aggregation = self.watch.name();
-            tracing::info!(aggregation, generation = plan.generation, "applied");
+            let (aggregation, controller) = self.name.log_fields();
+            tracing::info!(aggregation, controller, generation = plan.generation, "applied");
             self.manager.apply(plan).await;
         }
     }

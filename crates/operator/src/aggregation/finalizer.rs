@@ -20,6 +20,7 @@ use super::status::Observed;
 use crate::panics;
 use crate::resources::{Object, WriteError};
 use crate::retry::RetryTimer;
+use crate::served::{ServedKind, ServedName};
 
 /// How many failed `test`s in a row are retried without a report.
 const TOLERATED_RACES: u32 = 4;
@@ -28,6 +29,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
 pub(super) struct Finalizer {
     context: Arc<AggregationContext>,
     runtime: Context,
+    name: ServedName,
     /// Whether the Aggregation has been deleted, and must not write its results any more.
     is_stopped: bool,
     /// The claim of the plan that was in effect at the deletion. It differs from that of the spec if
@@ -56,10 +58,15 @@ enum Progress {
 }
 
 impl Finalizer {
-    pub(super) fn new(context: Arc<AggregationContext>, runtime: Context) -> Self {
+    pub(super) fn new(
+        context: Arc<AggregationContext>,
+        runtime: Context,
+        name: ServedName,
+    ) -> Self {
         Self {
             context,
             runtime,
+            name,
             is_stopped: false,
             last_claim: None,
             cleanup: None,
@@ -163,12 +170,17 @@ impl Finalizer {
             return matches!(*cleanup.progress.borrow(), Progress::Done);
         }
         let declared = Rules::owned_only(&object.json()["spec"]);
-        let declared = declared.map(|rules| rules.claim(object.key.name()));
+        let declared = declared.map(|rules| {
+            let mut claim = rules.claim(&self.name.name);
+            claim.resource_kind = self.name.kind.name();
+            claim
+        });
         let mut claims: Vec<_> = self.last_claim.clone().into_iter().chain(declared).collect();
         claims.dedup();
         let job = CleanupJob {
             context: self.context.clone(),
             runtime: self.runtime.clone(),
+            name: self.name.clone(),
             uid: object.uid.clone(),
             policy: policy(object),
             claims,
@@ -181,14 +193,19 @@ impl Finalizer {
     }
 
     async fn patch(&mut self, object: &Object, is_wanted: bool) {
-        let patch = self.context.resources.set_finalizer(object, is_wanted);
+        let patch = self.context.served(self.name.kind).resources.set_finalizer(object, is_wanted);
         let Some(Err(error)) = self.runtime.shutdown.run_until_cancelled(patch).await else {
             return self.forget_patch_failure();
         };
-        let failure =
-            describe_patch_error(&error, is_wanted, self.retry.failures() < TOLERATED_RACES);
+        let failure = describe_patch_error(
+            self.name.kind,
+            &error,
+            is_wanted,
+            self.retry.failures() < TOLERATED_RACES,
+        );
         if failure.reason != Reason::Syncing && self.patch_failure.as_ref() != Some(&failure) {
-            tracing::warn!(aggregation = %object.key, "{failure}");
+            let (aggregation, controller) = self.name.log_fields();
+            tracing::warn!(aggregation, controller, "{failure}");
         }
         self.patch_failure = Some(failure);
         self.waiting_generation = Some(object.generation());
@@ -206,6 +223,7 @@ impl Finalizer {
 struct CleanupJob {
     context: Arc<AggregationContext>,
     runtime: Context,
+    name: ServedName,
     uid: String,
     policy: OnDelete,
     claims: Vec<Claim>,
@@ -213,16 +231,17 @@ struct CleanupJob {
 
 impl CleanupJob {
     async fn run(self, progress: watch::Sender<Progress>) {
-        let (aggregation, mut backoff) = (self.runtime.aggregation.as_deref(), Backoff::default());
+        let (aggregation, controller) = self.name.log_fields();
+        let mut backoff = Backoff::default();
         loop {
             match self.attempt().await {
                 Ok(parents) => {
-                    tracing::info!(aggregation, parents, "cleaned up");
+                    tracing::info!(aggregation, controller, parents, "cleaned up");
                     progress.send_replace(Progress::Done);
                     return;
                 }
                 Err(error) => {
-                    tracing::warn!(aggregation, "cannot clean up: {error}");
+                    tracing::warn!(aggregation, controller, "cannot clean up: {error}");
                     let delay = backoff.next(MAX_RETRY_DELAY).max(error.retry_after());
                     progress.send_replace(Progress::Failed(error));
                     self.runtime.server.back_off(delay).await;
@@ -253,7 +272,12 @@ fn policy(object: &Object) -> OnDelete {
     finalizer::on_delete(object.json()).unwrap_or_default()
 }
 
-fn describe_patch_error(error: &WriteError, is_wanted: bool, may_be_race: bool) -> Failure {
+fn describe_patch_error(
+    kind: ServedKind,
+    error: &WriteError,
+    is_wanted: bool,
+    may_be_race: bool,
+) -> Failure {
     let status = match error {
         WriteError::Patch { cause: ApiError::Status(status), .. } => Some(status),
         _ => None,
@@ -264,9 +288,9 @@ fn describe_patch_error(error: &WriteError, is_wanted: bool, may_be_race: bool) 
     }
     let verb = if is_wanted { "added" } else { "removed" };
     let remedy = if status.is_some_and(|status| status.code == 403) {
-        ", which needs `patch` on aggregations among the operator's base rights"
+        format!(", which needs `patch` on {}s among the operator's base rights", kind.lowercase())
     } else {
-        ""
+        String::new()
     };
     let message = format!("the finalizer of status.onDelete cannot be {verb}{remedy}: {error}");
     Failure::new(Reason::FinalizerFailed, message)

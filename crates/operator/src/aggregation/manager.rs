@@ -12,11 +12,12 @@ use tributary_runtime::{Context, Controller, ReconcileStates, Term};
 
 use super::context::AggregationContext;
 use super::open_plan::OpenPlan;
+use crate::served::ServedName;
 
 pub(super) struct Manager {
     context: Arc<AggregationContext>,
     runtime: Context,
-    name: String,
+    name: ServedName,
     uid: String,
     progress: Arc<Notify>,
     /// The term in which the controller was started, or `None` on a standby.
@@ -37,7 +38,7 @@ impl Manager {
     pub(super) fn new(
         context: Arc<AggregationContext>,
         runtime: Context,
-        name: String,
+        name: ServedName,
         uid: String,
         progress: Arc<Notify>,
     ) -> Self {
@@ -147,7 +148,7 @@ impl Manager {
             plan.answers.inherit(&old.answers);
         }
         let (claims, rules) = (&self.context.claims, plan.reconciler.rules());
-        claims.set_running(&self.uid, Some(rules.claim(&self.name)));
+        claims.set_running(&self.uid, Some(rules.claim(&self.name.name)));
         let controller = self.is_leader().then(|| {
             let (reconciler, rivals) = (plan.reconciler.clone(), claims.rivals(&self.uid, rules));
             Controller::start(reconciler, rivals, states, &self.runtime, self.progress.clone())

@@ -1,4 +1,6 @@
-//! Runs each Aggregation, and restarts it when its spec, its plugins or the member clusters change.
+//! Runs each Aggregation and each Controller, and restarts it when its spec, its plugins or the member
+//! clusters change. A Controller runs as an Aggregation whose rules also have children, so what these
+//! modules say of an Aggregation holds for both.
 //!
 //! The [`controller`] has the [`planner`] turn the spec into a plan, and opens that plan's stores.
 //! The [`manager`] runs the runtime's controller for it. The [`status`] is computed from both, and
@@ -18,25 +20,36 @@ mod status_updater;
 
 use std::sync::Arc;
 
+use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use tributary_cache::Entry;
 
-pub(crate) use self::context::{AggregationContext, NotReady};
+pub(crate) use self::context::{AggregationContext, NotReady, Served};
 use self::controller::AggregationController;
 use crate::resources::ObjectWatch;
+use crate::served::ServedKind;
 
 pub(crate) async fn run(context: &Arc<AggregationContext>, stop: &CancellationToken) {
+    join_all(ServedKind::ALL.map(|kind| run_kind(kind, context, stop))).await;
+}
+
+async fn run_kind(kind: ServedKind, context: &Arc<AggregationContext>, stop: &CancellationToken) {
+    let Served { resources, synced } = context.served(kind);
     let on_change = |entries: &[Entry]| {
-        context.claims.sync(entries, &context.shard);
-        context.plugin_users.sync(entries);
-        context.synced.sync(entries);
+        context.claims.sync(kind, entries, &context.shard);
+        context.plugin_users.sync(kind, entries);
+        synced.sync(entries);
     };
     let new_task = |watch: ObjectWatch| {
+        let name = kind.named(watch.name());
         // Informers and Prometheus endpoints are shared. Their tasks are spawned without a span, so
         // they do not inherit this one.
-        let span = tracing::info_span!("controller", aggregation = watch.name());
-        AggregationController::new(context.clone(), watch, stop.clone()).run().instrument(span)
+        let (aggregation, controller) = name.log_fields();
+        let span = tracing::info_span!("controller", aggregation, controller);
+        AggregationController::new(context.clone(), name, watch, stop.clone())
+            .run()
+            .instrument(span)
     };
-    context.resources.run_tasks(stop, on_change, new_task).await;
+    resources.run_tasks(stop, on_change, new_task).await;
 }

@@ -15,12 +15,13 @@ use super::context::AggregationContext;
 use crate::member::PublishedMember;
 use crate::memory::{CacheUser, Caches, UsedAccount};
 use crate::prometheus::EndpointAnswers;
+use crate::served::ServedName;
 
 pub(super) struct OpenPlan {
     pub(super) reconciler: Arc<Reconciler>,
     pub(super) answers: Arc<EndpointAnswers>,
     pub(super) generation: i64,
-    aggregation: String,
+    name: ServedName,
     /// The members at the time when the stores were opened.
     members: BTreeMap<String, PublishedMember>,
     /// What fills each dynamic source.
@@ -33,23 +34,23 @@ pub(super) struct OpenPlan {
 impl OpenPlan {
     /// Opens the stores, which notify `progress` when the Aggregation's status may have changed.
     pub(super) fn new(
-        aggregation: &str,
+        name: &ServedName,
         plan: Arc<Plan>,
         generation: i64,
         context: &AggregationContext,
         progress: Arc<Notify>,
     ) -> Self {
-        Self::open(aggregation, (plan, generation), context, progress, None)
+        Self::open(name, (plan, generation), context, progress, None)
     }
 
     /// Opens the same plan over the present members. Members that are unchanged keep their stores.
     pub(super) fn reopen(&self, context: &AggregationContext) -> Self {
         let plan = (self.reconciler.plan().clone(), self.generation);
-        Self::open(&self.aggregation, plan, context, self.progress.clone(), Some(self))
+        Self::open(&self.name, plan, context, self.progress.clone(), Some(self))
     }
 
     fn open(
-        aggregation: &str,
+        name: &ServedName,
         (plan, generation): (Arc<Plan>, i64),
         context: &AggregationContext,
         progress: Arc<Notify>,
@@ -88,12 +89,11 @@ impl OpenPlan {
         let limit = &context.cache_limit;
         let reconciler = reconciler.with_answers(answers.clone());
         let reconciler = Arc::new(reconciler.with_account(limit.budget.account()));
-        let (user, accounted) =
-            (CacheUser::Aggregation(aggregation.to_owned()), reconciler.clone());
+        let (user, accounted) = (CacheUser::Served(name.clone()), reconciler.clone());
         Self {
             caches: limit.add(user, progress.clone(), move || accounts(&accounted)),
             _subscriptions: subscribe(&reconciler, &progress),
-            aggregation: aggregation.to_owned(),
+            name: name.clone(),
             reconciler,
             answers,
             generation,

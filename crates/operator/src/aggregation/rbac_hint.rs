@@ -1,4 +1,4 @@
-//! Appends the command that grants a missing permission to an Aggregation's status messages.
+//! Appends the command that grants a missing permission to the messages in a status.
 //!
 //! The hint is derived from the whole error and is appended after the message has been truncated,
 //! so a long name cannot push it out.
@@ -8,19 +8,22 @@ use tributary_cache::{Phase, View};
 use tributary_reconcile::{Failure, Reason, Reconcile};
 
 use super::status::Observed;
+use crate::served::{ServedKind, ServedName};
 
 /// The service account that `tributary rbac` binds roles to by default.
 const DEFAULT_ACCOUNT: &str = "tributary-system:tributary";
 
 /// Appends the hint to each message that reports a request which RBAC denied.
-pub(super) fn append(status: &mut AggregationStatus, aggregation: &str, observed: &Observed) {
-    let hint_for = |failure: &Failure| {
+pub(super) fn append(status: &mut AggregationStatus, name: &ServedName, observed: &Observed) {
+    let hint_for = |failure: &Failure| match failure.reason {
+        Reason::ChildRefused | Reason::WriteFailed if name.kind == ServedKind::Controller => {
+            hint_for_child(name, &failure.message)
+        }
+        Reason::WatchFailed | Reason::WriteFailed | Reason::CleanupFailed => {
+            hint(name, &failure.message, None)
+        }
         // Any other message may hold a plugin's text, which could name an account of its choosing.
-        let is_request = matches!(
-            failure.reason,
-            Reason::WatchFailed | Reason::WriteFailed | Reason::CleanupFailed
-        );
-        is_request.then(|| hint(aggregation, &failure.message, None)).flatten()
+        _ => None,
     };
     let errors = observed.report.iter().flat_map(|report| &report.errors);
     let failures = errors.map(|(_, failure)| failure);
@@ -37,7 +40,7 @@ pub(super) fn append(status: &mut AggregationStatus, aggregation: &str, observed
     let Some(reconciler) = observed.reconciler else { return };
     let append_to_watch = |watch: &mut WatchStatus, view: &View| {
         if let (Phase::Failing(cause), Some(message)) = (view.phase(), &mut watch.message) {
-            message.extend(hint(aggregation, &cause, watch.cluster.as_deref()));
+            message.extend(hint(name, &cause, watch.cluster.as_deref()));
         }
     };
     if let Some(watch) = &mut status.parent {
@@ -49,12 +52,12 @@ pub(super) fn append(status: &mut AggregationStatus, aggregation: &str, observed
     // One command grants all that a source lacks, so only its first such kind gets the hint.
     for WatchStatus { skipped, cluster, .. } in &mut status.sources {
         if let Some(kind) = skipped.iter_mut().find(|kind| kind.reason == "Forbidden") {
-            kind.message.extend(hint(aggregation, &kind.message, cluster.as_deref()));
+            kind.message.extend(hint(name, &kind.message, cluster.as_deref()));
         }
     }
 }
 
-fn hint(aggregation: &str, error: &str, member: Option<&str>) -> Option<String> {
+fn hint(name: &ServedName, error: &str, member: Option<&str>) -> Option<String> {
     let user = denied_user(error)?;
     // The name will be pasted into a shell, and a member's API server is not trusted.
     let is_safe = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.:".contains(c);
@@ -73,10 +76,28 @@ fn hint(aggregation: &str, error: &str, member: Option<&str>) -> Option<String> 
         ),
         None => Default::default(),
     };
+    let get = get_command(name);
     Some(format!(
-        "; to grant it{binding}{note}: kubectl get aggregation {aggregation} -o yaml | \
-         tributary rbac -f -{scope}{flag}{context} | kubectl{context} apply -f -"
+        "; to grant it{binding}{note}: {get} | tributary rbac -f -{scope}{flag}{context} | \
+         kubectl{context} apply -f -"
     ))
+}
+
+/// The denied user never becomes `--service-account`, which would give it the operator's roles. It may
+/// be the impersonated account, or be made up by a plugin, whose name for a child is in the message.
+fn hint_for_child(name: &ServedName, error: &str) -> Option<String> {
+    let account = denied_user(error)?.strip_prefix("system:serviceaccount:");
+    let note = if account == Some(DEFAULT_ACCOUNT) {
+        String::new()
+    } else {
+        format!(" (add --service-account unless the operator runs as {DEFAULT_ACCOUNT})")
+    };
+    let get = get_command(name);
+    Some(format!("; to grant it{note}: {get} | tributary rbac -f - | kubectl apply -f -"))
+}
+
+fn get_command(ServedName { kind, name }: &ServedName) -> String {
+    format!("kubectl get {} {name} -o yaml", kind.lowercase())
 }
 
 /// Returns the user whom the authorizer denied. Admission answers 403 too, but no role would help
@@ -103,7 +124,12 @@ mod tests {
     fn the_command_names_the_denied_account_unless_it_is_the_default() {
         let command = |user, member| {
             let error = format!("source pods: cannot list pods: {}", forbidden(user));
-            hint("a", &error, member).unwrap().split_once(" -o yaml | ").unwrap().1.to_owned()
+            hint(&ServedKind::Aggregation.named("a"), &error, member)
+                .unwrap()
+                .split_once(" -o yaml | ")
+                .unwrap()
+                .1
+                .to_owned()
         };
         let plain = "tributary rbac -f - | kubectl apply -f -";
         assert_eq!(command("system:serviceaccount:tributary-system:tributary", None), plain);
@@ -117,6 +143,14 @@ mod tests {
     }
 
     #[test]
+    fn the_account_that_was_denied_a_child_does_not_get_the_operators_roles() {
+        let error = format!("cannot create Pod a/b: {}", forbidden("system:serviceaccount:x:y"));
+        let hint = hint_for_child(&ServedKind::Controller.named("a"), &error).unwrap();
+        let command = "kubectl get controller a -o yaml | tributary rbac -f - | kubectl apply -f -";
+        assert!(hint.ends_with(command) && !hint.contains("x:y"), "{hint}");
+    }
+
+    #[test]
     fn a_denial_that_is_only_quoted_gets_no_command() {
         let quoted = forbidden("system:serviceaccount:x:y");
         for answer in [
@@ -124,7 +158,14 @@ mod tests {
             "403 Forbidden: admission webhook \"a\" denied the request: cannot list pods",
             "403 Forbidden: apps \"a\" is forbidden: ValidatingAdmissionPolicy 'p' denied request",
         ] {
-            assert_eq!(hint("a", &format!("cannot patch apps: {answer}: {quoted}"), None), None);
+            assert_eq!(
+                hint(
+                    &ServedKind::Aggregation.named("a"),
+                    &format!("cannot patch apps: {answer}: {quoted}"),
+                    None
+                ),
+                None
+            );
         }
     }
 }

@@ -11,6 +11,7 @@ use tributary_reconcile::Reason;
 use super::rbac_hint;
 use super::status::Observed;
 use crate::resources::{Object, Resources};
+use crate::served::ServedName;
 
 const MIN_WRITE_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
@@ -19,6 +20,7 @@ const DEBOUNCE: Duration = Duration::from_millis(50);
 const QUIET_SYNC: Duration = Duration::from_secs(30);
 
 pub(super) struct StatusUpdater {
+    name: ServedName,
     next_write: Instant,
     /// When to update again even if nothing happens.
     requeue_at: Option<Instant>,
@@ -29,8 +31,9 @@ pub(super) struct StatusUpdater {
 }
 
 impl StatusUpdater {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(name: ServedName) -> Self {
         Self {
+            name,
             next_write: Instant::now(),
             requeue_at: None,
             syncing_since: None,
@@ -80,7 +83,7 @@ impl StatusUpdater {
             return;
         }
         let mut status = observed.status(&readiness, &stored, generation);
-        rbac_hint::append(&mut status, object.key.name(), &observed);
+        rbac_hint::append(&mut status, &self.name, &observed);
         match resources.set_status(object, &status).await {
             Ok(false) => {}
             Ok(true) => {
@@ -88,7 +91,8 @@ impl StatusUpdater {
                 self.next_write = Instant::now() + MIN_WRITE_INTERVAL;
             }
             Err(error) => {
-                tracing::warn!(aggregation = %object.key, "{error}");
+                let (aggregation, controller) = self.name.log_fields();
+                tracing::warn!(aggregation, controller, "{error}");
                 self.next_write = Instant::now() + self.backoff.next(MAX_RETRY_DELAY);
                 self.requeue_at = Some(self.next_write);
             }

@@ -9,12 +9,13 @@ use tributary_client::Key;
 use tributary_reconcile::Parent;
 use tributary_runtime::ControllerMetrics;
 
-use super::{Labels, Page, gauge, with_label};
+use super::{Labels, Page, family, gauge, with_label};
 use crate::metrics::Metrics;
+use crate::served::ServedKind;
 
 /// As in kube-state-metrics, a condition has a series for each of these, and one of them is 1.
 const STATUSES: [&str; 3] = ["True", "False", "Unknown"];
-/// The most series of conditions for one Aggregation, and for one namespace's Rollups.
+/// The most series of conditions for one Aggregation or Controller, and for one namespace's Rollups.
 const MAX_PARENT_SERIES: usize = 30_000;
 const MAX_ROLLUP_SERIES: usize = 3_000;
 /// The limit of Kubernetes' `metav1.Condition`. A plugin may choose any type, and a page with long
@@ -23,7 +24,7 @@ const MAX_TYPE_BYTES: usize = 316;
 
 /// The parents of one controller that get series, and how many do not.
 struct Reported {
-    /// The Aggregation's name, or the Rollups' namespace.
+    /// The name of the Aggregation or the Controller, or the Rollups' namespace.
     name: String,
     parents: Vec<ReportedParent>,
     omitted: usize,
@@ -38,24 +39,34 @@ struct ReportedParent {
 }
 
 pub(super) fn add(page: &mut Page, metrics: &Metrics) -> fmt::Result {
-    add_parents(page, metrics)?;
+    for kind in ServedKind::ALL {
+        add_parents(page, metrics, kind)?;
+    }
     add_rollups(page, metrics)
 }
 
-fn add_parents(page: &mut Page, metrics: &Metrics) -> fmt::Result {
-    let mut served = metrics.aggregations.in_use();
+fn add_parents(page: &mut Page, metrics: &Metrics, kind: ServedKind) -> fmt::Result {
+    let mut served = metrics.served(kind).in_use();
     served.retain(|(_, metrics)| metrics.summary.lock().is_some());
-    let aggregations: Vec<_> = served
+    let reported: Vec<_> = served
         .into_iter()
         .filter_map(|(name, one)| Reported::new(name, &one, MAX_PARENT_SERIES))
         .collect();
-    let series = aggregations.iter().flat_map(|Reported { name, parents, .. }| {
-        parents.iter().flat_map(|parent| parent.series(vec![("aggregation", name)]))
+    let series = reported.iter().flat_map(|Reported { name, parents, .. }| {
+        parents.iter().flat_map(|parent| parent.series(vec![(kind.lowercase(), name)]))
     });
-    page.add("parent_condition", "Whether an owned condition has this status", series)?;
+    page.add(
+        &family(kind, "parent_condition"),
+        "Whether an owned condition has this status",
+        series,
+    )?;
     let omitted =
-        aggregations.iter().map(|one| (vec![("aggregation", &*one.name)], gauge(one.omitted)));
-    page.add("unreported_parents", "Parents that are past the cap on series", omitted)
+        reported.iter().map(|one| (vec![(kind.lowercase(), &*one.name)], gauge(one.omitted)));
+    page.add(
+        &family(kind, "unreported_parents"),
+        "Parents that are past the cap on series",
+        omitted,
+    )
 }
 
 fn add_rollups(page: &mut Page, metrics: &Metrics) -> fmt::Result {

@@ -8,18 +8,18 @@ use std::sync::Arc;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::TypedMetric;
-use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::gauge::ConstGauge;
 use serde_json::Value;
-use tributary_api::GROUP;
 use tributary_cache::Usage;
-use tributary_client::Kind;
 use tributary_reconcile::LOCAL;
-use tributary_runtime::LeaderState;
+use tributary_runtime::{ChildAction, LeaderState, Writes};
 
 use crate::aggregation::AggregationContext;
 use crate::member::MemberContext;
 use crate::plugin::PluginContext;
+use crate::resources::is_optional;
+use crate::served::ServedKind;
 
 /// Reads the operator's state at each scrape.
 pub(crate) struct OperatorCollector {
@@ -42,7 +42,9 @@ impl Collector for OperatorCollector {
         self.process(&mut page)?;
         self.cache(&mut page)?;
         self.plugins(&mut page)?;
-        self.aggregations(&mut page)?;
+        for kind in ServedKind::ALL {
+            self.served(&mut page, kind)?;
+        }
         conditions::add(&mut page, &self.aggregations.metrics)
     }
 }
@@ -92,10 +94,14 @@ impl OperatorCollector {
         page.add("cache_memory_bytes", "Memory that all caches take", [(vec![], used)])?;
         page.add("cache_memory_limit_bytes", "Memory that they may take", [(vec![], max)])?;
         let usage: Vec<_> = limit.usage().collect();
-        let usage = usage.iter().filter_map(|(user, used)| {
-            Some((vec![("aggregation", user.aggregation()?)], gauge(*used)))
-        });
-        page.add("aggregation_cache_memory_bytes", "Memory of the caches that it uses", usage)?;
+        for kind in ServedKind::ALL {
+            let usage = usage.iter().filter_map(|(user, used)| {
+                let user = user.served().filter(|user| user.kind == kind)?;
+                Some((vec![(kind.lowercase(), &*user.name)], gauge(*used)))
+            });
+            let name = format!("{}_cache_memory_bytes", kind.lowercase());
+            page.add(&name, "Memory of the caches that it uses", usage)?;
+        }
 
         let restarts = rows().flat_map(|(labels, Usage { activity, .. })| {
             [
@@ -149,49 +155,78 @@ impl OperatorCollector {
         page.add("plugin_ready", "Whether the Plugin's status says so", ready)
     }
 
-    fn aggregations(&self, page: &mut Page) -> fmt::Result {
-        let in_use = self.aggregations.metrics.aggregations.in_use();
+    fn served(&self, page: &mut Page, kind: ServedKind) -> fmt::Result {
+        let in_use = self.aggregations.metrics.served(kind).in_use();
         let served: Vec<_> = in_use
             .iter()
             .filter_map(|(name, metrics)| {
-                Some((vec![("aggregation", &**name)], metrics, (*metrics.summary.lock())?))
+                Some((vec![(kind.lowercase(), &**name)], metrics, (*metrics.summary.lock())?))
             })
             .collect();
         let rows = || served.iter().cloned();
 
         let ready =
             rows().filter_map(|(labels, _, summary)| Some((labels, gauge(summary.ready?.into()))));
-        page.add("aggregation_ready", "Whether every parent is being kept up to date", ready)?;
+        let name = format!("{}_ready", kind.lowercase());
+        page.add(&name, "Whether every parent is being kept up to date", ready)?;
         let parents = rows().map(|(labels, _, summary)| (labels, gauge(summary.parents)));
-        page.add("parents", "Parents that the Aggregation selects", parents)?;
+        let help = format!("Parents that the {} selects", kind.name());
+        page.add(&family(kind, "parents"), &help, parents)?;
         let failing = rows().map(|(labels, _, summary)| (labels, gauge(summary.failing)));
-        page.add("failing_parents", "Parents that cannot be computed or written", failing)?;
+        page.add(
+            &family(kind, "failing_parents"),
+            "Parents that cannot be computed or written",
+            failing,
+        )?;
         let depths = rows().map(|(labels, metrics, _)| (labels, metrics.queue_depth.clone()));
-        page.add("queue_depth", "Parents with a change that has not been looked at", depths)?;
-        let writes = rows().flat_map(|(labels, metrics, _)| {
-            let writes = &metrics.writes;
-            let outcomes = [
-                ("written", &writes.written),
-                ("raced", &writes.raced),
-                ("refused", &writes.refused),
-                ("unknown", &writes.unknown),
-            ];
-            outcomes.map(move |(outcome, count)| {
-                (with_label(&labels, "outcome", outcome), count.clone())
-            })
-        });
-        page.add("writes", "Patches sent to parents", writes)?;
+        page.add(
+            &family(kind, "queue_depth"),
+            "Parents with a change that has not been looked at",
+            depths,
+        )?;
+        let writes = rows().flat_map(|(labels, metrics, _)| by_outcome(&labels, &metrics.writes));
+        page.add(&family(kind, "writes"), "Patches sent to parents", writes)?;
         let delays = rows().map(|(labels, metrics, _)| (labels, metrics.status_delay.clone()));
-        page.add("status_delay_seconds", "From an event to the write that answers it", delays)?;
+        page.add(
+            &family(kind, "status_delay_seconds"),
+            "From an event to the write that answers it",
+            delays,
+        )?;
         let waits = rows().map(|(labels, metrics, _)| (labels, metrics.request_wait.clone()));
-        page.add("request_wait_seconds", "How long the limits held requests back", waits)
+        page.add(
+            &family(kind, "request_wait_seconds"),
+            "How long the limits held requests back",
+            waits,
+        )?;
+        if kind == ServedKind::Controller {
+            let writes = rows().flat_map(|(labels, metrics, _)| {
+                ChildAction::ALL.into_iter().flat_map(move |action| {
+                    let labels = with_label(&labels, "action", action.name());
+                    by_outcome(&labels, metrics.child_writes.of(action))
+                })
+            });
+            page.add("child_writes", "Requests that create, change or delete a child", writes)?;
+        }
+        Ok(())
     }
 }
 
-/// Whether the operator runs as it should without the right to list this kind. Roles from before
-/// these kinds existed do not grant it.
-fn is_optional(kind: &Kind) -> bool {
-    kind.group() == GROUP && matches!(&*kind.kind, "HealthRule" | "Rollup")
+/// Controllers have families of their own, so that a sum over Aggregations counts nothing else.
+fn family(kind: ServedKind, name: &str) -> String {
+    match kind {
+        ServedKind::Aggregation => name.to_owned(),
+        ServedKind::Controller => format!("controller_{name}"),
+    }
+}
+
+fn by_outcome<'a>(labels: &Labels<'a>, writes: &Writes) -> [(Labels<'a>, Counter); 4] {
+    let outcomes = [
+        ("written", &writes.written),
+        ("raced", &writes.raced),
+        ("refused", &writes.refused),
+        ("unknown", &writes.unknown),
+    ];
+    outcomes.map(|(outcome, count)| (with_label(labels, "outcome", outcome), count.clone()))
 }
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;

@@ -6,10 +6,12 @@ use tokio::sync::Notify;
 use tributary_cache::{Account, View};
 use tributary_reconcile::{DynamicView, Failure, Reason, WatchKey};
 
+use crate::served::ServedName;
+
 /// Whoever has caches.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum CacheUser {
-    Aggregation(String),
+    Served(ServedName),
     /// The Rollups of one namespace, or with `None` what all Rollups share.
     Rollups(Option<String>),
 }
@@ -30,16 +32,16 @@ pub(crate) struct UsedAccount {
 }
 
 impl CacheUser {
-    pub(crate) fn aggregation(&self) -> Option<&str> {
+    pub(crate) fn served(&self) -> Option<&ServedName> {
         match self {
-            Self::Aggregation(name) => Some(name),
+            Self::Served(name) => Some(name),
             Self::Rollups(_) => None,
         }
     }
 
     pub(super) fn namespace(&self) -> Option<&str> {
         match self {
-            Self::Aggregation(_) => None,
+            Self::Served(_) => None,
             Self::Rollups(namespace) => namespace.as_deref(),
         }
     }

@@ -19,6 +19,7 @@ use tributary_sandbox::{Bytes, release_free_memory};
 
 pub(crate) use self::caches::{CacheUser, Caches, UsedAccount};
 use self::choice::{Baselines, choose};
+use crate::served::ServedName;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// For this long, a stopped account's memory counts as freed, so that no other is stopped for it.
@@ -116,7 +117,7 @@ impl CacheLimit {
         let (user, account) = choose(measured.collect(), self.budget.limit())?;
 
         // A new spec goes before the one that runs, as far as its accounts are its own.
-        let (Some(_), [.., _, candidate]) = (user.aggregation(), &by_user[user][..]) else {
+        let (Some(_), [.., _, candidate]) = (user.served(), &by_user[user][..]) else {
             return Some((user.clone(), account));
         };
         let mut others = self.all();
@@ -130,10 +131,12 @@ impl CacheLimit {
     /// The cause has no figure that varies, because it is written to every parent.
     fn stop(&self, user: &CacheUser, account: &Account) {
         let (used, limit) = (rounded(account.used()), rounded(self.budget.limit()));
-        let (aggregation, namespace) = (user.aggregation(), user.namespace());
+        let (aggregation, controller) =
+            user.served().map(ServedName::log_fields).unwrap_or_default();
         tracing::warn!(
             aggregation,
-            namespace,
+            controller,
+            namespace = user.namespace(),
             "stopping a cache of {used}: --max-cache-memory is {limit}"
         );
         let cause = format!(

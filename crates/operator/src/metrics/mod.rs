@@ -1,4 +1,4 @@
-//! Holds the metrics of Aggregations and plugins.
+//! Holds the metrics of Aggregations, Controllers, Rollups and plugins.
 //!
 //! Whatever is measured owns its metrics, and a scrape visits those that are still owned. So a
 //! series ends when its subject does, and labels name only the resources that are in use.
@@ -14,11 +14,13 @@ use tributary_reconcile::PluginName;
 use tributary_runtime::ControllerMetrics;
 
 pub(crate) use self::plugin::PluginMetrics;
+use crate::served::ServedKind;
 
 /// The metrics that do not belong to a cache.
 #[derive(Default)]
 pub(crate) struct Metrics {
-    pub(crate) aggregations: MetricsByName<ControllerMetrics>,
+    aggregations: MetricsByName<ControllerMetrics>,
+    controllers: MetricsByName<ControllerMetrics>,
     /// By namespace.
     pub(crate) rollups: MetricsByName<ControllerMetrics>,
     pub(crate) plugins: MetricsByName<PluginMetrics>,
@@ -27,6 +29,13 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
+    pub(crate) fn served(&self, kind: ServedKind) -> &MetricsByName<ControllerMetrics> {
+        match kind {
+            ServedKind::Aggregation => &self.aggregations,
+            ServedKind::Controller => &self.controllers,
+        }
+    }
+
     /// No resource's name has a slash, so a built-in is never mistaken for a Plugin.
     pub(crate) fn plugin(&self, name: &PluginName) -> Arc<PluginMetrics> {
         match name {

@@ -9,6 +9,7 @@ use tributary_runtime::{LoadError, UnpackError};
 
 use crate::namespace::ObjectError;
 use crate::resources::SpecError;
+use crate::served::ServedName;
 
 /// Why the component that a Plugin's spec names is not in use.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -60,13 +61,13 @@ pub(crate) enum PluginError {
     HeldBack(#[from] Incompatible),
 }
 
-/// A new component fails the `check` of Aggregations that the active one passes.
+/// A new component fails the `check` of Aggregations or Controllers that the active one passes.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("the new component would break Aggregation {aggregation}{}: {cause}", and_more(*others))]
+#[error("the new component would break {user}{}: {cause}", and_more(*others))]
 pub(crate) struct Incompatible {
-    pub(super) aggregation: String,
+    pub(super) user: ServedName,
     pub(super) cause: String,
-    /// How many other Aggregations it would break.
+    /// How many others it would break.
     pub(super) others: usize,
     /// A `check` can miss its deadline on a busy machine, so such a failure is not final.
     pub(super) is_retryable: bool,

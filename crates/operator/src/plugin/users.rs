@@ -1,6 +1,6 @@
-//! Checks a Plugin's new component against the Aggregations that use it.
+//! Checks a Plugin's new component against the Aggregations and Controllers that use it.
 //!
-//! The check needs only their specs, so it covers the Aggregations of other shards too.
+//! The check needs only their specs, so it covers those of other shards too.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,15 +12,16 @@ use tributary_runtime::Sandboxed;
 
 use super::error::Incompatible;
 use crate::resources::Object;
+use crate::served::{ServedKind, ServedName};
 
 /// The active component gets several tries, so that one missed deadline does not make a working
 /// Aggregation look broken already.
 const ACTIVE_CHECK_TRIES: usize = 3;
 
-/// Every Aggregation by name, once they have been listed.
-type Listed = Option<BTreeMap<String, User>>;
+/// The objects of each kind that has been listed, by name.
+type Listed = BTreeMap<ServedKind, BTreeMap<String, User>>;
 
-/// Every Aggregation's rules. Subscribers are notified when a spec changes, but not a status.
+/// Every user's rules. Subscribers are notified when a spec changes, but not a status.
 #[derive(Clone, Default)]
 pub(crate) struct PluginUsers(watch::Sender<Listed>);
 
@@ -33,23 +34,23 @@ pub(super) struct User {
 }
 
 impl PluginUsers {
-    pub(crate) fn sync(&self, entries: &[Entry]) {
+    pub(crate) fn sync(&self, kind: ServedKind, entries: &[Entry]) {
         self.0.send_if_modified(|listed| {
-            let mut modified = listed.is_none();
-            let mut previous = listed.take().unwrap_or_default();
+            let mut modified = !listed.contains_key(&kind);
+            let mut previous = listed.remove(&kind).unwrap_or_default();
             let user = |entry: &Entry| {
                 let name = entry.key().name();
                 let user = match previous.remove(name) {
                     Some(known) if known.entry == *entry => known,
                     known => {
-                        let user = User::new(entry);
+                        let user = User::new(kind, entry);
                         modified |= known.is_none_or(|known| known.version != user.version);
                         user
                     }
                 };
                 (name.to_owned(), user)
             };
-            *listed = Some(entries.iter().map(user).collect());
+            listed.insert(kind, entries.iter().map(user).collect());
             modified || !previous.is_empty()
         });
     }
@@ -60,19 +61,19 @@ impl PluginUsers {
 }
 
 impl User {
-    fn new(entry: &Entry) -> Self {
+    fn new(kind: ServedKind, entry: &Entry) -> Self {
         let object = Object::new(entry);
-        let rules = object.spec().ok().and_then(|spec| Rules::new(&spec).ok()).map(Arc::new);
+        let rules = kind.rules(&object).ok().map(Arc::new);
         Self { entry: entry.clone(), version: (object.uid.clone(), object.generation()), rules }
     }
 }
 
-/// One Plugin's view of the Aggregations.
+/// One Plugin's view of the Aggregations and Controllers.
 pub(super) struct UsersWatch(watch::Receiver<Listed>);
 
 impl UsersWatch {
     pub(super) fn is_listed(&self) -> bool {
-        self.0.borrow().is_some()
+        self.0.borrow().len() == ServedKind::ALL.len()
     }
 
     /// Waits until a spec has changed since the last check.
@@ -82,7 +83,7 @@ impl UsersWatch {
         }
     }
 
-    /// Calls the candidate's `check` for each use of the Plugin. An Aggregation that also fails
+    /// Calls the candidate's `check` for each use of the Plugin. A user that also fails
     /// with the active component is ignored, because the candidate cannot break it.
     pub(super) async fn check(
         &mut self,
@@ -105,14 +106,14 @@ impl UsersWatch {
                 failures.extend(failure.await.map(|failure| (name, failure)));
             }
             let Some((name, first)) = failures.first() else {
-                // An Aggregation that was created or edited meanwhile must be checked too.
+                // A user that was created or edited meanwhile must be checked too.
                 if self.0.has_changed().unwrap_or_default() {
                     continue;
                 }
                 return Ok(());
             };
             return Err(Incompatible {
-                aggregation: name.clone(),
+                user: name.clone(),
                 cause: first.to_string(),
                 others: failures.len() - 1,
                 is_retryable: failures
@@ -122,10 +123,11 @@ impl UsersWatch {
         }
     }
 
-    fn users_of(&mut self, plugin: &PluginName) -> Vec<(String, Arc<Rules>)> {
+    fn users_of(&mut self, plugin: &PluginName) -> Vec<(ServedName, Arc<Rules>)> {
         let listed = self.0.borrow_and_update();
-        let all = listed.iter().flatten();
-        let valid = all.filter_map(|(name, user)| Some((name.clone(), user.rules.clone()?)));
+        let valid = listed.iter().flat_map(|(kind, users)| {
+            users.iter().filter_map(|(name, user)| Some((kind.named(name), user.rules.clone()?)))
+        });
         valid.filter(|(_, rules)| rules.plugins().any(|used| used == plugin)).collect()
     }
 }

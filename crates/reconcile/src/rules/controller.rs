@@ -60,6 +60,18 @@ impl ChildRules {
 }
 
 impl ControllerRules {
+    fn new(name: &str, spec: &ControllerSpec, children: Vec<ChildRules>) -> Result<Self, Invalid> {
+        let config = Map::from_iter([("unrecognized".to_owned(), json!("Unknown"))]);
+        let health = PluginRef { builtin: Some(HEALTH.into()), name: None, config, limits: None };
+        Ok(Self {
+            children,
+            service_account: spec.service_account.clone(),
+            finalizer: spec.finalize.then(|| Self::finalizer_of(name)),
+            max_deletions: spec.max_deletions.unwrap_or(MAX_DELETIONS) as usize,
+            health: PluginUse::new(&health, "spec.children".to_owned())?,
+        })
+    }
+
     /// The finalizer that the Controller with this name puts on its parents.
     pub fn finalizer_of(controller: &str) -> String {
         format!("controller.tributary.dev/{controller}")
@@ -96,18 +108,16 @@ impl Rules {
             }
             Ok(rules)
         });
-        let config = Map::from_iter([("unrecognized".to_owned(), json!("Unknown"))]);
-        let health = PluginRef { builtin: Some(HEALTH.into()), name: None, config, limits: None };
-        let controller = ControllerRules {
-            children: children.collect::<Result<_, _>>()?,
-            service_account: spec.service_account.clone(),
-            finalizer: spec.finalize.then(|| ControllerRules::finalizer_of(name)),
-            max_deletions: spec.max_deletions.unwrap_or(MAX_DELETIONS) as usize,
-            health: PluginUse::new(&health, "spec.children".to_owned())?,
-        };
+        let controller = ControllerRules::new(name, spec, children.collect::<Result<_, _>>()?)?;
         let ownership = spec.status.as_ref().map_or(Ok(Ownership::default()), Ownership::new);
         let rules = Self::with_sources(&spec.shared_fields(), sources, ownership)?;
         Ok(Self { controller: Some(controller), ..rules })
+    }
+
+    /// Does for a Controller what [`conditions_only`](Self::conditions_only) does for an Aggregation.
+    pub fn conditions_of_controller(name: &str, spec: &ControllerSpec) -> Option<Self> {
+        let controller = ControllerRules::new(name, spec, Vec::new()).ok()?;
+        Some(Self { controller: Some(controller), ..Self::conditions_only(spec.shared_fields())? })
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Context;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use tributary_api::{AggregationSpec, GROUP, KINDS};
+use tributary_api::{AggregationSpec, ControllerSpec, GROUP, KINDS};
 use tributary_client::Kind;
 use tributary_manifests::{Document, Error};
 use tributary_reconcile::{Invalid, PluginName, Rules};
@@ -26,10 +26,59 @@ struct Manifest<Spec> {
     status: Option<IgnoredAny>,
 }
 
-/// An Aggregation whose spec is valid.
-pub(crate) struct Validated<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) document: &'a Document,
+/// The kinds whose resources compute parents with a plugin.
+pub(crate) const WITH_PARENTS: [&str; 2] = ["Aggregation", "Controller"];
+
+/// An Aggregation or a Controller, as it is written.
+#[derive(Clone)]
+pub(crate) struct Definition {
+    pub(crate) name: String,
+    pub(crate) document: Document,
+    /// The fields that both kinds have.
+    pub(crate) spec: AggregationSpec,
+    /// A Controller's further fields.
+    controller: Option<ControllerSpec>,
+}
+
+impl Definition {
+    /// Parses the Aggregations and then the Controllers, each in the order of their names.
+    pub(crate) fn all(documents: &[Document]) -> Result<Vec<Self>, Error> {
+        let new = |name: &str, document: &Document, spec, controller| Self {
+            name: name.to_owned(),
+            document: document.clone(),
+            spec,
+            controller,
+        };
+        let mut all = Vec::new();
+        for (name, (document, spec)) in by_name(documents, "Aggregation")? {
+            all.push(new(name, document, spec, None));
+        }
+        for (name, (document, spec)) in by_name::<ControllerSpec>(documents, "Controller")? {
+            all.push(new(name, document, spec.shared_fields(), Some(spec)));
+        }
+        Ok(all)
+    }
+
+    /// Validates the spec, with any change that was made to its parent, sources or plugin.
+    pub(crate) fn rules(&self) -> Result<Rules, Error> {
+        let rules = match self.controller.clone() {
+            None => Rules::new(&self.spec),
+            Some(rest) => {
+                let AggregationSpec { parent, sources, plugin, .. } = self.spec.clone();
+                Rules::of_controller(
+                    &self.name,
+                    &ControllerSpec { parent, sources, plugin, ..rest },
+                )
+            }
+        };
+        rules.map_err(locate(&self.document))
+    }
+}
+
+/// An Aggregation or a Controller whose spec is valid.
+pub(crate) struct Validated {
+    pub(crate) name: String,
+    pub(crate) document: Document,
     pub(crate) rules: Rules,
 }
 
@@ -38,19 +87,24 @@ pub(crate) fn own_kind(kind: &str) -> Kind {
     Kind { api_version: format!("{GROUP}/v1alpha1"), kind: kind.to_owned() }
 }
 
-/// Validates every Aggregation, and returns them oldest first.
-pub(crate) fn validate(documents: &[Document]) -> anyhow::Result<Vec<Validated<'_>>> {
+/// Names one of Tributary's resources, such as `Controller webapp`.
+pub(crate) fn title(document: &Document) -> String {
+    format!("{} {}", document.kind(), document.name().unwrap_or_default())
+}
+
+/// Validates every Aggregation and Controller, and returns them oldest first.
+pub(crate) fn validate(documents: &[Document]) -> anyhow::Result<Vec<Validated>> {
     documents.iter().try_for_each(check_type)?;
-    let mut aggregations = Vec::new();
-    for (name, (document, spec)) in by_name::<AggregationSpec>(documents, "Aggregation")? {
-        if spec.suspend {
-            say!("note: Aggregation {name} is suspended, but is evaluated");
+    let mut validated = Vec::new();
+    for definition in Definition::all(documents)? {
+        if definition.spec.suspend {
+            say!("note: {} is suspended, but is evaluated", title(&definition.document));
         }
-        let rules = Rules::new(&spec).map_err(locate(document))?;
-        aggregations.push(Validated { name, document, rules });
+        let rules = definition.rules()?;
+        validated.push(Validated { name: definition.name, document: definition.document, rules });
     }
-    aggregations.sort_by_cached_key(|aggregation| creation_order(aggregation.document));
-    Ok(aggregations)
+    validated.sort_by_cached_key(|one| creation_order(&one.document));
+    Ok(validated)
 }
 
 /// The error for an input that has none of these `kinds`, such as `Aggregation or Rollup`.
@@ -59,11 +113,10 @@ pub(crate) fn none_of(kinds: &str) -> BadInput {
     BadInput(format!("the input has no {kinds}; {hint}"))
 }
 
-/// Validates a single Aggregation, so that an invalid one does not affect the others.
-pub(crate) fn rules(aggregation: &Document) -> anyhow::Result<Rules> {
-    let mut specs = by_name::<AggregationSpec>(std::slice::from_ref(aggregation), "Aggregation")?;
-    let (_, (_, spec)) = specs.pop_first().context("it is no Aggregation")?;
-    Ok(Rules::new(&spec).map_err(locate(aggregation))?)
+/// Validates a single Aggregation or Controller, so that an invalid one does not affect the others.
+pub(crate) fn rules(document: &Document) -> anyhow::Result<Rules> {
+    let definition = Definition::all(std::slice::from_ref(document))?.pop();
+    Ok(definition.context("it is no Aggregation or Controller")?.rules()?)
 }
 
 /// Returns a key that sorts Aggregations oldest first, which is the order in which they get to own
@@ -77,10 +130,10 @@ pub(crate) fn creation_order(aggregation: &Document) -> impl Ord + use<> {
 /// cluster no longer has that spec, which may claim any field of any kind.
 pub(crate) fn unknown_claim(aggregation: &Document) -> Option<String> {
     let applied = aggregation.value["status"]["appliedGeneration"].as_i64()?;
-    let name = aggregation.name()?;
+    let title = title(aggregation);
     (aggregation.value["metadata"]["generation"] != applied).then(|| {
         format!(
-            "Aggregation {name} still runs its earlier generation {applied}, whose spec cannot be \
+            "{title} still runs its earlier generation {applied}, whose spec cannot be \
              read, so conflicts with it go unchecked"
         )
     })

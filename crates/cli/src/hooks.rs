@@ -18,6 +18,9 @@ pub(crate) trait Hook: Send + Sync + Sized + 'static {
     /// Follows `after_call` for a `check` that succeeded.
     fn after_check(&self, _: &Subject, _: &mut Needs) {}
 
+    /// Follows `after_call` for a `reconcile` that succeeded.
+    fn after_reconcile(&self, _: &ReconcileInput, _: &ReconcileOutput) {}
+
     fn wrap(self, plugin: Arc<dyn Plugin>) -> Arc<dyn Plugin> {
         Arc::new(Hooked { plugin, hook: self })
     }
@@ -65,7 +68,11 @@ impl<H: Hook> Plugin for Hooked<H> {
         now: Timestamp,
         imports: Arc<dyn Imports>,
     ) -> Call<ReconcileOutput> {
-        self.hook.after_call(self.plugin.reconcile(input, now, imports))
+        let call = self.hook.after_call(self.plugin.reconcile(input, now, imports));
+        if let Ok(output) = &call.result {
+            self.hook.after_reconcile(input, output);
+        }
+        call
     }
 
     fn has_pieces(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Reads and compiles plugins, and makes a plan for each Aggregation.
+//! Reads and compiles plugins, and makes a plan for each Aggregation and Controller.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ use crate::hooks::{Hook, LogBacktrace};
 use crate::sandbox::{read_component_file, sandbox};
 use crate::{documents, registry};
 
-/// An Aggregation whose plugins have been loaded and have accepted their configs.
+/// An Aggregation or a Controller whose plugins have been loaded and have accepted their configs.
 #[derive(Clone)]
 pub(crate) struct Aggregation {
     pub(crate) name: String,
@@ -34,7 +34,7 @@ pub(crate) struct Aggregation {
 }
 
 impl Aggregation {
-    /// Loads every Aggregation among the documents, and returns them oldest first.
+    /// Loads every Aggregation and Controller among the documents, and returns them oldest first.
     pub(crate) fn load_all(
         documents: &[Document],
         health_rules: &HealthRules,
@@ -44,14 +44,19 @@ impl Aggregation {
         let resolve = |used: &PluginUse| plugins.get(used).map(|plugin| LogBacktrace.wrap(plugin));
         let load = |Validated { name, document, rules }| {
             let plan = Plan::with_health_rules(rules, &resolve, health_rules);
-            let plan = Arc::new(plan.map_err(locate_check(document))?);
-            Ok(Self { name: name.to_owned(), plan, health_rules: health_rules.clone() })
+            let plan = Arc::new(plan.map_err(locate_check(&document))?);
+            Ok(Self { name, plan, health_rules: health_rules.clone() })
         };
         validated.into_iter().map(load).collect()
     }
 
     pub(crate) fn rules(&self) -> &Rules {
         self.plan.rules()
+    }
+
+    /// Such as `Controller webapp`.
+    pub(crate) fn title(&self) -> String {
+        format!("{} {}", self.rules().resource_kind(), self.name)
     }
 }
 

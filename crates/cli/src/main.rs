@@ -6,7 +6,7 @@
 //!
 //! 1. Objects are read as documents, from files or from a [`cluster`].
 //! 2. The [`definitions`] among them are validated, and the [`loader`] compiles their plugins, which
-//!    gives a plan for each Aggregation.
+//!    gives a plan for each Aggregation and Controller.
 //! 3. Each watch of a plan is filled once by `View::snapshot`, from an API server or from an
 //!    [`offline`] cluster in memory.
 //! 4. `tributary_runtime::dry_run` reconciles a parent, with answers from [`prometheus`], and returns
@@ -15,6 +15,7 @@
 //! Results go to standard output, and everything else goes to standard error.
 
 mod block_on;
+mod children;
 mod cluster;
 mod console;
 mod crash;
@@ -35,6 +36,7 @@ mod rbac;
 mod registry;
 mod rollups;
 mod sandbox;
+mod secrets;
 mod serve;
 mod status;
 mod time;
@@ -54,9 +56,9 @@ enum Command {
     Status(status::Args),
     /// Run the operator
     Serve(serve::Args),
-    /// Compute statuses from files, or preview them on a cluster
+    /// Compute statuses and children from files, or preview them on a cluster
     Eval(eval::Args),
-    /// Show why a parent or a Rollup has its status
+    /// Show why a parent or a Rollup has its status and its children
     Explain(explain::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]
@@ -67,7 +69,7 @@ enum Command {
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  tributary crds | kubectl apply -f -")]
     Crds,
-    /// Print the roles that Aggregations and Rollups need
+    /// Print the roles that Aggregations, Controllers and Rollups need
     Rbac(rbac::Args),
     /// Clean up the statuses, finalizers and roles that a stopped operator has left
     Uninstall(uninstall::Args),

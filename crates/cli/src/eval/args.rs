@@ -19,10 +19,10 @@ Examples:
 #[command(mut_group("OperatorFlags", |group| group.requires("live")))]
 #[command(mut_group("Flags", |group| group.requires("live")))]
 pub(crate) struct Args {
-    /// Aggregations, Rollups, HealthRules, Plugins and objects: YAML or JSON files, folders, or - for standard input
+    /// Aggregations, Controllers, Rollups, HealthRules, Plugins and objects: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", required_unless_present = "live", num_args = 1..)]
     pub(super) filename: Vec<PathBuf>,
-    /// How to print the parents
+    /// How to print the parents and their children
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     pub(super) output: Format,
     /// The time that plugins see, such as 2026-01-31T12:00:00Z [default: the present]

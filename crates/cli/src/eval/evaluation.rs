@@ -1,4 +1,4 @@
-//! Runs the Aggregations and the Rollups until none has anything left to change.
+//! Runs the Aggregations, the Controllers and the Rollups until none has anything left to change.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -23,9 +23,9 @@ use crate::rollups::Rollups;
 
 /// The Aggregations and Rollups to evaluate, and everything that they read.
 pub(super) struct Evaluation {
-    /// These are sorted oldest first.
+    /// The Aggregations and the Controllers, oldest first.
     pub(super) aggregations: Vec<Aggregation>,
-    /// For each Aggregation by name, the claims of the older ones that are not evaluated.
+    /// For each of those by title, the claims of the older ones that are not evaluated.
     pub(super) unevaluated_claims: BTreeMap<String, Vec<Claim>>,
     pub(super) rollups: Option<Rollups>,
     pub(super) cluster: OfflineCluster,
@@ -40,12 +40,15 @@ pub(super) struct Evaluation {
 /// The result of one Aggregation for one parent.
 pub(super) struct Outcome {
     pub(super) parent: String,
+    pub(super) key: Key,
     changed: bool,
     /// On success, the delay after which the plugin asked to be called again.
     pub(super) result: Result<Option<Duration>, Failure>,
     /// The owned fields that the plugin's result lacks, if it gave a result.
     pub(super) lacking: Option<Vec<String>>,
     pub(super) warnings: Vec<Warning>,
+    /// A Controller's dry run, if it succeeded. Its children are only planned, so no later run sees them.
+    pub(super) planned: Option<DryRun>,
 }
 
 /// What the last run of one Aggregation came to.
@@ -103,7 +106,7 @@ impl Evaluation {
             convergence.record(at, &changed);
             let Some(example) = changed.first() else { continue };
             if convergence.is_looping(at) {
-                let name = all.get(at).map(|one| format!("Aggregation {}", one.name));
+                let name = all.get(at).map(Aggregation::title);
                 bail!(
                     "{} feeds on its own results and never settles: {} keeps changing",
                     name.as_deref().unwrap_or("a Rollup"),
@@ -172,12 +175,12 @@ impl Evaluation {
         resolver: &mut QueryResolver,
         now: Timestamp,
     ) -> anyhow::Result<Run> {
-        let aggregation @ Aggregation { name, plan, .. } = &self.aggregations[index];
+        let aggregation @ Aggregation { plan, .. } = &self.aggregations[index];
         let (kind, older) = (plan.rules().parent_kind(), self.older_claims(index));
         let snapshot = self.snapshot(aggregation, resolver)?;
         let reconciler = &snapshot.reconciler;
         if let Phase::WrongVersion(wrong) = reconciler.parents().phase() {
-            bail!(BadInput(format!("Aggregation {name}: parents: {wrong}")));
+            bail!(BadInput(format!("{}: parents: {wrong}", aggregation.title())));
         }
         let mut outcomes = Vec::new();
         for entry in reconciler.parents().all() {
@@ -192,10 +195,12 @@ impl Evaluation {
             let status = result.as_ref().ok().and_then(DryRun::status);
             outcomes.push(Outcome {
                 parent: format!("{} {key}", kind.kind),
+                key: key.clone(),
                 changed: result.as_ref().is_ok_and(|run| !run.writes.is_empty()),
                 lacking: status.map(|wanted| reconciler.parent(entry.clone()).lacking(wanted)),
                 warnings: result.iter().flat_map(|run| run.warnings.clone()).collect(),
-                result: result.map(|run| run.requeue_after()),
+                result: result.as_ref().map(DryRun::requeue_after).map_err(Failure::clone),
+                planned: result.ok().filter(|_| plan.rules().controller.is_some()),
             });
         }
         let views = reconciler.dynamic_sources().iter().flat_map(|source| source.views());
@@ -204,7 +209,7 @@ impl Evaluation {
     }
 
     fn older_claims(&self, index: usize) -> Vec<Claim> {
-        let unevaluated = self.unevaluated_claims.get(&self.aggregations[index].name);
+        let unevaluated = self.unevaluated_claims.get(&self.aggregations[index].title());
         let evaluated =
             self.aggregations[..index].iter().map(|older| older.rules().claim(&older.name));
         unevaluated.into_iter().flatten().cloned().chain(evaluated).collect()

@@ -5,11 +5,13 @@
 //! nothing changes, and [`output`] prints the parents.
 
 mod args;
+mod change;
 mod conflicts;
 mod convergence;
 mod evaluation;
 mod members;
 mod output;
+mod plans;
 mod preview;
 mod rollups;
 
@@ -21,6 +23,8 @@ use tributary_manifests::Document;
 
 pub(crate) use self::args::Args;
 use self::evaluation::{Evaluation, Results};
+use self::output::Printer;
+use self::plans::Plans;
 use crate::loader::Aggregation;
 use crate::offline::{Members, OfflineCluster};
 use crate::prometheus::{Endpoints, parse_answers};
@@ -45,7 +49,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
         output::print_warnings(aggregation, run);
     }
-    args.output.print(&evaluation.cluster)?;
+    let plans = Plans::new(&evaluation.aggregations, &runs);
+    Printer { cluster: &evaluation.cluster, plans }.print(args.output)?;
     for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
         output::print_results(aggregation, &run.outcomes, now);
     }

@@ -1,4 +1,4 @@
-//! Prints the parents, and the warnings and failures of an evaluation.
+//! Prints the parents and their children, and the warnings and failures of an evaluation.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -6,20 +6,26 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Context;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 use similar::TextDiff;
+use tributary_client::{JsonText, Key, Kind};
 use tributary_manifests::{Json, yaml};
-use tributary_reconcile::Warning;
+use tributary_reconcile::{Warning, is_secret};
 
+use super::change::Change;
 use super::evaluation::{Outcome, Run};
+use super::plans::{ParentPlan, Plans};
 use super::rollups::RollupOutcome;
+use crate::children::UNCHANGED;
 use crate::console::{escape, say};
 use crate::loader::Aggregation;
 use crate::offline::{Object, OfflineCluster};
+use crate::secrets;
 use crate::time::format_wake_up;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Format {
-    /// One document for each parent
+    /// One document for each parent and each wanted child
     Yaml,
     /// A v1 List
     Json,
@@ -27,86 +33,165 @@ pub(super) enum Format {
     Diff,
 }
 
-impl Format {
+/// The parents, and what the Controllers would do about their children.
+pub(super) struct Printer<'a> {
+    pub(super) cluster: &'a OfflineCluster,
+    pub(super) plans: Plans<'a>,
+}
+
+impl<'a> Printer<'a> {
     /// Prints the parents one at a time. It is not an error if the reader has gone, as `head` does.
-    pub(super) fn print(self, cluster: &OfflineCluster) -> anyhow::Result<()> {
+    pub(super) fn print(&self, format: Format) -> anyhow::Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        let written = match self {
-            Self::Yaml => write_yaml(&mut out, cluster),
-            Self::Json => write_json(&mut out, cluster),
-            Self::Diff => write_diff(&mut out, cluster),
+        let written = match format {
+            Format::Yaml => self.write_yaml(&mut out),
+            Format::Json => self.write_json(&mut out),
+            Format::Diff => self.write_diff(&mut out),
         };
         match written.and_then(|()| out.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => written.context("cannot write to standard output"),
         }
     }
-}
 
-fn write_yaml(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
-    for (index, (_, _, parent)) in cluster.parents().enumerate() {
-        if index > 0 {
-            writeln!(out, "---")?;
+    fn parents(&self) -> impl Iterator<Item = Parent<'_>> {
+        self.cluster.parents().map(|(kind, key, object)| Parent {
+            kind,
+            key,
+            object,
+            plans: self.plans.of(kind, key),
+        })
+    }
+
+    fn write_yaml(&self, out: &mut impl Write) -> io::Result<()> {
+        for (index, parent) in self.parents().enumerate() {
+            if index > 0 {
+                writeln!(out, "---")?;
+            }
+            yaml::write(out, parent.printable(parent.object.json())?.as_bytes())?;
+            for plan in parent.plans {
+                write!(out, "{}", plan.comment(|_| true))?;
+                for child in plan.wanted() {
+                    write!(out, "---\n{}", yaml::to_string(&child).map_err(io::Error::other)?)?;
+                }
+            }
         }
-        yaml::write(out, parent.json().as_bytes())?;
-    }
-    Ok(())
-}
-
-fn write_json(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct List<'a> {
-        api_version: &'a str,
-        items: Vec<Item<'a>>,
-        kind: &'a str,
+        Ok(())
     }
 
-    struct Item<'a>(&'a Object);
-
-    impl Serialize for Item<'_> {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            Json::new(self.0.json().as_bytes()).serialize(serializer)
+    fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct List<'a> {
+            api_version: &'a str,
+            items: Vec<Item<'a>>,
+            kind: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            plan: Option<Vec<Value>>,
         }
+
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Item<'a> {
+            Parent(Parent<'a>),
+            Child(Value),
+        }
+
+        let items = self.parents().flat_map(|parent| {
+            let children = parent.plans.iter().flat_map(ParentPlan::wanted).map(Item::Child);
+            [Item::Parent(parent)].into_iter().chain(children)
+        });
+        let (items, plan) = (items.collect(), self.plans.to_json());
+        let list = List { api_version: "v1", items, kind: "List", plan };
+        serde_json::to_writer_pretty(&mut *out, &list)?;
+        writeln!(out)
     }
 
-    let items = cluster.parents().map(|(_, _, parent)| Item(parent)).collect();
-    serde_json::to_writer_pretty(&mut *out, &List { api_version: "v1", items, kind: "List" })?;
-    writeln!(out)
+    fn write_diff(&self, out: &mut impl Write) -> io::Result<()> {
+        for parent in self.parents() {
+            let before = parent.printable(JsonText::new(parent.object.document.to_json()))?;
+            let after = parent.printable(parent.object.json())?;
+            let title = format!("{} {}", parent.kind.kind, parent.key);
+            diff(out, &title, Some(before.as_bytes()), Some(after.as_bytes()), "computed")?;
+            for plan in parent.plans {
+                write!(out, "{}", plan.comment(|row| row.action != UNCHANGED))?;
+                self.write_changes(out, plan)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_changes(&self, out: &mut impl Write, plan: &ParentPlan) -> io::Result<()> {
+        let children = plan.children().into_iter().flat_map(|plan| &plan.children);
+        for child in children.filter(|child| child.step.applies() || child.step.deletes()) {
+            let existing = self.cluster.get(&child.resource.kind, &child.key).unwrap_or_default();
+            let Change { before, after, is_from_server } =
+                Change::estimate(child, existing).printable();
+            let [before, after] = [before, after]
+                .map(|side| (!side.is_null()).then(|| side.to_string().into_bytes()));
+            let source = if is_from_server { "dry run" } else { "wanted" };
+            diff(out, &child.to_string(), before.as_deref(), after.as_deref(), source)?;
+        }
+        Ok(())
+    }
 }
 
-fn write_diff(out: &mut impl Write, cluster: &OfflineCluster) -> io::Result<()> {
-    let as_yaml = |json: &[u8]| {
+struct Parent<'a> {
+    kind: &'a Kind,
+    key: &'a Key,
+    object: &'a Object,
+    plans: &'a [ParentPlan<'a>],
+}
+
+impl Parent<'_> {
+    /// Hides the values of a Controller's parent that is itself a Secret.
+    fn printable(&self, json: JsonText) -> io::Result<JsonText> {
+        if self.plans.is_empty() || !is_secret(self.kind) {
+            return Ok(json);
+        }
+        let mut secret = serde_json::from_slice(json.as_bytes())?;
+        secrets::hide(&mut secret);
+        Ok(JsonText::new(serde_json::to_vec(&secret)?))
+    }
+}
+
+impl Serialize for Parent<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json = self.printable(self.object.json()).map_err(serde::ser::Error::custom)?;
+        Json::new(json.as_bytes()).serialize(serializer)
+    }
+}
+
+/// Writes the difference between two states of an object, each of which is JSON or absent. `source`
+/// says where the second comes from.
+fn diff(
+    out: &mut impl Write,
+    title: &str,
+    before: Option<&[u8]>,
+    after: Option<&[u8]>,
+    source: &str,
+) -> io::Result<()> {
+    if before == after {
+        return Ok(());
+    }
+    let side = |json: Option<&[u8]>, label| {
         let mut text = Vec::new();
-        yaml::write(&mut text, json)?;
-        String::from_utf8(text).map_err(io::Error::other)
+        json.map_or(Ok(()), |json| yaml::write(&mut text, json))?;
+        let header = format!("{} ({})", escape(title), json.map_or("absent", |_| label));
+        io::Result::Ok((header, String::from_utf8(text).map_err(io::Error::other)?))
     };
-    for (kind, key, parent) in cluster.parents() {
-        let (before, after) = (parent.document.to_json(), parent.json());
-        if before != after.as_bytes() {
-            let (before, after) = (as_yaml(&before)?, as_yaml(after.as_bytes())?);
-            let title = escape(&format!("{} {key}", kind.kind));
-            let (old, new) = (format!("{title} (as read)"), format!("{title} (computed)"));
-            write!(
-                out,
-                "{}",
-                TextDiff::from_lines(&before, &after).unified_diff().header(&old, &new)
-            )?;
-        }
-    }
-    Ok(())
+    let ((old, before), (new, after)) = (side(before, "as read")?, side(after, source)?);
+    write!(out, "{}", TextDiff::from_lines(&before, &after).unified_diff().header(&old, &new))
 }
 
 /// Prints the plugins' warnings, and the symptoms of a misspelt kind, selector, field or condition.
-pub(super) fn print_warnings(
-    Aggregation { name, plan, .. }: &Aggregation,
-    Run { outcomes, remarks, .. }: &Run,
-) {
-    let warn = |text: &str| say!("warning: Aggregation {name}: {}", escape(text));
+pub(super) fn print_warnings(aggregation: &Aggregation, Run { outcomes, remarks, .. }: &Run) {
+    let (title, plan) = (aggregation.title(), &aggregation.plan);
+    let warn = |text: &str| say!("warning: {title}: {}", escape(text));
     let later = remarks.config_warnings.iter().filter(|warning| !plan.warnings().contains(warning));
     plan.warnings().iter().chain(later).chain(&remarks.skipped).for_each(|warning| warn(warning));
     for missing in &remarks.missing {
-        say!("error: Aggregation {name}: {}", escape(missing));
+        say!("error: {title}: {}", escape(missing));
     }
     let mut parents_by_warning = BTreeMap::<_, Vec<_>>::new();
     for Outcome { parent, warnings, .. } in outcomes {
@@ -124,30 +209,27 @@ pub(super) fn print_warnings(
     if outcomes.is_empty() {
         let kind = plan.rules().parent_kind();
         say!(
-            "note: Aggregation {name} has no matching parent: no {kind} was read that its \
+            "note: {title} has no matching parent: no {kind} was read that its \
              namespaces and selector admit"
         );
     }
     let mut results = outcomes.iter().filter_map(|outcome| outcome.lacking.as_ref());
     for field in results.next().into_iter().flatten() {
         if results.clone().all(|lacking| lacking.contains(field)) {
-            say!("note: Aggregation {name} owns {field}, but no result has it");
+            say!("note: {title} owns {field}, but no result has it");
         }
     }
 }
 
 /// Prints each parent's failure or next wake-up.
-pub(super) fn print_results(
-    Aggregation { name, .. }: &Aggregation,
-    outcomes: &[Outcome],
-    now: Timestamp,
-) {
+pub(super) fn print_results(aggregation: &Aggregation, outcomes: &[Outcome], now: Timestamp) {
+    let title = aggregation.title();
     for Outcome { parent, result, .. } in outcomes {
         let text = match result {
             Ok(None) => continue,
             Ok(Some(delay)) => format!("{parent}: next wake-up {}", format_wake_up(*delay, now)),
             Err(failure) => {
-                format!("error: Aggregation {name}: {parent}: {}: {failure}", failure.reason)
+                format!("error: {title}: {parent}: {}: {failure}", failure.reason)
             }
         };
         text.lines().for_each(|line| say!("{}", escape(line)));

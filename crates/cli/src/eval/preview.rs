@@ -223,7 +223,7 @@ impl<'a> Preview<'a> {
                 match rules.and_then(|rules| self.load(&document, &rules)) {
                     Ok(None) => {}
                     Ok(Some(loaded)) => {
-                        self.unevaluated_claims.insert(name.to_owned(), claims.clone());
+                        self.unevaluated_claims.insert(loaded.title(), claims.clone());
                         chosen.push(loaded);
                         continue;
                     }

@@ -15,7 +15,7 @@ use tributary_manifests::{Document, Error, Node};
 use tributary_reconcile::{Rules, check_namespace};
 
 use super::Object;
-use super::discovery::{Discovered, api_group, discover, note_near_miss};
+use super::discovery::{Discovered, api_group, discover, note_near_miss, suggests_namespaced};
 use crate::cluster::kinds::defined_kinds;
 use crate::cluster::{CachedLists, FetchedKind, FetchedObjects};
 use crate::console::say;
@@ -52,11 +52,38 @@ impl OfflineCluster {
         // A Rollup would overlook the objects of a kind that was mistaken for cluster-scoped.
         let presumes_namespaced =
             namespace.is_some() || aggregations.iter().any(|one| is_rollup(one));
-        let discover = |kind| discover(kind, &documents, presumes_namespaced);
+        let discover = |kind| {
+            let is_presumed = presumes_namespaced
+                || aggregations.iter().any(|rules| suggests_namespaced(rules, kind, &documents));
+            discover(kind, &documents, is_presumed)
+        };
         let discovered = used_kinds(aggregations).into_iter().map(discover).collect();
         let empty = Self::empty(namespace.unwrap_or("default"), presumes_namespaced);
         let other_kinds = reads_any_kind(aggregations).then(BTreeMap::new);
-        Self { other_kinds, ..empty }.with(discovered, documents, None)
+        let mut cluster = Self { other_kinds, ..empty }.with(discovered, documents, None)?;
+        aggregations.iter().for_each(|rules| cluster.add_finalizer(rules));
+        Ok(cluster)
+    }
+
+    /// Gives a Controller's deleted parents the finalizer that they would have got earlier.
+    fn add_finalizer(&mut self, rules: &Rules) {
+        let finalizer = rules.controller.as_ref().and_then(|rules| rules.finalizer.as_deref());
+        let Some((finalizer, parents)) = finalizer.zip(self.kinds.get_mut(rules.parent_kind()))
+        else {
+            return;
+        };
+        for parent in parents.objects.values_mut() {
+            let metadata = parent.document.get("metadata");
+            if metadata.get("deletionTimestamp").is_null() {
+                continue;
+            }
+            let unprinted = Arc::make_mut(parent.unprinted.get_or_insert_default());
+            let written = metadata.get("finalizers").to_value();
+            let written = written.as_array().cloned().unwrap_or_default();
+            if let Value::Array(names) = unprinted.entry("finalizers").or_insert(written.into()) {
+                names.push(finalizer.into());
+            }
+        }
     }
 
     /// Builds a real cluster as it is, for the kinds that no spec names.
@@ -283,6 +310,9 @@ impl OfflineCluster {
             json.set(&["metadata", "namespace"], key.namespace().map(quoted).as_deref());
             if let Some(owners) = &owners {
                 json.set(&["metadata", "ownerReferences"], Some(owners));
+            }
+            for (field, value) in object.unprinted.iter().flat_map(|fields| fields.iter()) {
+                json.set(&["metadata", field], Some(&value.to_string()));
             }
             json
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tributary_api::GROUP;
 use tributary_client::{Kind, Resource, Schema, Verbs, WrongVersion};
 use tributary_manifests::Document;
-use tributary_reconcile::suggest;
+use tributary_reconcile::{Rules, suggest};
 
 use crate::cluster::FetchedKind;
 use crate::cluster::kinds::{built_in, crd, crd_schema, crd_version, has_status, served_versions};
@@ -75,6 +75,17 @@ pub(crate) fn discover(
         wrong_version: crd.map(served_versions).and_then(unless_among),
         other_versions: unless_among(versions_in_use(kind, documents)).filter(|_| crd.is_none()),
         ..Discovered::new(resource, is_built_in || crd.is_some(), schema)
+    }
+}
+
+/// Whether a Controller suggests that a kind is namespaced, if nothing else describes it. Most children
+/// are, and so are their parents, unless some kind of child is known to be cluster-scoped.
+pub(super) fn suggests_namespaced(rules: &Rules, kind: &Kind, documents: &[Document]) -> bool {
+    let mut children = rules.children().iter().map(|children| &children.kind);
+    if rules.controller.is_some() && kind == rules.parent_kind() {
+        children.all(|child| discover(child, documents, true).resource.namespaced)
+    } else {
+        children.any(|child| child == kind)
     }
 }
 

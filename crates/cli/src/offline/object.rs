@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
 use tributary_client::JsonText;
 use tributary_manifests::Document;
 use tributary_runtime::DryRun;
@@ -14,6 +15,8 @@ pub(crate) struct Object {
     pub(crate) document: Document,
     /// The object as the writes to it have left it, if there were any.
     written: Option<Arc<JsonText>>,
+    /// Fields of the metadata that the reconciler sees, but that are not printed.
+    pub(super) unprinted: Option<Arc<Map<String, Value>>>,
     is_from_files: bool,
     /// Whether it has been reconciled.
     pub(super) is_parent: bool,
@@ -25,7 +28,7 @@ impl Object {
     }
 
     pub(super) fn fetched(document: Document) -> Self {
-        Self { document, written: None, is_from_files: false, is_parent: false }
+        Self { document, written: None, unprinted: None, is_from_files: false, is_parent: false }
     }
 
     /// Whether it may differ from the object that a server has.

@@ -68,7 +68,7 @@ impl<'a> QueryResolver<'a> {
 
     fn note(&self, Question { endpoint, expression }: &Question, remark: &str) {
         // The expression is quoted so that it can be pasted into a file of answers.
-        let (name, expression) = (&self.aggregation.name, Value::from(&**expression));
-        say!("note: Aggregation {name}: endpoint {endpoint}: {expression} {remark}");
+        let (title, expression) = (self.aggregation.title(), Value::from(&**expression));
+        say!("note: {title}: endpoint {endpoint}: {expression} {remark}");
     }
 }

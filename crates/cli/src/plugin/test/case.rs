@@ -18,6 +18,7 @@ pub(super) struct Case {
     pub(super) document: Document,
     pub(super) name: Option<String>,
     pub(super) aggregation: Option<String>,
+    pub(super) controller: Option<String>,
     pub(super) config: Option<Map<String, Value>>,
     pub(super) task: Task,
     pub(super) expect: Expectation,
@@ -28,7 +29,7 @@ pub(super) enum Task {
     Transform { object: Document, source: Option<String> },
 }
 
-/// Everything that an aggregator's result depends on, apart from the Aggregation.
+/// Everything that a parent's result depends on, apart from the Aggregation or the Controller.
 pub(super) struct AggregateInput {
     pub(super) parent: Document,
     pub(super) objects: Vec<Document>,
@@ -63,6 +64,7 @@ struct Fields {
     version: Option<IgnoredAny>,
     name: Option<String>,
     aggregation: Option<String>,
+    controller: Option<String>,
     config: Option<Map<String, Value>>,
     parent: Option<IgnoredAny>,
     objects: Option<Vec<IgnoredAny>>,
@@ -87,8 +89,13 @@ impl Case {
     pub(super) fn read(document: &Document) -> Result<Self, Error> {
         check_version(document)?;
         document.check_fields_are_unique("start each case with a `---` line")?;
-        let Fields { name, aggregation, config, now, source, .. } =
+        let Fields { name, aggregation, controller, config, now, source, .. } =
             crate::deserialize::parse(document)?;
+        if aggregation.is_some() && controller.is_some() {
+            return Err(
+                document.error_at("controller", "set only one of aggregation and controller")
+            );
+        }
         let refuse = |fields: &[&str], with: &str| {
             let found = fields.iter().find(|field| !document.value[**field].is_null());
             found
@@ -112,7 +119,7 @@ impl Case {
             _ => return Err(document.error_at("", "set exactly one of parent and transform")),
         };
         let expect = Expectation::read(document, matches!(task, Task::Transform { .. }))?;
-        Ok(Self { document: document.clone(), name, aggregation, config, task, expect })
+        Ok(Self { document: document.clone(), name, aggregation, controller, config, task, expect })
     }
 
     /// Returns whether `--run` selects this case. The folders above `tests` are searched only for a

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use tributary_manifests::{Document, Error};
 
-use super::partial;
 use super::result::{CaseResult, Outcome, duration};
+use super::{children, partial};
 use crate::error::did_you_mean;
+use crate::secrets;
 
 const PARTIAL: &str = "statusIncludes";
 const KEYS: [&str; 7] = ["status", PARTIAL, "annotations", "wakeUp", "object", "error", "logs"];
@@ -17,10 +19,15 @@ const KEYS: [&str; 7] = ["status", PARTIAL, "annotations", "wakeUp", "object", "
 /// The fields that need more than a comparison for equality.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "some fields are named only to check their types")]
 struct Fields {
     wake_up: Option<String>,
     error: Option<String>,
     logs: Option<Vec<String>>,
+    children: Option<Vec<IgnoredAny>>,
+    held: Option<Vec<String>>,
+    deleted: Option<Vec<String>>,
+    finalized: Option<bool>,
 }
 
 #[derive(Default)]
@@ -39,9 +46,10 @@ impl Expectation {
         let written = written.ok_or_else(|| case.error_at("expect", "expected a map"))?;
         expect.check_all_fields_are_unique("keep one of them")?;
         let Fields { wake_up, error, logs, .. } = crate::deserialize::parse(&expect)?;
-        if let Some(key) = written.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            let hint = match did_you_mean(key, KEYS) {
-                hint if hint.is_empty() => format!("; expected one of {}", KEYS.join(", ")),
+        let known = [&KEYS[..], &children::KEYS].concat();
+        if let Some(key) = written.keys().find(|key| !known.contains(&key.as_str())) {
+            let hint = match did_you_mean(key, known.iter().copied()) {
+                hint if hint.is_empty() => format!("; expected one of {}", known.join(", ")),
                 hint => hint,
             };
             return Err(expect.error_at(key, format!("unknown field{hint}")));
@@ -52,7 +60,10 @@ impl Expectation {
             (None, true) => (&KEYS[..4], "it needs `parent`; a transform gives an `object`"),
             (None, false) => (&["object"], "it needs `transform`; a parent gets a `status`"),
         };
-        if let Some(key) = misplaced.iter().find(|key| written.contains_key(**key)) {
+        let of_children = children::KEYS.iter().filter(|_| error.is_some() || is_transform);
+        if let Some(key) =
+            misplaced.iter().chain(of_children).find(|key| written.contains_key(**key))
+        {
             return Err(expect.error_at(key, cause));
         }
         if written.contains_key("error") && error.as_ref().is_none_or(String::is_empty) {
@@ -75,13 +86,21 @@ impl Expectation {
         Ok(Self { wake_up: wake_up.transpose()?, written, error, logs })
     }
 
+    /// Fails if the case expects what only a Controller gives.
+    pub(super) fn refuse_children(&self, case: &Document) -> Result<(), Error> {
+        let Some(key) = children::KEYS.iter().find(|key| self.written.contains_key(**key)) else {
+            return Ok(());
+        };
+        Err(case.error_at(&format!("expect.{key}"), "only a Controller writes children"))
+    }
+
     /// Returns the closest expectation that the result meets. That is the written one if the case
     /// passes.
     pub(super) fn revised(&self, result: &CaseResult) -> Map<String, Value> {
         let mut revised = Map::new();
         let mut set = |key: &str, value: Value| revised.insert(key.to_owned(), value);
         match &result.outcome {
-            Outcome::Written { status, annotations, annotates, wake_up } => {
+            Outcome::Written { status, annotations, annotates, wake_up, .. } => {
                 match self.written.get(PARTIAL) {
                     Some(part) => set(PARTIAL, partial::select(part, status)),
                     None => set("status", status.clone()),
@@ -110,14 +129,41 @@ impl Expectation {
         } else if self.written.contains_key("logs") {
             set("logs", Value::Null);
         }
+        if let Outcome::Written { children: Some(children), .. } = &result.outcome {
+            revised.extend(children.revised(&self.written));
+            self.drop_unasked(&mut revised);
+        }
+        if result.hides_secrets {
+            let written = self.written.clone().into();
+            revised.values_mut().for_each(|value| secrets::hide_unknown(value, &written));
+        }
         revised
     }
 
-    /// Whether `--update` may record `revised`. The author chose what a partial status names, and no
-    /// later update could bring that back, so only its values may change.
-    pub(super) fn may_become(&self, revised: &Map<String, Value>) -> bool {
-        self.written.get(PARTIAL).is_none_or(|part| {
+    /// A Controller's case may be about only the status, or only the children.
+    fn drop_unasked(&self, revised: &mut Map<String, Value>) {
+        let mut keys = children::KEYS.into_iter().chain(["status", PARTIAL]);
+        let has_chosen = keys.any(|key| self.written.contains_key(key));
+        revised.retain(|key, value| {
+            let is_optional = key == "status" || key == "children";
+            self.written.contains_key(key) || !(is_optional && (has_chosen || value.is_null()))
+        });
+    }
+
+    /// Says why `--update` may not record `revised`. The author chose what a partial status names, and
+    /// which values of a Secret are compared, and no later update could bring those back.
+    pub(super) fn loss(&self, revised: &Map<String, Value>) -> Option<&'static str> {
+        let keeps_shape = self.written.get(PARTIAL).is_none_or(|part| {
             revised.get(PARTIAL).is_some_and(|selected| partial::has_same_shape(part, selected))
-        })
+        });
+        if !keeps_shape {
+            return Some("a part of statusIncludes would be lost");
+        }
+        let [before, after] =
+            [&self.written, revised].map(|side| secrets::values(&side.clone().into()));
+        let is_lost = |(place, value)| {
+            value != secrets::HIDDEN && after.get(&place).is_some_and(|new| new == secrets::HIDDEN)
+        };
+        before.into_iter().any(is_lost).then_some("a Secret's value would no longer be compared")
     }
 }

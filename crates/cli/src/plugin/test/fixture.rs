@@ -94,8 +94,11 @@ impl Fixture {
         let parents = snapshot.reconciler.parents().all();
         let cause = match parents.iter().find(|entry| *entry.key() == self.key) {
             Some(entry) if !entry.is_omitted() => return Ok(()),
-            Some(_) => "a transform leaves this parent out, so it is never computed",
-            None => "the Aggregation's namespaces and selector do not admit this parent",
+            Some(_) => "a transform leaves this parent out, so it is never computed".to_owned(),
+            None => {
+                let resource = snapshot.reconciler.rules().resource_kind();
+                format!("the {resource}'s namespaces and selector do not admit this parent")
+            }
         };
         bail!(self.parent.error_at("", cause))
     }

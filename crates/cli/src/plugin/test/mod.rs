@@ -6,6 +6,7 @@
 //! [`report`] compares the result with the case's [`expectation`], which `--update` rewrites.
 
 mod case;
+mod children;
 mod expectation;
 mod fixture;
 mod observer;
@@ -47,7 +48,7 @@ pub(crate) struct Args {
 /// The arguments that `plugin watch` has too.
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// A folder with an Aggregation and its Plugin, and with cases in tests/*.yaml
+    /// A folder with an Aggregation or a Controller and its Plugin, and with cases in tests/*.yaml
     #[arg(default_value = ".")]
     pub(super) dir: PathBuf,
     /// Run only the cases whose file or name contains this text
@@ -113,7 +114,7 @@ fn run_file(
             Verdict::Failed
         } else if actual == case.expect.written {
             Verdict::Passed
-        } else if update && case.expect.may_become(&actual) {
+        } else if update && case.expect.loss(&actual).is_none() {
             Verdict::Updated
         } else {
             Verdict::Failed

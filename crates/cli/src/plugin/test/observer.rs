@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tributary_sandbox::{Call, CallError, LogLine, Needs, Subject};
+use serde_json::Value;
+use tributary_sandbox::{
+    Call, CallError, LogLine, Needs, ReconcileInput, ReconcileOutput, Subject,
+};
 
 use crate::crash::Crash;
 use crate::hooks::Hook;
@@ -29,6 +32,8 @@ pub(super) struct Observed {
     pub(super) hit_limit: bool,
     /// The parent, and each source's kinds, for which a plugin declared a list of fields.
     pub(super) narrowed: Vec<Subject>,
+    /// The children that a Controller's plugin wanted, exactly as it gave them.
+    wanted: Vec<Value>,
 }
 
 impl Observed {
@@ -62,6 +67,10 @@ impl Observer {
         std::mem::take(&mut self.observed())
     }
 
+    pub(super) fn wanted(&self) -> Vec<Value> {
+        self.observed().wanted.clone()
+    }
+
     fn observed(&self) -> MutexGuard<'_, Observed> {
         self.observed.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -79,6 +88,11 @@ impl Hook for Observer {
             observed.errors.push(error.to_string());
         }
         call
+    }
+
+    fn after_reconcile(&self, _: &ReconcileInput, output: &ReconcileOutput) {
+        let objects = output.children.iter().map(|child| child.object.parse().unwrap_or_default());
+        self.observed().wanted = objects.collect();
     }
 
     fn after_check(&self, subject: &Subject, Needs { fields }: &mut Needs) {

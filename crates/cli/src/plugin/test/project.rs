@@ -1,6 +1,6 @@
-//! Loads the manifests and plugins of the folder under test, and adapts an Aggregation to a case.
+//! Loads the manifests and plugins of the folder under test, and adapts a definition to a case.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use tributary_reconcile::{
 
 use super::case::{AggregateInput, Case, Task};
 use super::observer::Observer;
-use crate::definitions::{self, Validated, by_name, is_plugin_used, locate, own_kind};
+use crate::definitions::{self, Definition, Validated, by_name, is_plugin_used, locate, own_kind};
 use crate::documents::{self, has_kind};
 use crate::error::{BadInput, did_you_mean};
 use crate::health_rules;
@@ -24,7 +24,7 @@ use crate::hooks::Hook;
 use crate::loader::Plugins;
 
 pub(super) struct Project {
-    aggregations: BTreeMap<String, (Document, AggregationSpec)>,
+    definitions: Vec<Definition>,
     plugins: Plugins,
     health_rules: HealthRules,
     pub(super) crds: Vec<Document>,
@@ -32,14 +32,14 @@ pub(super) struct Project {
     pub(super) components: BTreeSet<PathBuf>,
 }
 
-/// An Aggregation, with the config that one case gives it.
+/// An Aggregation or a Controller, with the config that one case gives it.
 pub(super) struct Setup<'a> {
     plugins: &'a Plugins,
     manifest: &'a Document,
     pub(super) rules: Rules,
     pub(super) health_rules: &'a HealthRules,
-    /// The watch whose transforms are tested: 0 for the parent's, then one for each source that
-    /// names its kind, in order.
+    /// The watch whose transforms are tested: 0 for the parent's, then one for each kind of child and each
+    /// source that names its kind, in order.
     pub(super) watch_index: usize,
 }
 
@@ -55,35 +55,34 @@ impl Project {
             bail!(definitions::none_of("Aggregation"));
         }
         let components = component_files(&documents, &validated)?;
-        let aggregations = by_name(&documents, "Aggregation")?.into_iter();
         let crds =
             documents.iter().filter(|document| document.kind() == "CustomResourceDefinition");
         Ok(Self {
             plugins: Plugins::load(&documents, &validated)?,
             health_rules: health_rules::read(&documents, None)?,
-            aggregations: aggregations
-                .map(|(name, (manifest, spec))| (name.to_owned(), (manifest.clone(), spec)))
-                .collect(),
+            definitions: Definition::all(&documents)?,
             crds: crds.cloned().collect(),
             components,
         })
     }
 
     pub(super) fn setup(&self, case: &Case) -> Result<Setup<'_>, Error> {
-        let (manifest, spec) = self.aggregation(case)?;
-        let mut spec = spec.clone();
+        let written = self.definition(case)?;
+        let (manifest, mut adapted) = (&written.document, written.clone());
         let (watch_index, plugin) = match &case.task {
-            Task::Aggregate(_) => (0, Some(&mut spec.plugin)),
+            Task::Aggregate(_) => (0, Some(&mut adapted.spec.plugin)),
             Task::Transform { object, source } => {
                 // Without members, each source has exactly one watch, so its index is known.
-                for source in &mut spec.sources {
+                for source in &mut adapted.spec.sources {
                     source.clusters = None;
                     source.clusters_from = None;
                 }
-                let rules = Rules::new(&spec).map_err(locate(manifest))?;
-                name_kind(&mut spec, &rules, object);
-                let (index, transforms) = chain(&mut spec, case, object, source.as_deref())?;
-                (index, under_test(transforms))
+                let rules = adapted.rules()?;
+                name_kind(&mut adapted.spec, &rules, object);
+                let (index, transforms) = chain(&mut adapted, case, object, source.as_deref())?;
+                // The watches of children come before those of the sources.
+                let skipped = if index == 0 { 0 } else { rules.children().len() };
+                (index + skipped, under_test(transforms))
             }
         };
         if let Some(config) = &case.config {
@@ -91,9 +90,12 @@ impl Project {
             plugin.ok_or_else(|| case.document.error_at("config", unclear))?.config =
                 config.clone();
         }
-        let rules = Rules::new(&spec).map_err(locate(manifest))?;
+        let rules = adapted.rules()?;
         if let Task::Aggregate(input) = &case.task {
             check_kinds(input, &rules)?;
+        }
+        if rules.controller.is_none() {
+            case.expect.refuse_children(&case.document)?;
         }
         Ok(Setup {
             plugins: &self.plugins,
@@ -104,19 +106,29 @@ impl Project {
         })
     }
 
-    fn aggregation(&self, case: &Case) -> Result<&(Document, AggregationSpec), Error> {
-        let names: Vec<_> = self.aggregations.keys().map(String::as_str).collect();
-        let name = match (case.aggregation.as_deref(), &names[..]) {
-            (Some(name), _) | (None, &[name]) => name,
-            (None, _) => {
-                let cause = format!("it is missing; name one of {}", names.join(", "));
-                return Err(case.document.error_at("aggregation", cause));
-            }
+    /// Finds the Aggregation or the Controller that a case names, or else the only one.
+    fn definition(&self, case: &Case) -> Result<&Definition, Error> {
+        let (kind, name) = match (&case.aggregation, &case.controller, &self.definitions[..]) {
+            (Some(name), ..) => ("Aggregation", Some(name)),
+            (_, Some(name), _) => ("Controller", Some(name)),
+            (.., [only]) => return Ok(only),
+            (.., all) => (all.first().map_or("Aggregation", |first| first.document.kind()), None),
         };
-        self.aggregations.get(name).ok_or_else(|| {
-            let hint = did_you_mean(name, names);
-            case.document.error_at("aggregation", format!("there is none named {name}{hint}"))
-        })
+        let (of_kind, others): (Vec<_>, Vec<_>) =
+            self.definitions.iter().partition(|one| one.document.kind() == kind);
+        if let Some(found) = of_kind.iter().find(|one| Some(&one.name) == name) {
+            return Ok(found);
+        }
+        let names: Vec<_> = of_kind.iter().map(|one| one.name.as_str()).collect();
+        let mut cause = match name {
+            Some(name) => format!("there is none named {name}{}", did_you_mean(name, names)),
+            None => format!("it is missing; name one of {}", names.join(", ")),
+        };
+        if let Some(other) = others.iter().find(|one| name.is_none_or(|name| one.name == *name)) {
+            let field = other.document.kind().to_lowercase();
+            cause += &format!("; or write `{field}: {}`", other.name);
+        }
+        Err(case.document.error_at(&kind.to_lowercase(), cause))
     }
 }
 
@@ -165,15 +177,16 @@ fn component_files(
 /// Rejects an object of a kind that the Aggregation does not name. It would be ignored, and the
 /// case could pass without it.
 fn check_kinds(input: &AggregateInput, rules: &Rules) -> Result<(), Error> {
-    let parent = rules.parent_kind();
+    let (parent, resource) = (rules.parent_kind(), rules.resource_kind());
     if !has_kind(&input.parent, parent) {
-        let cause = format!("the Aggregation's parents are of the kind {parent}");
+        let cause = format!("the {resource}'s parents are of the kind {parent}");
         return Err(input.parent.error_at("", cause));
     }
     if let Some(rule) = input.all_objects().find(|one| has_kind(one, &own_kind("HealthRule"))) {
-        return Err(
-            rule.error_at("", "a HealthRule belongs beside the Aggregation, and not in a case")
-        );
+        return Err(rule.error_at(
+            "",
+            format!("a HealthRule belongs beside the {resource}, and not in a case"),
+        ));
     }
     let kinds: BTreeSet<_> = rules.source_kinds().chain([parent]).collect();
     let is_stray = |object: &&Document| {
@@ -192,7 +205,7 @@ fn check_kinds(input: &AggregateInput, rules: &Rules) -> Result<(), Error> {
             format!("expected one of {}", all.join(", "))
         }
     };
-    Err(stray.error_at("", format!("the Aggregation does not name {kind} ({version}); {hint}")))
+    Err(stray.error_at("", format!("the {resource} does not name {kind} ({version}); {hint}")))
 }
 
 fn may_read(source: WatchedKinds, object: &Document) -> bool {
@@ -218,7 +231,7 @@ fn name_kind(spec: &mut AggregationSpec, rules: &Rules, object: &Document) {
 
 /// Returns the index of the watch that an object belongs to, and the transforms of that watch.
 fn chain<'a>(
-    spec: &'a mut AggregationSpec,
+    Definition { spec, document, .. }: &'a mut Definition,
     case: &Case,
     object: &Document,
     source: Option<&str>,
@@ -245,7 +258,9 @@ fn chain<'a>(
         }
         (Some(_), _) => ("source", format!("it is missing; name one of {}", names.join(", "))),
         (None, Some(name)) => ("source", format!("no source {name} has transforms for {kind}")),
-        (None, None) => ("transform", format!("the Aggregation has no transforms for {kind}")),
+        (None, None) => {
+            ("transform", format!("the {} has no transforms for {kind}", document.kind()))
+        }
     };
     Err(case.document.error_at(field, cause))
 }

@@ -11,6 +11,7 @@ use tributary_sandbox::{Level, LogLine};
 use super::case::Case;
 use super::result::{CaseResult, Outcome, Warning, duration};
 use crate::crash::Crash;
+use crate::secrets;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -29,6 +30,12 @@ pub(super) fn case(
     let expected = &case.expect.written;
     let (crashes, failure) = (&result.observed.crashes, result.outcome.failure());
     let crashed = |crash: &Crash| failure.filter(|message| message.contains(&crash.error));
+    let diff = |mut old: (&str, Value), mut new: (&str, Value)| {
+        if result.hides_secrets {
+            secrets::hide_in_diff(&mut old.1, &mut new.1);
+        }
+        diff(old, new)
+    };
     let mut lines = Vec::new();
     for (at, crash) in crashes.iter().enumerate() {
         lines.push(format!("error: {}", crashed(crash).unwrap_or(&crash.error)));
@@ -59,10 +66,8 @@ pub(super) fn case(
         if expected.is_empty() && verdict == Verdict::Failed {
             lines.push("the case expects nothing yet; --update records this".to_owned());
         }
-        if !case.expect.may_become(actual) {
-            let cause =
-                "--update leaves this case alone, or a part of statusIncludes would be lost";
-            lines.push(cause.to_owned());
+        if let Some(loss) = case.expect.loss(actual) {
+            lines.push(format!("--update leaves this case alone, or {loss}"));
         }
     }
     for Warning { text, label, outcome } in &result.warnings {

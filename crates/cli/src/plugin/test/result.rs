@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tributary_reconcile::Question;
 
+use super::children::Children;
 use super::observer::Observed;
 use crate::time::format_duration;
 
@@ -18,6 +19,8 @@ pub(super) struct CaseResult {
     pub(super) reported: Vec<tributary_reconcile::Warning>,
     /// Whether the outcome in pieces is another. A warning shows it, and the case fails.
     pub(super) differs_in_pieces: bool,
+    /// Whether the case is a Controller's, whose reports and updates have no Secret's values.
+    pub(super) hides_secrets: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -28,6 +31,8 @@ pub(super) enum Outcome {
         /// Whether the annotations differ from those that the case gave the parent.
         annotates: bool,
         wake_up: Option<Duration>,
+        /// `None` for an Aggregation.
+        children: Option<Children>,
     },
     /// The transformed object, which is null if the transform leaves it out.
     Transformed(Value),
@@ -52,11 +57,13 @@ impl Outcome {
     /// Returns the whole outcome in the format of an expectation.
     pub(super) fn describe(&self) -> Value {
         match self {
-            Self::Written { status, annotations, wake_up, .. } => {
+            Self::Written { status, annotations, wake_up, children, .. } => {
                 let wake_up = wake_up.map(duration);
                 let mut all = json!({"annotations": annotations, "wakeUp": wake_up});
                 if let Some(fields) = all.as_object_mut() {
                     fields.retain(|_, value| !value.is_null());
+                    fields
+                        .extend(children.iter().flat_map(|children| children.revised(&Map::new())));
                 }
                 all["status"] = status.clone();
                 all

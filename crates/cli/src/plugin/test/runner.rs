@@ -10,12 +10,14 @@ use tributary_manifests::Document;
 use tributary_reconcile::{PieceSizes, Plan, PluginName};
 
 use super::case::{AggregateInput, Case, Task};
+use super::children::Children;
 use super::fixture::{Fixture, Reconciled};
 use super::observer::{Observer, VisibleFields};
 use super::project::{Project, Setup};
 use super::result::{CaseResult, Outcome, Warning, as_read};
 use super::undeclared;
 use crate::cluster::kinds::{crd, crd_schema};
+use crate::secrets;
 
 pub(super) fn run(project: &Project, case: &Case) -> anyhow::Result<CaseResult> {
     let mut runner = Runner {
@@ -96,6 +98,7 @@ impl Runner<'_> {
         sizes: PieceSizes,
     ) -> anyhow::Result<(CaseResult, Option<Reconciled>)> {
         let observer = Observer::new(visible);
+        let is_controller = self.setup.rules.controller.is_some();
         let (mut reconciled, mut pending) = (None, Vec::new());
         let outcome = match (self.setup.plan(&observer, sizes)?, &self.case.task) {
             (Err(rejected), _) => Outcome::Failed(rejected.cause),
@@ -111,7 +114,11 @@ impl Runner<'_> {
                 let (computed, unanswered) = fixture.reconcile(&plan, self.setup.health_rules)?;
                 pending = unanswered;
                 match computed {
-                    Ok(done) => written(reconciled.insert(done), &input.parent.value),
+                    Ok(done) => {
+                        let children =
+                            is_controller.then(|| Children::new(observer.wanted(), &done.run));
+                        written(reconciled.insert(done), &input.parent.value, children)
+                    }
                     Err(failure) => Outcome::Failed(failure.message),
                 }
             }
@@ -120,7 +127,15 @@ impl Runner<'_> {
             reconciled.iter().flat_map(|reconciled| reconciled.run.warnings.clone()).collect();
         let (observed, warnings) = (observer.take(), Vec::new());
         Ok((
-            CaseResult { outcome, observed, pending, warnings, reported, differs_in_pieces: false },
+            CaseResult {
+                outcome,
+                observed,
+                pending,
+                warnings,
+                reported,
+                differs_in_pieces: false,
+                hides_secrets: is_controller,
+            },
             reconciled,
         ))
     }
@@ -142,13 +157,21 @@ fn transform(plan: Arc<Plan>, watch_index: usize, object: &Document) -> anyhow::
     })
 }
 
-fn written(Reconciled { parent, run }: &Reconciled, before: &Value) -> Outcome {
-    let annotations = parent["metadata"]["annotations"].clone();
+fn written(
+    Reconciled { parent, run }: &Reconciled,
+    before: &Value,
+    children: Option<Children>,
+) -> Outcome {
+    let mut shown = parent.clone();
+    if children.is_some() {
+        secrets::hide(&mut shown);
+    }
     Outcome::Written {
         status: as_read(&parent["status"]),
-        annotates: annotations != before["metadata"]["annotations"],
-        annotations,
+        annotates: parent["metadata"]["annotations"] != before["metadata"]["annotations"],
+        annotations: shown["metadata"]["annotations"].clone(),
         wake_up: run.requeue_after(),
+        children,
     }
 }
 

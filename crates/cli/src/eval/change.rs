@@ -1,0 +1,69 @@
+//! A child before and after a write, as a diff shows it.
+
+use serde_json::Value;
+use tributary_reconcile::{APPLIED, PlannedChild};
+
+use crate::secrets;
+
+/// The metadata that a server sets, and that says nothing about the change.
+const NOISE: [&str; 5] =
+    ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
+
+/// A side is null if the child does not exist then.
+pub(super) struct Change {
+    pub(super) before: Value,
+    pub(super) after: Value,
+    /// Whether `after` is a server's answer to a dry run.
+    pub(super) is_from_server: bool,
+}
+
+impl Change {
+    /// Without a server, only the fields that the plugin sets can be compared.
+    pub(super) fn estimate(child: &PlannedChild, existing: Value) -> Self {
+        let (before, after) = match &child.wanted {
+            Some(wanted) => (fields_like(&wanted.object, &existing), wanted.object.clone()),
+            None => (existing, Value::Null),
+        };
+        Self { before, after, is_from_server: false }
+    }
+
+    /// Takes out the noise, and a Secret's values.
+    pub(super) fn printable(mut self) -> Self {
+        remove_noise(&mut self.before);
+        remove_noise(&mut self.after);
+        secrets::hide_in_diff(&mut self.before, &mut self.after);
+        self
+    }
+}
+
+/// Returns `actual` without the fields that `pattern` lacks.
+fn fields_like(pattern: &Value, actual: &Value) -> Value {
+    match (pattern, actual) {
+        (Value::Object(pattern), Value::Object(fields)) => {
+            let like = |(key, field)| Some((key, fields_like(pattern.get(key)?, field)));
+            fields.iter().filter_map(like).collect()
+        }
+        (Value::Array(pattern), Value::Array(items)) => {
+            let like = |(at, item)| fields_like(pattern.get(at).unwrap_or(item), item);
+            items.iter().enumerate().map(like).collect()
+        }
+        _ => actual.clone(),
+    }
+}
+
+fn remove_noise(object: &mut Value) {
+    let Some(fields) = object.as_object_mut() else { return };
+    fields.remove("status");
+    let Some(Value::Object(metadata)) = fields.get_mut("metadata") else { return };
+    metadata.retain(|field, _| !NOISE.contains(&field.as_str()));
+    let owners = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut);
+    for owner in owners.into_iter().flatten().filter_map(Value::as_object_mut) {
+        owner.remove("uid");
+    }
+    if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+        annotations.remove(APPLIED);
+        if annotations.is_empty() {
+            metadata.remove("annotations");
+        }
+    }
+}

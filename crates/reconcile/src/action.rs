@@ -20,10 +20,12 @@ pub enum Action {
     Requeue(Duration),
     /// Send this JSON Patch, which adds or removes the parent's finalizer, and skip the later actions.
     PatchFinalizers(String),
-    /// Create, update and delete the parent's children.
-    UpdateChildren(Arc<ChildPlan>),
+    /// Create, adopt and update the parent's children.
+    ApplyChildren(Arc<ChildPlan>),
     /// Write these values to the owned fields and conditions of the parent.
     UpdateStatus(OwnedValues),
+    /// Delete the children that the plan deletes or recreates, if every earlier action has succeeded.
+    DeleteChildren(Arc<ChildPlan>),
 }
 
 /// When a plugin has asked to be called again, from its `requeue-after-ms`.

@@ -17,6 +17,8 @@ use crate::status::{CONDITIONS, conditions};
 pub enum CleanupCause {
     /// The Aggregation is being deleted.
     AggregationDeleted,
+    /// The Controller is being deleted.
+    ControllerDeleted,
     /// The operator has been removed from the cluster.
     OperatorUninstalled,
     /// The Rollups themselves do not fit the operator's memory.
@@ -28,18 +30,19 @@ impl CleanupCause {
     pub fn reason(self) -> &'static str {
         match self {
             Self::AggregationDeleted => "AggregationDeleted",
+            Self::ControllerDeleted => "ControllerDeleted",
             Self::OperatorUninstalled => "OperatorUninstalled",
             Self::TooManyRollups => "CacheLimitExceeded",
         }
     }
 
-    fn message(self, aggregation: &str) -> String {
+    fn message(self, Claim { resource_kind, aggregation, .. }: &Claim) -> String {
         let event = match self {
-            Self::AggregationDeleted => "it was deleted",
+            Self::AggregationDeleted | Self::ControllerDeleted => "it was deleted",
             Self::OperatorUninstalled => "Tributary was uninstalled",
             Self::TooManyRollups => return "the Rollups outgrew the operator's memory".to_owned(),
         };
-        format!("Aggregation {aggregation} no longer updates this condition, because {event}")
+        format!("{resource_kind} {aggregation} no longer updates this condition, because {event}")
     }
 }
 
@@ -150,7 +153,7 @@ impl Cleanup {
                     if marked == *entry {
                         return None;
                     }
-                    marked["message"] = self.cause.message(&self.claim.aggregation).into();
+                    marked["message"] = self.cause.message(&self.claim).into();
                     conditions::stamp(&mut marked, stored, generation, now);
                     Some(json!({"op": "replace", "path": path.to_string(), "value": marked}))
                 }

@@ -59,7 +59,7 @@ pub trait Reconcile: Send + Sync {
         parent.unknown(why)
     }
 
-    /// Where the responses to the writes of [`Action::UpdateChildren`] go.
+    /// Where the responses to the writes to a Controller's children go.
     fn child_stores(&self) -> Option<&ChildStores> {
         None
     }

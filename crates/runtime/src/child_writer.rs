@@ -16,40 +16,49 @@ const GENERATED_LENGTH: usize = 32;
 pub(crate) type Written = Vec<(ChildAction, String)>;
 
 impl Task<'_> {
-    /// Applies each child that needs it, and only if all of that succeeds, deletes.
-    pub(crate) async fn update_children(
+    /// Applies each child that needs it. Tells whether none had to wait.
+    pub(crate) async fn apply_children(
         &mut self,
         plan: &ChildPlan,
         written: &mut Written,
-    ) -> Result<(), ReconcileError> {
-        let with_step =
-            |is: fn(&Step) -> bool| plan.children.iter().filter(move |one| is(&one.step));
-        if with_step(|step| matches!(step, Step::Create | Step::Adopt)).next().is_some() {
+    ) -> Result<bool, ReconcileError> {
+        if plan.children.iter().any(|child| matches!(child.step, Step::Create | Step::Adopt)) {
             self.confirm_parent().await?;
         }
         let (mut first_error, mut is_complete) = (None, true);
-        for child in with_step(Step::applies) {
+        for child in plan.children.iter().filter(|child| child.step.applies()) {
             if self.is_contested(child) {
                 is_complete = false;
             } else if let Err(error) = self.apply_child(plan, child, written).await {
                 first_error.get_or_insert(concerning_one_child(error)?);
             }
         }
-        if first_error.is_none() && is_complete && with_step(Step::deletes).next().is_some() {
-            self.confirm_parent().await?;
-            // Every replacement is checked before anything is deleted.
-            let mut to_delete = Vec::new();
-            for child in with_step(Step::deletes) {
-                if child.step == Step::Delete || self.must_recreate(plan, child).await? {
-                    to_delete.push(child);
-                } else {
-                    self.apply_child(plan, child, written).await?;
-                }
+        first_error.map_or(Ok(is_complete), Err)
+    }
+
+    /// Deletes the children that are not wanted, and those that must be recreated.
+    pub(crate) async fn delete_children(
+        &mut self,
+        plan: &ChildPlan,
+        written: &mut Written,
+    ) -> Result<(), ReconcileError> {
+        let mut planned: Vec<_> = plan.children.iter().filter(|one| one.step.deletes()).collect();
+        if planned.iter().any(|child| self.is_contested(child)) {
+            return Ok(());
+        }
+        self.confirm_parent().await?;
+        // Every replacement is checked before anything is deleted.
+        for child in std::mem::take(&mut planned) {
+            if child.step == Step::Delete || self.must_recreate(plan, child).await? {
+                planned.push(child);
+            } else {
+                self.apply_child(plan, child, written).await?;
             }
-            for child in to_delete {
-                if let Err(error) = self.delete_child(plan, child, written).await {
-                    first_error.get_or_insert(concerning_one_child(error)?);
-                }
+        }
+        let mut first_error = None;
+        for child in planned {
+            if let Err(error) = self.delete_child(plan, child, written).await {
+                first_error.get_or_insert(concerning_one_child(error)?);
             }
         }
         first_error.map_or(Ok(()), Err)
@@ -70,7 +79,12 @@ impl Task<'_> {
 
     /// Whether a child that others keep changing must wait. It then has a warning.
     fn is_contested(&mut self, child: &PlannedChild) -> bool {
+        let known = self.state.restores.warning().cloned();
         let Some(until) = self.state.restores.must_wait(child) else { return false };
+        let warning = self.state.restores.warning().cloned();
+        if let Some(warning) = warning.filter(|warning| known.as_ref() != Some(warning)) {
+            self.publish(&warning.cause, true);
+        }
         self.state.requeue_by(Some(until));
         true
     }
@@ -110,7 +124,9 @@ impl Task<'_> {
         let Some(request) = plan.delete(child) else { return Ok(()) };
         let response = self.write_child(child, ChildAction::Delete, request).await?;
         written.push((ChildAction::Delete, child.to_string()));
-        self.state.restores.forget(child);
+        if child.step == Step::Delete {
+            self.state.restores.forget(child);
+        }
         let Some(stores) = self.reconciler.child_stores() else { return Ok(()) };
         if parse(&response)["metadata"]["deletionTimestamp"].is_string() {
             // If this fails, the watch brings the same news.
@@ -136,7 +152,7 @@ impl Task<'_> {
         let apply = ObjectWrite { dry_run: true, ..plan.apply(child, None, String::new) };
         match self.send(child, apply.clone()).await? {
             Ok(applied) if without_metadata(parse(&applied)) == live => return Ok(false),
-            Err(error) if !matches!(error.code(), Some(400 | 403 | 422)) => {
+            Err(error) if !matches!(error.code(), Some(400 | 422)) => {
                 return Err(self.child_error(child, ChildAction::Update, &apply, error).await);
             }
             _ => {}
@@ -260,7 +276,7 @@ fn is_refusal(error: &ApiError) -> bool {
 }
 
 /// Whether the dry run of a create failed only because the child that it would replace still exists.
-fn is_due_to_the_old_child(error: &ApiError) -> bool {
+pub fn is_due_to_the_old_child(error: &ApiError) -> bool {
     let message = error.to_string();
     error.code() == Some(409)
         || ["exceeded quota", "already allocated"].iter().any(|cause| message.contains(cause))

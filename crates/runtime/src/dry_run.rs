@@ -39,7 +39,7 @@ impl DryRun {
     /// What a Controller would do about each child. It has no plan for a parent that it is done with.
     pub fn children(&self) -> Option<&ChildPlan> {
         self.actions.iter().find_map(|action| match action {
-            Action::UpdateChildren(plan) => Some(&**plan),
+            Action::ApplyChildren(plan) => Some(&**plan),
             _ => None,
         })
     }
@@ -82,7 +82,7 @@ pub async fn dry_run(
 
     let actions = task.reconcile().await.map_err(into_failure)?;
     let mut on_parent = actions.clone();
-    on_parent.retain(|one| !matches!(one, Action::PatchFinalizers(_) | Action::UpdateChildren(_)));
+    on_parent.retain(|one| matches!(one, Action::Warn(_) | Action::UpdateStatus(_)));
     let mut executed = task.execute(on_parent.clone()).await;
     // A transform or the schema can make a write look like somebody else's change. The executor then
     // stops before the next endpoint, and a controller would come back for it.

@@ -1,8 +1,9 @@
 //! Calls the reconciler, and carries out the actions that it returns.
 
 use tokio::time::Instant;
-use tributary_reconcile::{Action, ChildPlan, OwnedValues};
+use tributary_reconcile::{Action, OwnedValues};
 
+use crate::child_writer::Written;
 use crate::state::DeferredStatus;
 use crate::task::{ReconcileError, Task};
 
@@ -25,8 +26,9 @@ impl Task<'_> {
     pub(crate) async fn execute(&mut self, actions: Vec<Action>) -> Result<(), ReconcileError> {
         let known_warnings = std::mem::take(&mut self.state.result_warnings);
         let may_skip_status = !std::mem::take(&mut self.state.skipped_status);
-        // Whether a child has been written.
-        let mut children = Ok(false);
+        let has_deletions = matches!(actions.last(), Some(Action::DeleteChildren(_)));
+        // The result tells whether every child is applied.
+        let (mut applied, mut has_written) = (Ok(true), false);
         for action in actions {
             match action {
                 Action::Warn(warning) => {
@@ -43,51 +45,61 @@ impl Task<'_> {
                     }
                     break;
                 }
-                Action::UpdateChildren(plan) => children = self.write_children(&plan).await,
+                Action::ApplyChildren(plan) => {
+                    let (mut written, planned_from) = (Vec::new(), self.parent.fingerprint());
+                    applied = self.apply_children(&plan, &mut written).await;
+                    has_written = self.after_child_writes(&written);
+                    if self.parent.fingerprint() != planned_from {
+                        return Err(ReconcileError::Outdated);
+                    }
+                }
                 Action::UpdateStatus(mut wanted) => {
                     let settled_at =
                         self.state.settling.apply(&self.parent, &mut wanted, self.settle_for);
                     self.state.requeue_by(settled_at);
-                    match &children {
-                        // This status is about the children as they were. It is skipped only once in a
-                        // row, so that a parent whose children never rest still gets one.
-                        Ok(true) if may_skip_status => self.state.skipped_status = true,
-                        Ok(_) => self.update_status(wanted).await?,
-                        // The child's error is the one to report, whatever becomes of this write.
-                        Err(error) if self.must_take_back(error, &wanted) => {
+                    if let Err(error) = &applied {
+                        if self.must_take_back(error, &wanted) {
+                            // The child's error is the one to report, whatever becomes of this write.
                             _ = self.write(&wanted).await;
                         }
-                        Err(_) => {}
+                        break;
+                    }
+                    // This status is about the children as they were. It is skipped only once in a
+                    // row, so that a parent whose children never rest still gets one.
+                    if has_written && may_skip_status {
+                        self.state.skipped_status = true;
+                        break;
+                    }
+                    self.state.next_write.take_if(|_| has_deletions);
+                    self.update_status(wanted).await?;
+                }
+                Action::DeleteChildren(plan) => {
+                    // There is no fingerprint if a response has shown someone else's change.
+                    if matches!(applied, Ok(true)) && self.state.fingerprint.is_some() {
+                        let mut written = Vec::new();
+                        let deleted = self.delete_children(&plan, &mut written).await;
+                        self.after_child_writes(&written);
+                        deleted?;
                     }
                 }
             }
         }
-        children.map(drop)
+        applied.map(drop)
     }
 
     /// Has the parent reconciled again as soon as this turn ends.
-    pub(crate) fn reconcile_again(&mut self) {
+    fn reconcile_again(&mut self) {
         self.state.inputs_changed = true;
         self.saw_other_change = true;
     }
 
-    /// Tells whether any child was written.
-    async fn write_children(&mut self, plan: &ChildPlan) -> Result<bool, ReconcileError> {
-        let (mut written, contested) = (Vec::new(), self.state.restores.warning().cloned());
-        let planned_from = self.parent.fingerprint();
-        let result = self.update_children(plan, &mut written).await;
-        self.report_child_writes(&written);
-        let warning = self.state.restores.warning().cloned();
-        if let Some(warning) = warning.filter(|warning| contested.as_ref() != Some(warning)) {
-            self.publish(&warning.cause, true);
-        }
+    /// Reports the writes, and tells whether there were any.
+    fn after_child_writes(&mut self, written: &Written) -> bool {
+        self.report_child_writes(written);
         if !written.is_empty() {
             self.reconcile_again();
         }
-        if self.parent.fingerprint() != planned_from {
-            return Err(ReconcileError::Outdated);
-        }
-        result.map(|()| !written.is_empty())
+        !written.is_empty()
     }
 
     /// Whether a condition is `True` although a child could not be written. Any other status waits

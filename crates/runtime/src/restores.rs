@@ -56,7 +56,7 @@ impl Restores {
         self.0.insert(id(child), writes);
     }
 
-    /// Ends the run of a child that we have deleted ourselves.
+    /// Ends the run of a child that is no longer wanted.
     pub(crate) fn forget(&mut self, child: &PlannedChild) {
         self.0.remove(&id(child));
     }

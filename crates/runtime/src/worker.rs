@@ -138,7 +138,7 @@ impl Task<'_> {
                     self.report(failure);
                 }
             }
-            ReconcileError::Outdated => self.reconcile_again(),
+            ReconcileError::Outdated => _ = self.state.retry(Duration::ZERO),
             ReconcileError::Deferred => self.state.defer(),
             ReconcileError::Stopped => {}
             ReconcileError::Contested(place, delay) => {

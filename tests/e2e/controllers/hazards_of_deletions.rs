@@ -106,11 +106,12 @@ fn a_child_that_is_replaced_or_released_during_our_delete_survives() {
         let hold = cluster.proxy.hold(Requests::to(Verb::Delete, "configmaps"));
         cluster.want("shop", config_maps(&["a"]));
         let call = hold.first();
+        assert_eq!(cluster.status("shop")["total"], 1, "the status is written first");
         let survivor = change();
         let reply = call.send();
         assert_eq!(reply.code(), 409);
         reply.deliver();
-        cluster.await_parent("shop", "True", &[]);
+        cluster.barrier();
         assert_eq!(cluster.config_maps().get(name).unwrap(), survivor);
     }
 }

@@ -13,11 +13,14 @@ impl ChildPlan {
         &mut self,
         rules: &ControllerRules,
         parent: &Parent,
-        doubt: Option<String>,
+        doubt: Option<&str>,
     ) -> Vec<Warning> {
         let mut warnings = Vec::new();
         for (index, kind) in rules.children.iter().enumerate() {
             let is_of_kind = |child: &PlannedChild| child.index == index;
+            if let Some((_, reason)) = self.held_kinds.iter().find(|(held, _)| *held == kind.kind) {
+                self.keep(is_of_kind, &format!("the plugin holds its kind: {reason}"));
+            }
             if !kind.prunes() {
                 let kept = self.keep(is_of_kind, "`prune` is off for its kind");
                 if let Some(kept) = kept.filter(|_| kind.is_kept_by_default()) {
@@ -38,11 +41,14 @@ impl ChildPlan {
         }
         let unwritten = self.children.iter().find(|child| {
             child.wanted.is_some()
-                && matches!(child.step, Step::Adopt | Step::Conflict(_) | Step::Terminating)
+                && matches!(
+                    child.step,
+                    Step::Adopt | Step::Conflict(_) | Step::Held(_) | Step::Terminating
+                )
         });
-        if let Some(cause) = doubt.or(unwritten.map(|child| format!("{child} is not written yet")))
-        {
-            self.keep(|_| true, &cause);
+        let unwritten = unwritten.map(|child| format!("{child} is not written yet"));
+        if let Some(cause) = doubt.or(unwritten.as_deref()) {
+            self.keep(|_| true, cause);
         }
         // The garbage collector is about to delete all the children of a deleted parent anyway.
         if !parent.is_terminating() {

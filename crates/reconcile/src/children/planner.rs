@@ -35,8 +35,14 @@ impl Planner<'_> {
     ) -> Result<ChildPlan, Failure> {
         let mut children = Vec::new();
         for (id, wanted) in wanted {
+            let was_shown = owned.contains_key(&id);
             let cached = owned.remove(&id).map_or_else(|| self.look_up(&id), Ok)?;
-            let step = self.step(&id, &wanted, &cached);
+            let step = if !was_shown && cached.belongs_to(self.parent.entry()) {
+                // Its event has queued the parent.
+                Step::Held("it appeared while the plugin was running".to_owned())
+            } else {
+                self.step(&id, &wanted, &cached)
+            };
             let mut child = PlannedChild::new(id, cached, step);
             child.wanted = Some(wanted);
             // Recreating such a Secret would lose its values.
@@ -52,13 +58,8 @@ impl Planner<'_> {
             children.push(PlannedChild::new(id, cached, Step::Held(reason)));
         }
         for (id, cached) in owned {
-            let step = match held_kinds.get(&id.0) {
-                _ if cached.record().is_some_and(|record| record.is_terminating) => {
-                    Step::Terminating
-                }
-                Some(reason) => Step::Kept(format!("the plugin holds its kind: {reason}")),
-                None => Step::Delete,
-            };
+            let is_terminating = cached.record().is_some_and(|record| record.is_terminating);
+            let step = if is_terminating { Step::Terminating } else { Step::Delete };
             children.push(PlannedChild::new(id, cached, step));
         }
 

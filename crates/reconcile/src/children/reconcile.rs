@@ -8,7 +8,7 @@ use serde_json::Value;
 use tributary_sandbox::{Freshness, Group, Input, ReconcileInput, ReconcileOutput};
 
 use super::deletions::warning;
-use super::plan::{ChildPlan, Step};
+use super::plan::Step;
 use super::planner::Planner;
 use super::status::Status;
 use super::stores::{Cached, ChildId};
@@ -17,6 +17,7 @@ use crate::action::{Action, requeue_after};
 use crate::aggregate::text_bytes;
 use crate::check::no_imports;
 use crate::clusters::LOCAL;
+use crate::dynamic::{Placeholder, PlaceholderState};
 use crate::failure::{Failure, Reason};
 use crate::gather::doubt;
 use crate::parent::Parent;
@@ -31,8 +32,6 @@ struct Call {
     output: ReconcileOutput,
     /// The children that it was shown.
     owned: BTreeMap<ChildId, Cached>,
-    /// The groups of sources that are not current, without their objects.
-    doubtful: Vec<Group>,
     /// Why it may not have seen everything.
     doubt: Option<String>,
 }
@@ -50,7 +49,7 @@ impl Reconciler {
         {
             return Ok(terminating(parent).into_iter().collect());
         }
-        let Call { output, owned, doubtful, doubt } = self.call_plugin(plugin, parent, now)?;
+        let Call { output, owned, doubt } = self.call_plugin(plugin, parent, now)?;
         let is_finalized = parent.is_terminating() && output.finalized && doubt.is_none();
         if let Some(name) = finalizer.filter(|_| is_finalized) {
             return Ok(vec![Action::PatchFinalizers(parent.finalizer_patch(name, false))]);
@@ -65,16 +64,20 @@ impl Reconciler {
             _ => None,
         });
         let conflict = conflict.map(|message| warning(Reason::ChildConflict, message));
-        let warnings = conflict.into_iter().chain(plan.limit_deletions(rules, parent, doubt));
-        let status = self.child_status(plugin, parent, output.status, (&plan, doubtful), now)?;
+        let kept = plan.limit_deletions(rules, parent, doubt.as_deref());
+        let judged = || plan.group_for_health(doubt.map(|cause| self.incomplete(parent, &cause)));
+        let status = self.child_status(plugin, parent, output.status, judged, now)?;
 
         let lacking = rules.finalizer.as_deref().filter(|_| finalizer.is_none());
         let add_finalizer = lacking.map(|name| parent.finalizer_patch(name, true));
-        let mut actions: Vec<_> = warnings.map(Action::Warn).collect();
+        let mut actions: Vec<_> = conflict.into_iter().chain(kept).map(Action::Warn).collect();
         actions.extend(requeue_after(output.requeue_after_ms).map(Action::Requeue));
         actions.extend(add_finalizer.map(Action::PatchFinalizers));
-        actions.push(Action::UpdateChildren(Arc::new(plan)));
+        let (deletes, plan) = (plan.children.iter().any(|one| one.step.deletes()), Arc::new(plan));
+        actions.push(Action::ApplyChildren(plan.clone()));
+        // The status may be the only record of a child that is about to be deleted.
         actions.extend(status);
+        actions.extend(deletes.then_some(Action::DeleteChildren(plan)));
         Ok(actions)
     }
 
@@ -104,32 +107,38 @@ impl Reconciler {
             let output =
                 plugin.log_call(key, plugin.plugin.reconcile(&input, now, imports.clone()));
 
-            let doubtful = input.sources.into_iter().filter(|group| doubt(group).is_some());
-            let doubtful: Vec<_> =
-                doubtful.map(|group| Group { objects: "[]".to_owned(), ..group }).collect();
-            let doubt =
-                doubtful.first().and_then(doubt).or(failing).or(imports.doubt.lock().take());
+            let doubt = input.sources.iter().find_map(doubt).or(failing);
+            let doubt = doubt.or(imports.doubt.lock().take());
             let output = output.map_err(|error| plugin.failure(error));
-            Ok(output.map(|output| Call { output, owned, doubtful, doubt }))
+            Ok(output.map(|output| Call { output, owned, doubt }))
         })
     }
 
-    /// A source that is not current makes the health Unknown, because more children may be wanted.
+    /// Makes the health Unknown, because the plugin might want more children if it saw everything.
+    fn incomplete(&self, parent: &Parent, cause: &str) -> Placeholder {
+        Placeholder {
+            kind: self.rules().parent_kind().clone(),
+            key: parent.entry().key().clone(),
+            state: PlaceholderState::Unknown,
+            message: format!("it may need more children, but {cause}"),
+        }
+    }
+
     fn child_status(
         &self,
         plugin: &ConfiguredPlugin,
         parent: &Parent,
         given: Option<String>,
-        (plan, mut groups): (&ChildPlan, Vec<Group>),
+        judged: impl FnOnce() -> Group,
         now: Timestamp,
     ) -> Result<Vec<Action>, Failure> {
         let result = given.as_deref().map(serde_json::from_str).transpose();
         let result = result.map_err(|error| plugin.invalid_result(ResultError::NotJson(error)))?;
         let mut status = Status { ownership: &self.rules().ownership, result };
         if let Some(health) = self.plan().health.as_ref().filter(|_| status.needs_health()) {
-            groups.push(plan.group_for_health());
             let (config, time) = (health.config.clone(), now.to_string());
-            let input = Input { parent: "{}".to_owned(), children: groups, config, now: time };
+            let input =
+                Input { parent: "{}".to_owned(), children: vec![judged()], config, now: time };
             let call = health.plugin.aggregate(&input, now, no_imports());
             let output = health.log_call(Some(parent.entry().key()), call);
             let text = output.map_err(|error| health.failure(error))?.status.unwrap_or_default();

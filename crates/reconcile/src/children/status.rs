@@ -14,13 +14,13 @@ const READY: &str = "Ready";
 
 impl ChildPlan {
     /// The wanted and held children, as `health` gets them.
-    pub(super) fn group_for_health(&self) -> Group {
+    pub(super) fn group_for_health(&self, doubt: Option<Placeholder>) -> Group {
         let held_kinds = self.held_kinds.iter().map(|(kind, reason)| {
             let (kind, key, message) = (kind.clone(), Key::new("", ""), reason.clone());
-            Placeholder { kind, key, state: PlaceholderState::Progressing, message }.for_health()
+            Placeholder { kind, key, state: PlaceholderState::Progressing, message }
         });
-        let objects: Vec<_> =
-            self.children.iter().filter_map(for_health).chain(held_kinds).collect();
+        let others = held_kinds.chain(doubt).map(|placeholder| placeholder.for_health());
+        let objects: Vec<_> = self.children.iter().filter_map(for_health).chain(others).collect();
         Group {
             source: "children".to_owned(),
             cluster: LOCAL.to_owned(),

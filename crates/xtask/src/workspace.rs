@@ -46,10 +46,12 @@ fn binaries<const N: usize>(build: &mut Command, names: [&str; N]) -> Result<[Pa
 /// The packages that become components: the built-in plugins, the examples' and the test guests.
 pub(crate) fn guests() -> Result<Vec<String>> {
     let is_cdylib = |target: &Value| items(&target["crate_types"]).any(|kind| kind == "cdylib");
-    // `health` is an ordinary library in its manifest, because the `tributary` binary links it too.
-    let is_health = |package: &Value| package["name"] == "tributary-plugin-health";
+    // `health` and `cel` are ordinary libraries in their manifests, because other crates link them.
+    let is_library = |package: &Value| {
+        matches!(package["name"].as_str(), Some("tributary-plugin-health" | "tributary-plugin-cel"))
+    };
     Ok(items(&packages()?)
-        .filter(|package| is_health(package) || items(&package["targets"]).any(is_cdylib))
+        .filter(|package| is_library(package) || items(&package["targets"]).any(is_cdylib))
         .filter_map(|package| package["name"].as_str().map(str::to_owned))
         .collect())
 }

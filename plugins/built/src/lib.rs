@@ -12,6 +12,7 @@ static COMPONENTS: &[(&str, &[u8])] = &[
     ("progress", include_bytes!("../progress.wasm")),
     ("prune", include_bytes!("../prune.wasm")),
     ("risks", include_bytes!("../risks.wasm")),
+    ("template", include_bytes!("../template.wasm")),
     ("workload", include_bytes!("../workload.wasm")),
 ];
 
@@ -24,6 +25,7 @@ pub fn description(name: &str) -> Option<&'static str> {
         "progress" => "Adds up tasks' N/M into the parent's N/M",
         "prune" => "Drops or redacts fields by pointer",
         "risks" => "Turns PromQL risk rules into recommended updates",
+        "template" => "Fills CEL expressions into the children that a parent should have",
         "workload" => "Merges one workload's copies in many clusters into one status",
         _ => return None,
     })

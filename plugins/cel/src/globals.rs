@@ -1,14 +1,15 @@
-//! An aggregator's input, as the values that its expressions name.
+//! A call's input, as the values that its expressions name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cel::common::value::Val;
 use tributary_sdk::cache::{self, Filter};
-use tributary_sdk::{Freshness, Group, Input, Result};
+use tributary_sdk::{Freshness, Group, Input, ReconcileInput, Result};
 
 use crate::failure::explain;
 use crate::library;
-use crate::object::{Object, list, map, string};
+use crate::lower::CHILDREN;
+use crate::object::{Metadata, Object, list, map, string};
 use crate::program::Program;
 
 pub(crate) const NAMES: [&str; 4] = ["parent", "sources", "groups", "now"];
@@ -16,15 +17,41 @@ pub(crate) const NAMES: [&str; 4] = ["parent", "sources", "groups", "now"];
 pub(crate) struct Globals<'a> {
     parent: Object,
     sources: BTreeMap<&'a str, Vec<Box<dyn Val>>>,
-    /// `groups` and `now`, which a piece lacks.
+    /// `groups`, and `now` or `children`, which a piece lacks.
     others: Vec<(&'static str, Box<dyn Val>)>,
 }
 
 impl<'a> Globals<'a> {
     /// For `aggregate` and `finish`.
     pub(crate) fn of_call(input: &'a Input, program: &'a Program) -> Result<Self> {
+        let mut globals = Self::new(input.parent()?, input.groups(), program)?;
+        let now = library::timestamp(input.now()).map_err(|error| explain(&error))?;
+        globals.others.push(("now", now));
+        Ok(globals)
+    }
+
+    /// For `reconcile`. `entries` has the names after `children.`, if `children` is read at all.
+    pub(crate) fn of_controller(
+        input: &'a ReconcileInput,
+        program: &'a Program,
+        entries: Option<&BTreeSet<String>>,
+    ) -> Result<Self> {
+        let mut globals = Self::new(input.parent()?, input.source_groups(), program)?;
+        if let Some(named) = entries {
+            let entries = input.child_groups();
+            check_entries(named, entries)?;
+            let home = globals.parent.identity().metadata.namespace;
+            let by_key =
+                |entry: &Group| Ok((entry.source.clone(), children(entry, home.as_deref())?));
+            let entries: Vec<_> = entries.iter().map(by_key).collect::<Result<_>>()?;
+            globals.others.push((CHILDREN, Box::new(map(entries))));
+        }
+        Ok(globals)
+    }
+
+    fn new(parent: tributary_sdk::Object, all: &'a [Group], program: &'a Program) -> Result<Self> {
         let (mut sources, mut groups) = (BTreeMap::<&str, Vec<_>>::new(), Vec::new());
-        for group in input.groups() {
+        for group in all {
             let objects = objects(group)?;
             sources.entry(&group.source).or_default().extend_from_slice(&objects);
             groups.push(describe(group, objects));
@@ -38,9 +65,7 @@ impl<'a> Globals<'a> {
                 sources.insert(name, Vec::new());
             }
         }
-        let parent = Object::new(input.parent()?)?;
-        let now = library::timestamp(input.now()).map_err(|error| explain(&error))?;
-        Ok(Self { parent, sources, others: vec![("groups", list(groups)), ("now", now)] })
+        Ok(Self { parent: Object::new(parent)?, sources, others: vec![("groups", list(groups))] })
     }
 
     /// For `summarize`. Every source that the program names is there, declared or not.
@@ -76,6 +101,34 @@ fn objects(group: &Group) -> Result<Vec<Box<dyn Val>>> {
         objects.push(Box::new(Object::new(object)?));
     }
     Ok(objects)
+}
+
+/// A `check` is not told which entries there are, so a misspelt one shows only in a call.
+fn check_entries(named: &BTreeSet<String>, entries: &[Group]) -> Result<(), String> {
+    let declared: Vec<_> = entries.iter().map(|entry| &*entry.source).collect();
+    match named.iter().find(|name| !declared.contains(&name.as_str())) {
+        Some(name) => Err(format!(
+            "children.{name:.64}: the Controller's children have no such entry; they are: {}",
+            declared.join(", ")
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A map from the children's names, which have `NAMESPACE/` in front outside the parent's `home`.
+fn children(entry: &Group, home: Option<&str>) -> Result<Box<dyn Val>> {
+    let mut children = Vec::<(_, Box<dyn Val>)>::new();
+    for child in entry.objects()? {
+        let child = Object::new(child)?;
+        let Metadata { namespace, name } = child.identity().metadata;
+        let name = name.unwrap_or_default();
+        let key = match namespace {
+            Some(namespace) if home.is_none() => format!("{namespace}/{name}"),
+            _ => name,
+        };
+        children.push((key, Box::new(child)));
+    }
+    Ok(Box::new(map(children)))
 }
 
 fn describe(group: &Group, objects: Vec<Box<dyn Val>>) -> Box<dyn Val> {

@@ -7,8 +7,14 @@
 //! `needs`, which finds the fields that it reads. A call runs it on `object`s, with the functions
 //! in `library`, and `output` makes JSON of the values. For a large parent, `pieces` splits the
 //! program so that a change to one child repeats only a part of the work.
+//!
+//! The `template` plugin uses the same language, through [`embedded`].
+
+// Without their exports, nothing calls the aggregator and the transform.
+#![cfg_attr(not(feature = "export"), allow(dead_code))]
 
 mod aggregator;
+pub mod embedded;
 mod failure;
 mod forms;
 mod globals;
@@ -24,9 +30,12 @@ mod review;
 mod syntax;
 mod transformer;
 
-tributary_sdk::export_aggregate!(aggregator::Aggregator);
-tributary_sdk::export_pieces!(aggregator::Aggregator);
-tributary_sdk::export_transform!(transformer::Transformer);
+#[cfg(feature = "export")]
+mod export {
+    tributary_sdk::export_aggregate!(crate::aggregator::Aggregator);
+    tributary_sdk::export_pieces!(crate::aggregator::Aggregator);
+    tributary_sdk::export_transform!(crate::transformer::Transformer);
+}
 
 #[cfg(test)]
 mod tests;

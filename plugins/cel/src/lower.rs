@@ -9,12 +9,19 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 use crate::failure::explain;
 use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path, Step};
 use crate::library::{self, Style};
+use crate::program::is_identifier;
 use crate::syntax::{TOO_DEEP, Text};
 
 /// Evaluation recurses this far at most.
 const MAX_DEPTH: usize = 100;
 /// A variable is bound as one name with this prefix, which is also its place in the config.
 pub(crate) const VARIABLES: &str = "variables.";
+/// The global that only a controller has. The function `healthy` comes with it.
+pub(crate) const CHILDREN: &str = "children";
+/// The field in which the host puts a child's verdict.
+pub(crate) const VERDICT: &str = "tributary.dev/health";
+/// It stands between a loop's name and its number, in the name that trees have for the loop.
+const LOOP_MARK: char = '@';
 const TYPES: &str = "bool bytes double int list map null_type optional_type string type uint \
     google.protobuf.Duration google.protobuf.Timestamp";
 
@@ -29,6 +36,14 @@ pub(crate) struct Lowering<'a> {
     pub(crate) sources: BTreeSet<String>,
     /// The variables that the latest expression uses, with their prefix.
     pub(crate) uses: BTreeSet<String>,
+    /// Whether the latest expression uses a loop's name.
+    pub(crate) uses_loop: bool,
+    /// Whether any expression has an operator, a function or a type's name.
+    pub(crate) needs_library: bool,
+    /// Each NAME in a `children.NAME`, or `None` if no expression names `children`.
+    pub(crate) entries: Option<BTreeSet<String>>,
+    /// The loops around the expression, by the names that trees have for them.
+    loops: Vec<String>,
     locals: Vec<String>,
     depth: usize,
 }
@@ -52,12 +67,41 @@ impl<'a> Lowering<'a> {
         implied: Option<&'a str>,
         variables: &'a BTreeMap<String, Text>,
     ) -> Self {
-        let (forms, sources, uses, locals) = Default::default();
-        Self { globals, implied, variables, forms, sources, uses, locals, depth: 0 }
+        Self {
+            globals,
+            implied,
+            variables,
+            forms: Forms::default(),
+            sources: BTreeSet::new(),
+            uses: BTreeSet::new(),
+            uses_loop: false,
+            needs_library: false,
+            entries: None,
+            loops: Vec::new(),
+            locals: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// Lets the next expressions use `name`, and returns what their trees call it.
+    pub(crate) fn enter_loop(&mut self, name: &str, number: usize) -> Result<String, String> {
+        let tree = Text::from(name).parse().unwrap_or_default();
+        let is_name = is_identifier(name) && matches!(tree.expr, Expr::Ident(_));
+        if !is_name || is_type(name) || name == "variables" || self.globals.contains(&name) {
+            return Err("choose another name, of letters, digits and `_`, that has no meaning in an expression yet".into());
+        }
+        let name = format!("{name}{LOOP_MARK}{number}");
+        self.loops.push(name.clone());
+        Ok(name)
+    }
+
+    pub(crate) fn leave_loops(&mut self) {
+        self.loops.clear();
     }
 
     pub(crate) fn expression(&mut self, text: &Text) -> Result<IdedExpr, String> {
         self.uses.clear();
+        self.uses_loop = false;
         self.lower(text.parse()?)
             .map_err(|fault| text.at_word(&fault.word, fault.after_dot, &fault.cause))
     }
@@ -134,7 +178,7 @@ impl<'a> Lowering<'a> {
         let (start, operand) = match start {
             Expr::Ident(name) => {
                 let name = self.resolve(name, &mut steps)?;
-                (name.clone(), node(Expr::Ident(name)))
+                (as_written(&name).to_owned(), node(Expr::Ident(name)))
             }
             other => (String::new(), self.lower(node(other))?),
         };
@@ -151,11 +195,18 @@ impl<'a> Lowering<'a> {
             Some(Step { key: Key::Field(field), .. }) => Some(field.inner()),
             _ => None,
         };
-        let is_type = |name: &str| TYPES.split(' ').any(|known| known == name);
         if self.locals.contains(&name) || is_type(&name) {
+            self.needs_library |= is_type(&name);
             return Ok(name);
         }
+        if let Some(known) = self.loop_named(&name).cloned() {
+            self.uses_loop = true;
+            return Ok(known);
+        }
         if self.globals.contains(&&*name) {
+            if name == CHILDREN {
+                self.entries.get_or_insert_default().extend(field(0).map(str::to_owned));
+            }
             self.sources.extend(field(0).filter(|_| name == "sources").map(str::to_owned));
             return Ok(name);
         }
@@ -173,6 +224,7 @@ impl<'a> Lowering<'a> {
         }
         let qualified = [Some(&*name), field(0), field(1)].map(Option::unwrap_or_default).join(".");
         if is_type(&qualified) {
+            self.needs_library = true;
             steps.drain(..2);
             return Ok(qualified);
         }
@@ -185,17 +237,27 @@ impl<'a> Lowering<'a> {
         } else if steps.is_empty() && name.starts_with(char::is_uppercase) {
             format!("text needs quotes inside the expression, as \"'{name}'\" in YAML")
         } else {
-            format!("there are {} and variables", self.globals.join(", "))
+            let loops = self.loops.iter().map(|name| as_written(name));
+            let names: Vec<_> = self.globals.iter().copied().chain(loops).collect();
+            format!("there are {} and variables", names.join(", "))
         };
         fault(&name, false, format!("unknown name `{name}`; {hint}"))
     }
 
+    fn loop_named(&self, name: &str) -> Option<&String> {
+        self.loops.iter().find(|known| as_written(known) == name)
+    }
+
     fn call(&mut self, mut call: CallExpr) -> Lowered {
+        if call.func_name == "healthy" && self.globals.contains(&CHILDREN) {
+            return self.healthy(call);
+        }
         let word = call.func_name.clone();
         let after_dot = call.target.is_some();
         if let Some(Expr::Ident(space)) = call.target.as_ref().map(|target| &target.expr)
             && library::is_namespace(space)
             && !self.locals.contains(space)
+            && self.loop_named(space).is_none()
         {
             (call.func_name, call.target) = (format!("{space}.{word}"), None);
         }
@@ -215,6 +277,7 @@ impl<'a> Lowering<'a> {
             "sortBy" => Fold::SortBy,
             "cel.bind" | "optMap" | "optFlatMap" | "or" | "orValue" => return self.lazy(call),
             _ => {
+                self.needs_library = true;
                 call.target.iter_mut().try_for_each(|target| self.in_place(target))?;
                 call.args.iter_mut().try_for_each(|arg| self.in_place(arg))?;
                 library::prepare(&mut call)
@@ -226,6 +289,32 @@ impl<'a> Lowering<'a> {
         let filter = (call.args.len() == 3).then(|| last(&mut call.args));
         let names = names(&word, call.args)?;
         self.comprehension(fold, *call.target.unwrap_or_default(), names, filter, body)
+    }
+
+    /// `healthy(a[b])` stands for `a[?b][?VERDICT].status.orValue('') == 'Healthy'`, so it is false
+    /// for a child that does not exist.
+    fn healthy(&mut self, mut call: CallExpr) -> Lowered {
+        if call.target.is_some() || call.args.len() != 1 {
+            let usage = "write `healthy(children.ENTRY[NAME])`";
+            return fault("healthy", call.target.is_some(), usage);
+        }
+        let text = |text: &str| node(Expr::Literal(LiteralValue::String(text.to_owned().into())));
+        let apply = |name: &str, target: Option<IdedExpr>, args| {
+            node(Expr::Call(CallExpr {
+                func_name: name.into(),
+                target: target.map(Box::new),
+                args,
+            }))
+        };
+        let member = |of, key: &str| apply(operators::OPT_INDEX, None, vec![of, text(key)]);
+        let child = match last(&mut call.args).expr {
+            Expr::Call(index) if is_step(&index) => apply(operators::OPT_INDEX, None, index.args),
+            Expr::Select(select) if !select.test => member(*select.operand, &select.field),
+            other => node(other),
+        };
+        let status =
+            apply("orValue", Some(member(member(child, VERDICT), "status")), vec![text("")]);
+        Ok(self.lower(apply(operators::EQUALS, None, vec![status, text("Healthy")]))?.expr)
     }
 
     /// The calls whose last argument is evaluated later, or never.
@@ -283,6 +372,15 @@ impl<'a> Lowering<'a> {
         let comprehension = Comprehension { fold, key, item, filter, body };
         Ok(self.forms.add(Form::Comprehension(comprehension), range))
     }
+}
+
+/// A name in a tree, as its expression has it.
+pub(crate) fn as_written(name: &str) -> &str {
+    name.split_once(LOOP_MARK).map_or(name, |(written, _)| written)
+}
+
+fn is_type(name: &str) -> bool {
+    TYPES.split(' ').any(|known| known == name)
 }
 
 /// The variables that a macro declares.

@@ -12,9 +12,9 @@ use tributary_pointer::{EVERY, Pointer};
 use tributary_sdk::Needs;
 
 use crate::forms::{Comprehension, Fold, Form, Forms, Key, Path};
-use crate::library::{PLUS, emptiness_test};
+use crate::library::{IN, PLUS, emptiness_test};
 use crate::place::{Place, Step, inside, object_depth};
-use crate::program::Program;
+use crate::program::{Loop, Program};
 
 /// Past these, the walk asks for more instead. They keep it quick, and within the host's limits.
 const MAX_STEPS: usize = 32;
@@ -34,9 +34,20 @@ type Origins<'a> = Vec<Origin<'a>>;
 
 /// What the program reads of this source, or else of the parent or a transform's object.
 pub(crate) fn of(program: &Program, source: Option<&str>) -> Needs {
+    of_results(program, &[], program.results.values(), source)
+}
+
+/// The same for these loops and results, in place of the program's own results.
+pub(crate) fn of_results<'a>(
+    program: &'a Program,
+    loops: &'a [Loop],
+    results: impl Iterator<Item = &'a IdedExpr>,
+    source: Option<&str>,
+) -> Needs {
     let mut walk = Walk::new(&program.forms);
     program.variables.iter().for_each(|(name, tree)| walk.variable(name, tree));
-    program.results.values().for_each(|tree| walk.consume(tree));
+    loops.iter().for_each(|of| walk.enter(of));
+    results.for_each(|tree| walk.consume(tree));
 
     // A place that is only passed through is kept by what lies below it. If nothing does, a path
     // that ends there must still find it.
@@ -56,6 +67,23 @@ pub(crate) fn of(program: &Program, source: Option<&str>) -> Needs {
         return Needs::everything();
     }
     Needs::fields(outermost.iter().map(|field| Pointer::new(field.iter().copied()).to_string()))
+}
+
+/// The places in the input that `tree` may read, also by way of variables and loops.
+pub(crate) fn places_read<'a>(
+    program: &'a Program,
+    loops: &'a [Loop],
+    tree: &'a IdedExpr,
+) -> BTreeSet<Place<'a>> {
+    let names = program.forms.free_names(tree);
+    let loops = loops.iter().filter(|of| names.contains(&*of.name));
+    let trees = loops.clone().map(|of| &of.list).chain([tree]);
+    let mut walk = Walk::new(&program.forms);
+    program.variables_used_by(trees).for_each(|(name, tree)| walk.variable(name, tree));
+    loops.for_each(|of| walk.enter(of));
+    walk.consume(tree);
+    walk.whole.append(&mut walk.reached);
+    walk.whole
 }
 
 /// The place in the config of the first expression that may read the `objects` of a group.
@@ -88,6 +116,16 @@ impl Origin<'_> {
             || matches!(place, [Field("sources"), _] | [Field("groups")])
             || matches!(place, [Field("groups"), _, Field("objects")])
     }
+
+    /// Whether it is `children.NAME`, a map that has its keys whatever is asked for below it.
+    fn is_children(&self) -> bool {
+        self.lists == 0 && matches!(self.place[..], [Step::Field("children"), _])
+    }
+
+    /// Whether its size and its keys are known without any of its members' fields.
+    fn has_fixed_keys(&self) -> bool {
+        self.is_list() || self.is_children()
+    }
 }
 
 struct Walk<'a> {
@@ -109,6 +147,12 @@ impl<'a> Walk<'a> {
     fn variable(&mut self, name: &'a str, tree: &'a IdedExpr) {
         let origins = self.visit(tree);
         self.variables.insert(name, origins);
+    }
+
+    fn enter(&mut self, of: &'a Loop) {
+        let list = self.visit(&of.list);
+        let elements = self.descend(list, Step::Each);
+        self.variables.insert(&of.name, elements);
     }
 
     fn has_read_group_objects(&self) -> bool {
@@ -154,7 +198,7 @@ impl<'a> Walk<'a> {
             self.locals.iter().rfind(|(local, _)| *local == name).map(|(_, origins)| origins);
         match local.or(self.variables.get(name)) {
             Some(origins) => origins.clone(),
-            None if ["parent", "object", "sources", "groups"].contains(&name) => {
+            None if ["parent", "object", "sources", "groups", "children"].contains(&name) => {
                 vec![Origin { place: vec![Step::Field(name)], lists: 0, is_optional: false }]
             }
             None => Vec::new(),
@@ -208,7 +252,7 @@ impl<'a> Walk<'a> {
     fn comprehension(&mut self, of: &'a Comprehension, mut range: Origins<'a>) -> Origins<'a> {
         if let Some(key) = &of.key {
             // In a map, an entry counts by its key even if nothing of its value is read.
-            range = self.keep(range, Origin::is_list);
+            range = self.keep(range, Origin::has_fixed_keys);
             self.locals.push((key, Vec::new()));
         }
         let items = self.descend(range, Step::Each);
@@ -235,6 +279,7 @@ impl<'a> Walk<'a> {
         let passed = match name {
             operators::CONDITIONAL => operands.split_off(1),
             PLUS => operands.split_off(0),
+            IN => operands.split_off(1),
             "slice" => operands.drain(..1).collect(),
             "size" | "reverse" | "flatten" | "first" | "last" | "hasValue" | "value"
                 if count == 1 =>
@@ -249,6 +294,10 @@ impl<'a> Walk<'a> {
         match name {
             operators::CONDITIONAL => return origins,
             "value" => return optional(origins, false),
+            IN => {
+                self.keep(origins, Origin::is_children);
+                return Vec::new();
+            }
             "hasValue" => {
                 self.present(origins);
                 return Vec::new();
@@ -256,7 +305,7 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         // The rest need nothing of a list's elements, but all of a string or a map.
-        let lists = self.keep(origins, Origin::is_list);
+        let lists = self.keep(origins, Origin::has_fixed_keys);
         let elements = self.descend(lists, Step::Each);
         match name {
             "size" => Vec::new(),

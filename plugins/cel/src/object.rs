@@ -31,6 +31,19 @@ struct Part {
     members: OnceLock<CelMap<'static>>,
 }
 
+#[derive(Default, Deserialize)]
+pub(crate) struct Identity {
+    kind: Option<String>,
+    #[serde(default)]
+    pub(crate) metadata: Metadata,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Metadata {
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: Option<String>,
+}
+
 impl Object {
     pub(crate) fn new(object: tributary_sdk::Object) -> Result<Self, String> {
         let owner = Arc::from(object.json());
@@ -52,21 +65,14 @@ impl Object {
         &self.0.owner[self.0.span.clone()]
     }
 
-    /// The Kubernetes object that this is, or is in, as `Pod default/web-0`.
-    pub(crate) fn owner(&self) -> String {
-        #[derive(Default, Deserialize)]
-        struct Identity {
-            kind: Option<String>,
-            #[serde(default)]
-            metadata: Metadata,
-        }
-        #[derive(Default, Deserialize)]
-        struct Metadata {
-            namespace: Option<String>,
-            name: Option<String>,
-        }
+    /// Of the Kubernetes object that this is, or is in.
+    pub(crate) fn identity(&self) -> Identity {
+        serde_json::from_str(&self.0.owner).unwrap_or_default()
+    }
 
-        let Identity { kind, metadata } = serde_json::from_str(&self.0.owner).unwrap_or_default();
+    /// The same as text, such as `Pod default/web-0`.
+    pub(crate) fn owner(&self) -> String {
+        let Identity { kind, metadata } = self.identity();
         let kind = kind.unwrap_or_else(|| "an object".into());
         match (metadata.namespace, metadata.name) {
             (Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),

@@ -12,10 +12,11 @@ pub(crate) enum Step<'a> {
 /// The steps to a value in the input. The first is a global's name.
 pub(crate) type Place<'a> = Vec<Step<'a>>;
 
-/// How many steps lead to a Kubernetes object: `sources.NAME[i]` or `groups[i].objects[j]`.
+/// How many steps lead to a Kubernetes object: `sources.NAME[i]`, `children.NAME[key]` or
+/// `groups[i].objects[j]`.
 pub(crate) fn object_depth(place: &[Step]) -> usize {
     match place.first() {
-        Some(Step::Field("sources")) => 3,
+        Some(Step::Field("sources" | "children")) => 3,
         Some(Step::Field("groups")) => 4,
         _ => 1,
     }
@@ -29,7 +30,7 @@ pub(crate) fn inside<'p, 'a>(
     let may_be =
         |at: usize, name: &str| !matches!(place.get(at), Some(Step::Field(key)) if *key != name);
     let concerns = match (place.first()?, source) {
-        (Step::Field("sources"), source) => source.is_some_and(|name| may_be(1, name)),
+        (Step::Field("sources" | "children"), source) => source.is_some_and(|name| may_be(1, name)),
         (Step::Field("groups"), source) => source.is_some() && may_be(2, "objects"),
         (_, source) => source.is_none(),
     };

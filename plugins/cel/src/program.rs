@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cel::common::value::Val;
-use cel::{Context, ExecutionError, IdedExpr};
+use cel::{Context, Env, ExecutionError, IdedExpr};
 
 use crate::failure::{Evaluated, explain};
 use crate::forms::{Forms, evaluate};
@@ -23,6 +23,14 @@ pub(crate) struct Program {
     pub(crate) sources: BTreeSet<String>,
 }
 
+/// A name that stands for each element of a list in turn.
+pub(crate) struct Loop {
+    /// The name that trees have for it, which no other loop has.
+    pub(crate) name: String,
+    pub(crate) place: String,
+    pub(crate) list: IdedExpr,
+}
+
 impl Program {
     pub(crate) fn compile(
         globals: &[&str],
@@ -31,15 +39,7 @@ impl Program {
         results: Vec<(String, &Text)>,
     ) -> Result<Self, String> {
         let mut lowering = Lowering::new(globals, implied, variables);
-        let mut waiting = BTreeMap::new();
-        for (name, text) in variables {
-            let place = format!("{VARIABLES}{name}");
-            if !is_identifier(name) {
-                return Err(format!("{place}: a name has letters, digits and `_`, and no more"));
-            }
-            let tree = lowering.expression(text).map_err(|cause| format!("{place}: {cause}"))?;
-            waiting.insert(place, (tree, lowering.uses.clone()));
-        }
+        let variables = lower_variables(&mut lowering, variables)?;
         let mut lowered = BTreeMap::new();
         for (place, text) in results {
             let tree = lowering.expression(text).map_err(|cause| format!("{place}: {cause}"))?;
@@ -47,7 +47,7 @@ impl Program {
         }
         Ok(Self {
             forms: Arc::new(lowering.forms),
-            variables: by_dependency(waiting)?,
+            variables,
             results: lowered,
             sources: lowering.sources,
         })
@@ -64,7 +64,17 @@ impl Program {
         globals: Vec<(&str, Box<dyn Val>)>,
         failed: BTreeMap<&'a String, String>,
     ) -> Run<'a> {
-        let mut context = Context::with_env(library::env());
+        self.start_in(library::env(), globals, failed)
+    }
+
+    /// The same, with the functions of `env` only.
+    pub(crate) fn start_in<'a>(
+        &'a self,
+        env: Arc<Env>,
+        globals: Vec<(&str, Box<dyn Val>)>,
+        failed: BTreeMap<&'a String, String>,
+    ) -> Run<'a> {
+        let mut context = Context::with_env(env);
         self.forms.clone().install(&mut context);
         for (name, value) in globals {
             context.add_variable_as_val(name, value);
@@ -92,6 +102,23 @@ impl Program {
         }
         self.variables.iter().filter(move |(name, _)| used.contains(&**name))
     }
+}
+
+/// Each variable's place and tree, after those that it uses.
+pub(crate) fn lower_variables(
+    lowering: &mut Lowering,
+    variables: &BTreeMap<String, Text>,
+) -> Result<Vec<(String, IdedExpr)>, String> {
+    let mut waiting = BTreeMap::new();
+    for (name, text) in variables {
+        let place = format!("{VARIABLES}{name}");
+        if !is_identifier(name) {
+            return Err(format!("{place}: a name has letters, digits and `_`, and no more"));
+        }
+        let tree = lowering.expression(text).map_err(|cause| format!("{place}: {cause}"))?;
+        waiting.insert(place, (tree, lowering.uses.clone()));
+    }
+    by_dependency(waiting)
 }
 
 pub(crate) fn is_identifier(name: &str) -> bool {
@@ -157,12 +184,19 @@ impl Run<'_> {
     }
 
     fn value(&self, tree: &IdedExpr) -> Evaluated<Box<dyn Val>> {
-        let value = evaluate(tree, &self.context)?;
+        Self::value_in(&self.context, tree)
+    }
+
+    pub(crate) fn value_in(
+        context: &Context<'_, 'static>,
+        tree: &IdedExpr,
+    ) -> Evaluated<Box<dyn Val>> {
+        let value = evaluate(tree, context)?;
         check_nesting(&*value).map(|()| value)
     }
 
     /// The use of a variable that failed is told as that failure.
-    fn explain(&self, place: &str, error: &ExecutionError) -> String {
+    pub(crate) fn explain(&self, place: &str, error: &ExecutionError) -> String {
         match error {
             ExecutionError::UndeclaredReference(name) if self.failed.contains_key(&**name) => {
                 self.failed[&**name].clone()

@@ -13,9 +13,43 @@ use serde::{Deserialize, Deserializer, de};
 const MAX_OPERATORS: usize = 500;
 
 /// An expression as the config has it.
-pub(crate) struct Text(String);
+pub struct Text(String);
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
 
 impl Text {
+    /// The text itself.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Splits `text` around the `}` that ends the expression at its start, if there is one. Braces
+    /// in the expression's own strings and maps do not count.
+    pub fn split_at_brace(text: &str) -> Option<(&str, &str)> {
+        let (mut lexer, mut depth) = (Lexer::new(text), 0_usize);
+        loop {
+            let token = lexer.lex();
+            match token.kind {
+                TokenKind::TokEnd => return None,
+                // Parsing the text up to the next brace will say what is wrong with it.
+                TokenKind::TokError => {
+                    let end = token.start + text.get(token.start..)?.find('}')?;
+                    return Some((&text[..end], &text[end + 1..]));
+                }
+                TokenKind::TokLeftBrace => depth += 1,
+                TokenKind::TokRightBrace if depth == 0 => {
+                    return Some((&text[..token.start], &text[token.end..]));
+                }
+                TokenKind::TokRightBrace => depth -= 1,
+                _ => {}
+            }
+        }
+    }
+
     pub(crate) fn parse(&self) -> Result<IdedExpr, String> {
         // The parser would cut a stray letter of several bytes in half, and panic.
         let mut lexer = Lexer::new(&self.0);

@@ -63,6 +63,10 @@ impl Forms {
         }
     }
 
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter_map(|form| if let Form::Path(path) = form { Some(path) } else { None })
+    }
+
     fn get(&self, index: &CelInt) -> Option<&Form> {
         self.0.get(usize::try_from(*index.inner()).ok()?)
     }

@@ -94,6 +94,21 @@ impl Path {
         })
     }
 
+    /// If `error` says that a step of this path found nothing, says so again without any value.
+    pub(crate) fn lack_in(&self, error: &str) -> Option<String> {
+        self.steps.iter().enumerate().find_map(|(at, step)| {
+            let path = self.describe(at);
+            let (_, lacking) = error.rsplit_once(&format!(": {path} has no "))?;
+            match &step.key {
+                Key::Field(name) => {
+                    let key = format!("key `{:.64}`", name.inner());
+                    (lacking == key).then(|| format!("{path} has no {key}"))
+                }
+                Key::Computed(_) => Some(format!("{path} has no such member")),
+            }
+        })
+    }
+
     fn absent<'b, 'v>(&self) -> CowVal<'b, 'v> {
         if self.is_test {
             CowVal::owned(CelBool::from(false))

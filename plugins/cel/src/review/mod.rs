@@ -16,12 +16,13 @@ mod wording;
 
 use std::collections::BTreeSet;
 
+use cel::IdedExpr;
 use tributary_sdk::{Subject, log};
 
 pub(crate) use self::shape::Wanted;
 use self::walk::Walk;
 use crate::place::Place;
-use crate::program::Program;
+use crate::program::{Loop, Program};
 
 /// One thing that is wrong or doubtful.
 struct Finding<'a> {
@@ -46,13 +47,25 @@ pub(crate) fn check(
     source: Option<&str>,
     wanted: fn(&str) -> Wanted,
 ) -> Result<(), String> {
+    let results = program.results.iter().map(|(place, tree)| (&**place, tree, wanted(place)));
+    check_results(program, &[], results, subject, source)
+}
+
+/// The same for these loops and results, in place of the program's own results.
+pub(crate) fn check_results<'a>(
+    program: &'a Program,
+    loops: &'a [Loop],
+    results: impl Iterator<Item = (&'a str, &'a IdedExpr, Wanted)>,
+    subject: &'a Subject,
+    source: Option<&'a str>,
+) -> Result<(), String> {
     let mut walk = Walk::new(&program.forms, subject, source);
     for (place, tree) in &program.variables {
         walk.variable(place, tree);
     }
-    let mut reached = BTreeSet::new();
-    for (place, tree) in &program.results {
-        reached.extend(walk.result(place, tree, wanted(place)));
+    let mut reached: BTreeSet<_> = loops.iter().flat_map(|of| walk.enter(of)).collect();
+    for (place, tree, wanted) in results {
+        reached.extend(walk.result(place, tree, wanted));
     }
 
     let mut warnings = Vec::new();

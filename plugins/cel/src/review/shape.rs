@@ -42,6 +42,7 @@ pub(crate) enum Wanted {
     Optional,
     Bool,
     Text,
+    List,
     /// A condition's status.
     Status,
     /// A `requeueAfter`.
@@ -64,7 +65,9 @@ impl<'a> Shape<'a> {
                 matches!(self, Self::Typed("duration") | Self::Null | Self::Optional(_))
             }
             (_, Self::Input { .. }) => true,
-            (Wanted::Bool | Wanted::Status, Self::Bool) | (Wanted::Text, Self::Text(_)) => true,
+            (Wanted::Bool | Wanted::Status, Self::Bool)
+            | (Wanted::Text, Self::Text(_))
+            | (Wanted::List, Self::List(_)) => true,
             (Wanted::Status, Self::Text(text)) => {
                 matches!(text, None | Some("True" | "False" | "Unknown"))
             }

@@ -10,6 +10,7 @@ use super::shape::{Shape, Shapes, Wanted};
 use super::{Finding, Severity, wording};
 use crate::forms::{Comprehension, Fold, Form, Forms};
 use crate::place::{Place, Step};
+use crate::program::Loop;
 
 /// Places that are known to be present. A place stands for that field in any of a source's
 /// objects, so a test of one object passes for a test of another.
@@ -71,6 +72,16 @@ impl<'a> Walk<'a> {
         self.expression = place;
         let value = self.visit(tree);
         self.variables.insert(place, value);
+    }
+
+    /// Returns the findings that bear on the loop's list.
+    pub(super) fn enter(&mut self, of: &'a Loop) -> BTreeSet<usize> {
+        self.expression = &of.place;
+        let list = self.expect(&of.list, Wanted::List);
+        let element =
+            Value { present_in_items: list.present_in_items, ..Value::of(list.shapes.members()) };
+        self.variables.insert(&of.name, element);
+        list.findings
     }
 
     /// Returns the findings that bear on this result.
@@ -145,7 +156,7 @@ impl<'a> Walk<'a> {
         let local = self.locals.iter().rfind(|(local, _)| *local == name).map(|(_, value)| value);
         local.or(self.variables.get(name)).cloned().unwrap_or_else(|| {
             Value::of(match name {
-                "parent" | "object" | "sources" | "groups" => {
+                "parent" | "object" | "sources" | "groups" | "children" => {
                     Shape::Input { place: vec![Step::Field(name)], is_set: false }
                 }
                 "now" => Shape::Typed("timestamp"),

@@ -5,6 +5,7 @@ use cel::common::ast::{Expr, LiteralValue};
 
 use super::shape::{Shape, Wanted};
 use crate::forms::{Form, Forms, Key, Step};
+use crate::lower::as_written;
 use crate::program::is_identifier;
 
 /// The tree in backticks, with `…` for its less telling parts.
@@ -44,6 +45,7 @@ pub(super) fn misfit(quoted: &str, shape: &Shape, wanted: Wanted, is_certain: bo
         Wanted::Optional => "an optional",
         Wanted::Bool => "a bool",
         Wanted::Text => "a string",
+        Wanted::List => "a list",
         Wanted::Status => "a bool, 'True', 'False' or 'Unknown'",
         Wanted::Delay => "a duration",
     };
@@ -62,7 +64,7 @@ pub(super) fn misfit(quoted: &str, shape: &Shape, wanted: Wanted, is_certain: bo
 
 fn spell(forms: &Forms, tree: &IdedExpr) -> String {
     match &tree.expr {
-        Expr::Ident(name) => name.clone(),
+        Expr::Ident(name) => as_written(name).into(),
         Expr::Literal(LiteralValue::String(text)) => string(text),
         Expr::Literal(LiteralValue::Int(number)) => number.inner().to_string(),
         Expr::Literal(LiteralValue::Double(number)) => format!("{:?}", number.inner()),

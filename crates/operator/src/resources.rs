@@ -233,16 +233,14 @@ impl Resources {
     }
 
     /// Adds or removes Tributary's finalizer, unless that is done already or this replica is not
-    /// the leader.
+    /// the leader. Returns whether it wrote.
     pub(crate) async fn set_finalizer(
         &self,
         object: &Object,
         is_wanted: bool,
-    ) -> Result<(), WriteError> {
-        if let Some(patch) = finalizer::patch(&object.json, is_wanted) {
-            self.patch(object, Endpoint::Object, &patch).await?;
-        }
-        Ok(())
+    ) -> Result<bool, WriteError> {
+        let Some(patch) = finalizer::patch(&object.json, is_wanted) else { return Ok(false) };
+        self.patch(object, Endpoint::Object, &patch).await
     }
 
     async fn patch(

@@ -1,4 +1,5 @@
-//! Carries out a [`Cleanup`] on every parent, for `onDelete` and for `tributary uninstall`.
+//! Carries out a [`ParentChange`] on every parent, for `onDelete`, for a Controller's finalizer and for
+//! `tributary uninstall`.
 //!
 //! The parents are listed from the server a page at a time. A parent that is clean already gets no
 //! request, so a cleanup that was interrupted is simply run again.
@@ -9,7 +10,9 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 use serde_json::Value;
-use tributary_client::{ApiError, ApiServer, Collection, Key, Kind, ListMeta, Page, Resource};
+use tributary_client::{
+    ApiError, ApiServer, Collection, Endpoint, Key, Kind, ListMeta, Page, Resource,
+};
 use tributary_json::Malformed;
 use tributary_reconcile::Cleanup;
 
@@ -56,6 +59,11 @@ impl CleanupError {
         }
     }
 
+    /// Whether a list was forbidden, and nothing else went wrong.
+    pub fn is_forbidden_list(&self) -> bool {
+        matches!(self, Self::Request { action, cause } if action.starts_with("list ") && cause.code() == Some(403))
+    }
+
     fn request(verb: &str, object: impl std::fmt::Display, cause: ApiError) -> Self {
         Self::Request { action: format!("{verb} {object}"), cause }
     }
@@ -66,6 +74,44 @@ impl CleanupError {
     }
 }
 
+/// What a [`Cleaner`] does, and to which objects.
+pub trait ParentChange: Sync {
+    /// The objects' kind.
+    fn kind(&self) -> &Kind;
+
+    /// Where the objects are.
+    fn collections(&self, resource: &Arc<Resource>) -> Vec<Collection>;
+
+    /// Returns the JSON Patch for one endpoint of an object, or `None` if nothing is left to do there.
+    fn patch(
+        &self,
+        parent: &Value,
+        resource: &Resource,
+        endpoint: Endpoint,
+        now: Timestamp,
+    ) -> Option<Value>;
+}
+
+impl ParentChange for Cleanup {
+    fn kind(&self) -> &Kind {
+        &self.claim.kind
+    }
+
+    fn collections(&self, resource: &Arc<Resource>) -> Vec<Collection> {
+        Collection::all_of(resource, &self.claim.namespaces, None, &self.claim.selector)
+    }
+
+    fn patch(
+        &self,
+        parent: &Value,
+        resource: &Resource,
+        endpoint: Endpoint,
+        now: Timestamp,
+    ) -> Option<Value> {
+        Self::patch(self, parent, resource, endpoint, now)
+    }
+}
+
 /// Sends the requests of one cleanup.
 pub struct Cleaner<'a> {
     /// Where the parents are.
@@ -73,7 +119,7 @@ pub struct Cleaner<'a> {
     /// Every request for a single parent waits its turn here.
     pub flow: &'a Flow,
     /// What to do with each parent.
-    pub cleanup: &'a Cleanup,
+    pub cleanup: &'a dyn ParentChange,
     /// The transition time of the conditions that are marked.
     pub now: Timestamp,
 }
@@ -120,9 +166,17 @@ impl Cleaner<'_> {
         }
     }
 
+    /// Reads one parent from the server, and cleans it if it needs that.
+    pub async fn run_on(&self, resource: &Resource, key: &Key) -> Result<(), CleanupError> {
+        match self.get(resource, key).await? {
+            Some(parent) => self.clean(resource, key, &parent).await,
+            None => Ok(()),
+        }
+    }
+
     /// The objects outlive an API version, so if the claim's is not served, another one is used.
     async fn discover(&self) -> Result<Option<Arc<Resource>>, CleanupError> {
-        let kind = &self.cleanup.claim.kind;
+        let kind = self.cleanup.kind();
         let mut found = self.server.discover(kind).await;
         if let Err(ApiError::WrongVersion(wrong)) = &found
             && let Some(served) = wrong.served.first()
@@ -179,7 +233,7 @@ impl Cleaner<'_> {
     }
 }
 
-/// Lists the parents in each of the claim's namespaces.
+/// Lists the parents in each of their collections.
 struct Pages<'a> {
     cleaner: &'a Cleaner<'a>,
     /// The collections that are still to be read. The last one is being read.
@@ -191,9 +245,7 @@ struct Pages<'a> {
 
 impl<'a> Pages<'a> {
     fn new(cleaner: &'a Cleaner<'a>, resource: &Arc<Resource>) -> Self {
-        let claim = &cleaner.cleanup.claim;
-        let mut collections =
-            Collection::all_of(resource, &claim.namespaces, None, &claim.selector);
+        let mut collections = cleaner.cleanup.collections(resource);
         collections.reverse();
         Self { cleaner, collections, token: None, refusal: None }
     }

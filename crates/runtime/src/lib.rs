@@ -55,6 +55,7 @@ mod loader;
 mod metrics;
 mod overwrites;
 mod queue;
+mod release;
 mod report;
 mod restores;
 mod settling;
@@ -67,7 +68,8 @@ mod task;
 mod throttle;
 mod worker;
 
-pub use cleaner::{Cleaner, CleanupError};
+pub use child_writer::is_due_to_the_old_child;
+pub use cleaner::{Cleaner, CleanupError, ParentChange};
 pub use component::{
     UnpackError, is_quick_build, mark_quick_build, read_component, unpack_component,
 };
@@ -81,5 +83,6 @@ pub use loader::{LoadError, PluginLoader, Sandboxed};
 pub use metrics::{
     ChildAction, ChildWrites, ControllerMetrics, StatusSummary, Writes, duration_histogram,
 };
+pub use release::{ParentScope, Release};
 pub use report::Report;
 pub use throttle::{Flow, Permit, RequestLimits, Throttle};

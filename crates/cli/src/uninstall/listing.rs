@@ -6,6 +6,7 @@ use tributary_client::{Key, Kind, Resource, Selector};
 use tributary_manifests::Document;
 
 use crate::cluster::Reader;
+use crate::definitions::own_kind;
 use crate::documents;
 
 /// An object, with what it takes to send a request for it.
@@ -13,6 +14,22 @@ pub(super) struct Listed {
     pub(super) resource: Resource,
     pub(super) key: Key,
     pub(super) document: Document,
+}
+
+impl Listed {
+    /// Its kind and its key, as in `Aggregation shop`.
+    pub(super) fn title(&self) -> String {
+        format!("{} {}", self.resource.kind.kind, self.key)
+    }
+}
+
+/// Returns every Aggregation, and then every Controller.
+pub(super) fn list_with_parents(reader: &Reader) -> anyhow::Result<Vec<Listed>> {
+    let mut all = Vec::new();
+    for kind in ["Aggregation", "Controller"] {
+        all.extend(list(reader, &own_kind(kind))?);
+    }
+    Ok(all)
 }
 
 /// Returns every object of a kind. A kind that is not installed has none.

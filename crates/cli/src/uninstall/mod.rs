@@ -1,7 +1,7 @@
 //! `tributary uninstall`: cleans up what an operator that has been stopped leaves in a cluster.
 //!
-//! It plans what to do with each Aggregation's [`statuses`] and finalizer, and finds the
-//! [`rollups`] and the [`roles`] that `tributary rbac` printed.
+//! It plans what to do with the [`statuses`] and finalizers of each Aggregation and Controller, and
+//! finds the [`rollups`] and the [`roles`] that `tributary rbac` printed.
 //! With `--yes` it makes sure that the [`operator`] has stopped, and
 //! then carries the plan out through the [`writer`]. A step that fails does not hold up the others,
 //! and every step can be repeated.
@@ -34,7 +34,8 @@ Examples:
   tributary uninstall --yes
   tributary uninstall --member --context eu-1 --yes
 
-It deletes no Aggregation, Rollup, HealthRule, Plugin, MemberCluster or CRD.";
+It deletes no Aggregation, Controller, Rollup, HealthRule, Plugin, MemberCluster or CRD,
+and no child of a Controller.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -42,8 +43,8 @@ pub(crate) struct Args {
     /// Carry out the plan, instead of only showing it
     #[arg(long)]
     yes: bool,
-    /// What to do with the values of every Aggregation [default: its status.onDelete, or else
-    /// mark-unknown if it owns a condition and remove if it does not]
+    /// What to do with the values of every Aggregation and Controller [default: its
+    /// status.onDelete, or else mark-unknown if it owns a condition and remove if it does not]
     #[arg(long, value_name = "ACTION")]
     statuses: Option<Statuses>,
     /// Only delete the roles that `rbac --member` printed for this cluster
@@ -105,7 +106,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let unreadable = print_plan(&writer, &aggregations, &rollups, &roles, set)?;
     if !args.yes {
         say!("Nothing was changed. To carry out this plan, add --yes.");
-        ensure!(unreadable == 0, "the parents of {unreadable} of the Aggregations cannot be read");
+        ensure!(
+            unreadable == 0,
+            "the parents of {unreadable} of the Aggregations and Controllers cannot be read"
+        );
         return Ok(());
     }
     if !args.member
@@ -116,7 +120,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 
     let marks: Vec<_> =
         rollups.iter().map(|one| rollups::mark(one, &writer).map(|()| &one.key)).collect();
-    // Without an Aggregation, only a Rollup can show that an operator is running.
+    // Without an Aggregation or a Controller, only a Rollup can show that an operator is running.
     if aggregations.is_empty()
         && let Some(running) =
             operator::watch_rollups(&reader, &marks.iter().flatten().copied().collect::<Vec<_>>())?
@@ -137,14 +141,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     say!("Done.");
     if !aggregations.is_empty() || !rollups.is_empty() {
         say!(
-            "To delete every Aggregation, Rollup, HealthRule, Plugin and MemberCluster too, run: \
-             tributary crds | kubectl delete -f -"
+            "To delete every Aggregation, Controller, Rollup, HealthRule, Plugin and MemberCluster \
+             too, run: tributary crds | kubectl delete -f -"
         );
     }
     Ok(())
 }
 
-/// Returns the number of Aggregations whose parents cannot be read.
+/// Returns the number of Aggregations and Controllers whose parents cannot be read.
 fn print_plan(
     writer: &Writer,
     aggregations: &[AggregationPlan],
@@ -154,14 +158,14 @@ fn print_plan(
 ) -> anyhow::Result<usize> {
     let (mut lines, mut unreadable) = (Vec::new(), 0);
     for aggregation in aggregations {
-        let name = aggregation.name();
-        let step = aggregation.describe(writer).unwrap_or_else(|error| {
+        let title = aggregation.title();
+        let steps = aggregation.describe(writer).unwrap_or_else(|error| {
             unreadable += 1;
-            error.to_string()
+            vec![error.to_string()]
         });
-        lines.push(format!("Aggregation {name}: {step}"));
+        lines.extend(steps.iter().map(|step| format!("{title}: {step}")));
         if aggregation.has_finalizer() {
-            lines.push(format!("Aggregation {name}: release its finalizer"));
+            lines.push(format!("{title}: release its finalizer"));
         }
     }
     lines.extend(rollups.iter().map(|rollup| format!("Rollup {}: mark it Unknown", rollup.key)));

@@ -1,7 +1,7 @@
 //! Finds out whether an operator is still running, since it would undo the cleanup.
 //!
 //! A leader renews its Lease. An operator that holds no election has none, but it corrects the
-//! status of an Aggregation or a Rollup that someone else has changed.
+//! status of an Aggregation, a Controller or a Rollup that someone else has changed.
 
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
@@ -11,12 +11,11 @@ use serde_json::{Value, json};
 use tributary_client::{Endpoint, Key, Kind};
 use tributary_reconcile::CleanupCause;
 
-use super::listing::{Listed, list};
+use super::listing::{Listed, list, list_with_parents};
 use super::rollups;
 use super::writer::Writer;
 use crate::cluster::Reader;
 use crate::console::say;
-use crate::definitions::own_kind;
 
 /// A Lease that ran out longer ago than this by our clock is not waited for.
 const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
@@ -28,7 +27,7 @@ const CORRECTION_TIME: Duration = Duration::from_secs(3);
 pub(super) enum Running {
     RenewedLease(Key),
     /// It has the object's kind and key.
-    CorrectedStatus(&'static str, Key),
+    CorrectedStatus(String),
 }
 
 impl fmt::Display for Running {
@@ -41,9 +40,9 @@ impl fmt::Display for Running {
                  tributary -n {} --wait`, and then run this again",
                 key.namespace().unwrap_or_default()
             ),
-            Self::CorrectedStatus(kind, key) => write!(
+            Self::CorrectedStatus(object) => write!(
                 f,
-                "it updates the status of {kind} {key}. Stop every `tributary serve` for this \
+                "it updates the status of {object}. Stop every `tributary serve` for this \
                  cluster first, and then run this again"
             ),
         }
@@ -80,17 +79,17 @@ pub(super) fn find_leader(reader: &Reader) -> anyhow::Result<Option<Running>> {
     Ok(None)
 }
 
-/// Sets each Aggregation's own `Ready` condition to `False`, and waits to see if an operator
-/// corrects that.
+/// Sets the `Ready` condition of each Aggregation and Controller to `False`, and waits to see if an
+/// operator corrects that.
 pub(super) fn mark_aggregations(
     reader: &Reader,
     writer: &Writer,
 ) -> anyhow::Result<Option<Running>> {
-    let (kind, reason) = (own_kind("Aggregation"), CleanupCause::OperatorUninstalled.reason());
+    let reason = CleanupCause::OperatorUninstalled.reason();
     let is_marked = |aggregation: &Listed| {
         aggregation.document.value["status"]["conditions"][0]["reason"] == reason
     };
-    let mut unmarked = list(reader, &kind)?;
+    let mut unmarked = list_with_parents(reader)?;
     unmarked.retain(|aggregation| !is_marked(aggregation));
     if unmarked.is_empty() {
         return Ok(None);
@@ -111,10 +110,10 @@ pub(super) fn mark_aggregations(
         writer.patch(resource, key, Endpoint::Status, &patch)?;
     }
     thread::sleep(CORRECTION_TIME);
-    let corrected = list(reader, &kind)?.into_iter().find(|aggregation| {
+    let corrected = list_with_parents(reader)?.into_iter().find(|aggregation| {
         !is_marked(aggregation) && aggregation.document.value["status"].is_object()
     });
-    Ok(corrected.map(|aggregation| Running::CorrectedStatus("Aggregation", aggregation.key)))
+    Ok(corrected.map(|aggregation| Running::CorrectedStatus(aggregation.title())))
 }
 
 /// Waits to see if an operator corrects one of the Rollups that have just been `marked`.
@@ -124,7 +123,7 @@ pub(super) fn watch_rollups(reader: &Reader, marked: &[&Key]) -> anyhow::Result<
     }
     thread::sleep(CORRECTION_TIME);
     let corrected = rollups::unmarked(reader)?.into_iter().find(|one| marked.contains(&&one.key));
-    Ok(corrected.map(|rollup| Running::CorrectedStatus("Rollup", rollup.key)))
+    Ok(corrected.map(|rollup| Running::CorrectedStatus(rollup.title())))
 }
 
 fn may_be_held(lease: &Listed) -> bool {

@@ -9,8 +9,7 @@ use serde_json::Value;
 use tributary_client::{
     ApiError, ApiServer, Endpoint, Key, Remote, Resource, Timeouts, error_chain,
 };
-use tributary_reconcile::Cleanup;
-use tributary_runtime::{Cleaner, Flow, LeaderState, RequestLimits, Throttle};
+use tributary_runtime::{Cleaner, Flow, LeaderState, ParentChange, RequestLimits, Throttle};
 
 use crate::block_on::block_on;
 use crate::cluster::Flags;
@@ -40,7 +39,7 @@ impl Writer {
         })
     }
 
-    pub(super) fn cleaner<'a>(&'a self, cleanup: &'a Cleanup) -> Cleaner<'a> {
+    pub(super) fn cleaner<'a>(&'a self, cleanup: &'a dyn ParentChange) -> Cleaner<'a> {
         Cleaner { server: &self.remote, flow: &self.flow, cleanup, now: Timestamp::now() }
     }
 

@@ -121,11 +121,13 @@ impl AggregationController {
                 self.manager.set_term(self.watch.term()).await;
             }
             // The finalizer is added before the first write, and a cleanup starts after the last.
-            finalizer.sync(&object, self.watch.term().filter(|_| is_in_shard)).await;
+            let term = self.watch.term().filter(|_| is_in_shard);
+            finalizer.sync(&object, self.manager.applied_plan(), term).await;
             if !must_stop {
-                self.reconcile(&object).await;
+                self.reconcile(&object, &finalizer).await;
+                finalizer.sync_parents(&object, self.manager.applied_plan(), term);
             }
-            let observed = finalizer.report(self.observe());
+            let observed = finalizer.report(self.observe(&finalizer));
             let is_starting = || {
                 observed.lacks_what_the_leader_has(&object)
                     || (observed.is_syncing() && !wait_for_lists.is_elapsed())
@@ -158,9 +160,17 @@ impl AggregationController {
         self.manager.shutdown().await;
     }
 
-    async fn reconcile(&mut self, object: &Object) {
+    async fn reconcile(&mut self, object: &Object, finalizer: &Finalizer) {
         self.stop_what_is_too_large().await;
-        self.manager.set_term(self.watch.term()).await;
+        let term = self.watch.term();
+        // A standby applies a plan without waiting for the finalizer, which only a leader can add.
+        if term.is_some()
+            && !finalizer.is_set()
+            && self.manager.applied_plan().is_some_and(OpenPlan::finalizes)
+        {
+            self.reset().await;
+        }
+        self.manager.set_term(term).await;
         self.replan(object).await;
         if let SpecState::Candidate(plan) = &mut self.state
             && plan.is_outdated(&self.context)
@@ -168,8 +178,21 @@ impl AggregationController {
             *plan = plan.reopen(&self.context);
         }
         self.manager.sync_members().await;
-        self.apply_candidate().await;
+        match (self.waiting_for(finalizer), finalizer.lasting_failure()) {
+            (None, _) => self.apply_candidate().await,
+            (Some(plan), Some(failure)) => {
+                let (rules, generation) = (plan.reconciler.rules().clone(), plan.generation);
+                self.manager.block(rules, failure, generation).await;
+            }
+            (Some(_), None) => {}
+        }
         self.manager.refresh();
+    }
+
+    /// Returns the candidate, if it would give its parents a finalizer before the Controller has one.
+    fn waiting_for(&self, finalizer: &Finalizer) -> Option<&OpenPlan> {
+        let SpecState::Candidate(plan) = &self.state else { return None };
+        (plan.finalizes() && self.manager.is_leader() && !finalizer.is_set()).then_some(plan)
     }
 
     /// A candidate that outgrows the operator's memory replaces nothing, like any that is broken.
@@ -305,7 +328,7 @@ impl AggregationController {
         }
     }
 
-    fn observe(&self) -> Observed<'_> {
+    fn observe(&self, finalizer: &Finalizer) -> Observed<'_> {
         let applied = self.manager.applied();
         let running = applied.map(|active| &*active.plan.reconciler);
         let syncing = |message| Failure::new(Reason::Syncing, message);
@@ -329,6 +352,7 @@ impl AggregationController {
         Observed {
             is_suspended: matches!(self.state, SpecState::Suspended),
             failure,
+            waits_for_finalizer: self.waiting_for(finalizer).is_some(),
             reconciler,
             answers: applied.map(|active| &*active.plan.answers),
             applied_generation,

@@ -1,5 +1,6 @@
 //! Keeps an Aggregation's finalizer in step with its `onDelete`, and cleans up the parents once the
-//! Aggregation is deleted.
+//! Aggregation is deleted. A Controller also has the finalizer for as long as a parent may have one
+//! of its making.
 //!
 //! Only the leader of the Aggregation's shard does either. Nothing is recorded about a cleanup, so a
 //! new leader starts it again, and skips the parents that are clean.
@@ -8,16 +9,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 use tributary_api::OnDelete;
 use tributary_client::{ApiError, Backoff};
 use tributary_reconcile::{Claim, Cleanup, CleanupCause, Failure, Reason, Rules, finalizer};
 use tributary_runtime::{Cleaner, CleanupError, Context, Term};
 
 use super::context::AggregationContext;
+use super::job::{Job, Progress};
+use super::open_plan::OpenPlan;
+use super::parent_finalizers::ParentFinalizers;
 use super::status::Observed;
-use crate::panics;
 use crate::resources::{Object, WriteError};
 use crate::retry::RetryTimer;
 use crate::served::{ServedKind, ServedName};
@@ -35,26 +36,16 @@ pub(super) struct Finalizer {
     /// The claim of the plan that was in effect at the deletion. It differs from that of the spec if
     /// the newest generation could not be applied.
     last_claim: Option<Claim>,
-    cleanup: Option<CleanupTask>,
+    /// It is started for one generation and term.
+    cleanup: Option<Job<(i64, Term), CleanupError>>,
+    parents: ParentFinalizers,
+    /// Whether the object had the finalizer at the end of the last [`sync`](Self::sync).
+    is_set: bool,
     /// Why the last patch of the finalizer failed.
     patch_failure: Option<Failure>,
     /// The generation for which that patch is not sent again until `retry` has elapsed.
     waiting_generation: Option<i64>,
     retry: RetryTimer,
-}
-
-/// A cleanup that is retried until it succeeds, or until this is dropped.
-struct CleanupTask {
-    /// The generation and the term for which it was started.
-    started_for: (i64, Term),
-    progress: watch::Receiver<Progress>,
-    _task: AbortOnDropHandle<()>,
-}
-
-enum Progress {
-    Started,
-    Failed(CleanupError),
-    Done,
 }
 
 impl Finalizer {
@@ -64,6 +55,8 @@ impl Finalizer {
         name: ServedName,
     ) -> Self {
         Self {
+            parents: ParentFinalizers::new(context.clone(), runtime.clone()),
+            is_set: false,
             context,
             runtime,
             name,
@@ -77,10 +70,12 @@ impl Finalizer {
     }
 
     /// Takes the Aggregation's newest state, and returns whether its controller must be stopped. With
-    /// `Keep`, an Aggregation that only others' finalizers hold goes on running.
+    /// `Keep`, an Aggregation that only others' finalizers hold goes on running. A Controller stops.
     pub(super) fn observe(&mut self, object: &Object) -> bool {
         self.is_stopped = object.is_deleting()
-            && (policy(object) != OnDelete::Keep || finalizer::is_set(object.json()));
+            && (self.name.kind == ServedKind::Controller
+                || policy(object) != OnDelete::Keep
+                || finalizer::is_set(object.json()));
         if self.is_stopped && self.last_claim.is_none() {
             self.last_claim = self.context.claims.running(&object.uid);
         }
@@ -89,60 +84,97 @@ impl Finalizer {
 
     /// Starts or ends the cleanup, and adds or removes the finalizer. `term` is `None` unless this
     /// replica leads the Aggregation's shard.
-    pub(super) async fn sync(&mut self, object: &Object, term: Option<Term>) {
+    pub(super) async fn sync(
+        &mut self,
+        object: &Object,
+        running: Option<&OpenPlan>,
+        term: Option<Term>,
+    ) {
+        self.sync_parents(object, running, term);
+        self.is_set = finalizer::is_set(object.json());
         let Some(term) = term else {
             self.cleanup = None;
             return self.forget_patch_failure();
         };
-        let is_set = finalizer::is_set(object.json());
-        let is_wanted = if policy(object) == OnDelete::Keep {
+        let is_needed_for_statuses = if policy(object) == OnDelete::Keep {
             self.cleanup = None;
             false
         } else if object.is_deleting() {
-            // The API server lets no finalizer be added to an object that is being deleted.
-            !self.clean_up(object, term) && is_set
+            !self.clean_up(object, term)
         } else {
             true
         };
-        if is_wanted == is_set {
+        // The API server lets no finalizer be added to an object that is being deleted.
+        let is_wanted = (is_needed_for_statuses || self.parents.may_remain(object))
+            && (self.is_set || !object.is_deleting());
+        if is_wanted == self.is_set {
             self.forget_patch_failure();
         } else if self.waiting_generation != Some(object.generation()) {
             self.patch(object, is_wanted).await;
         }
     }
 
+    /// Has a Controller's finalizer removed from the objects that neither its spec nor the `running`
+    /// plan finalizes.
+    pub(super) fn sync_parents(
+        &mut self,
+        object: &Object,
+        running: Option<&OpenPlan>,
+        term: Option<Term>,
+    ) {
+        if self.name.kind == ServedKind::Controller {
+            self.parents.sync(object, running, term);
+        }
+    }
+
+    /// Whether the object has the finalizer, without which no parent may get one.
+    pub(super) fn is_set(&self) -> bool {
+        self.is_set
+    }
+
+    /// Why the finalizer cannot be added or removed, unless that is only a race.
+    pub(super) fn lasting_failure(&self) -> Option<&Failure> {
+        self.patch_failure.as_ref().filter(|failure| failure.reason == Reason::FinalizerFailed)
+    }
+
     /// Waits until [`sync`](Self::sync) has more to do. It is cancel safe.
     pub(super) async fn changed(&mut self) {
-        let progress = async {
-            if let Some(cleanup) = &mut self.cleanup
-                && cleanup.progress.changed().await.is_ok()
-            {
-                return;
-            }
-            std::future::pending().await
-        };
         tokio::select! {
-            () = progress => {}
+            () = Job::changed(&mut self.cleanup) => {}
+            () = self.parents.changed() => {}
             () = self.retry.elapsed() => self.waiting_generation = None,
         }
     }
 
     /// Adds the state of the finalizer and of the cleanup to what the status reports.
     pub(super) fn report<'a>(&self, mut observed: Observed<'a>) -> Observed<'a> {
-        let patch_failure = self.patch_failure.clone();
+        let release_failure = self.parents.error().map(|error| {
+            let message = format!("the finalizer cannot be removed from former parents: {error}");
+            Failure::new(Reason::FinalizerFailed, message)
+        });
         // A suspended Aggregation can be deleted too, so it must not hide a missing finalizer.
-        observed.is_suspended &=
-            patch_failure.as_ref().is_none_or(|failure| failure.reason != Reason::FinalizerFailed);
+        observed.is_suspended &= self.lasting_failure().is_none() && release_failure.is_none();
+        let patch_failure = self.patch_failure.clone();
         observed.failure = if self.is_stopped {
             Some(patch_failure.unwrap_or_else(|| self.describe_cleanup()))
+        } else if observed.waits_for_finalizer {
+            patch_failure.or(observed.failure)
         } else {
-            observed.failure.or(patch_failure)
+            observed.failure.or(patch_failure).or(release_failure)
         };
         observed
     }
 
     fn describe_cleanup(&self) -> Failure {
-        let progress = self.cleanup.as_ref().map(|cleanup| cleanup.progress.borrow());
+        if let Some(error) = self.parents.error() {
+            let message = format!(
+                "the deletion waits until no parent has this Controller's finalizer, unless you \
+                 remove the finalizer {} from the Controller: {error}",
+                finalizer::NAME
+            );
+            return Failure::new(Reason::CleanupFailed, message);
+        }
+        let progress = self.cleanup.as_ref().map(Job::progress);
         match progress.as_deref() {
             Some(Progress::Started) => {
                 Failure::new(Reason::Deleting, "the parents are being cleaned up")
@@ -155,6 +187,9 @@ impl Finalizer {
                      Keep: {error}"
                 ),
             ),
+            Some(Progress::Done) | None if self.parents.is_starting() => {
+                Failure::new(Reason::Deleting, "the parents' finalizers are being removed")
+            }
             Some(Progress::Done) | None => {
                 Failure::new(Reason::Deleting, "the deletion waits for the remaining finalizers")
             }
@@ -167,7 +202,7 @@ impl Finalizer {
         if let Some(cleanup) = &self.cleanup
             && cleanup.started_for == started_for
         {
-            return matches!(*cleanup.progress.borrow(), Progress::Done);
+            return cleanup.is_done();
         }
         let declared = Rules::owned_only(&object.json()["spec"]);
         let declared = declared.map(|rules| {
@@ -185,17 +220,20 @@ impl Finalizer {
             policy: policy(object),
             claims,
         };
-        let (sender, progress) = watch::channel(Progress::Started);
-        let task = tokio::spawn(panics::catch(job.run(sender)).in_current_span());
-        self.cleanup =
-            Some(CleanupTask { started_for, progress, _task: AbortOnDropHandle::new(task) });
+        self.cleanup = Some(Job::start(started_for, |progress| job.run(progress)));
         false
     }
 
     async fn patch(&mut self, object: &Object, is_wanted: bool) {
         let patch = self.context.served(self.name.kind).resources.set_finalizer(object, is_wanted);
-        let Some(Err(error)) = self.runtime.shutdown.run_until_cancelled(patch).await else {
-            return self.forget_patch_failure();
+        let error = match self.runtime.shutdown.run_until_cancelled(patch).await {
+            Some(Err(error)) => error,
+            outcome => {
+                if matches!(outcome, Some(Ok(true))) {
+                    self.is_set = is_wanted;
+                }
+                return self.forget_patch_failure();
+            }
         };
         let failure = describe_patch_error(
             self.name.kind,
@@ -230,7 +268,7 @@ struct CleanupJob {
 }
 
 impl CleanupJob {
-    async fn run(self, progress: watch::Sender<Progress>) {
+    async fn run(self, progress: watch::Sender<Progress<CleanupError>>) {
         let (aggregation, controller) = self.name.log_fields();
         let mut backoff = Backoff::default();
         loop {
@@ -259,7 +297,10 @@ impl CleanupJob {
                 claim: claim.clone(),
                 older: self.context.claims.older(&self.uid, |_| true),
                 policy: self.policy,
-                cause: CleanupCause::AggregationDeleted,
+                cause: match self.name.kind {
+                    ServedKind::Aggregation => CleanupCause::AggregationDeleted,
+                    ServedKind::Controller => CleanupCause::ControllerDeleted,
+                },
             };
             let cleaner = Cleaner { server: &**server, flow, cleanup: &cleanup, now: clock() };
             outcomes.push(cleaner.run().await);
@@ -292,6 +333,10 @@ fn describe_patch_error(
     } else {
         String::new()
     };
-    let message = format!("the finalizer of status.onDelete cannot be {verb}{remedy}: {error}");
+    let purpose = match kind {
+        ServedKind::Aggregation => "status.onDelete",
+        ServedKind::Controller => "the Controller itself",
+    };
+    let message = format!("the finalizer of {purpose} cannot be {verb}{remedy}: {error}");
     Failure::new(Reason::FinalizerFailed, message)
 }

@@ -54,6 +54,10 @@ impl Manager {
         self.active.as_ref().filter(|active| active.blocked_by.is_none())
     }
 
+    pub(super) fn applied_plan(&self) -> Option<&OpenPlan> {
+        self.applied().map(|active| &active.plan)
+    }
+
     pub(super) fn can_compute(&self) -> bool {
         self.active.as_ref().is_some_and(|active| active.plan.can_compute())
     }

@@ -4,16 +4,20 @@
 //!
 //! The [`controller`] has the [`planner`] turn the spec into a plan, and opens that plan's stores.
 //! The [`manager`] runs the runtime's controller for it. The [`status`] is computed from both, and
-//! the [`status_updater`] decides when it is written. The [`finalizer`] carries out `onDelete`.
+//! the [`status_updater`] decides when it is written. The [`finalizer`] carries out `onDelete`, and
+//! keeps a Controller until its [`parent_finalizers`] have been removed.
 
 mod claims;
 mod context;
 mod controller;
 mod finalizer;
+mod job;
 mod manager;
 mod open_plan;
+mod parent_finalizers;
 mod planner;
 mod rbac_hint;
+mod release_job;
 mod source_status;
 mod status;
 mod status_updater;

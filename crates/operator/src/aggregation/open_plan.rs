@@ -103,6 +103,11 @@ impl OpenPlan {
         }
     }
 
+    /// Whether it puts a finalizer on its parents.
+    pub(super) fn finalizes(&self) -> bool {
+        self.reconciler.rules().controller.as_ref().is_some_and(|rules| rules.finalizer.is_some())
+    }
+
     /// Why it must stop, if it has outgrown the operator's memory.
     pub(super) fn memory_failure(&self) -> Option<Failure> {
         self.caches.failure()

@@ -21,6 +21,8 @@ pub(super) struct Observed<'a> {
     pub(super) is_suspended: bool,
     /// Why the newest generation is not running for every parent.
     pub(super) failure: Option<Failure>,
+    /// Whether the newest generation finalizes its parents, and the Controller has no finalizer yet.
+    pub(super) waits_for_finalizer: bool,
     /// The reconciler whose stores are reported.
     pub(super) reconciler: Option<&'a Reconciler>,
     /// The Prometheus endpoints of the applied generation.

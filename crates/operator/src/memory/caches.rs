@@ -12,6 +12,8 @@ use crate::served::ServedName;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum CacheUser {
     Served(ServedName),
+    /// The watch for the objects that have the finalizer with this name.
+    Finalizers(String),
     /// The Rollups of one namespace, or with `None` what all Rollups share.
     Rollups(Option<String>),
 }
@@ -35,13 +37,13 @@ impl CacheUser {
     pub(crate) fn served(&self) -> Option<&ServedName> {
         match self {
             Self::Served(name) => Some(name),
-            Self::Rollups(_) => None,
+            Self::Finalizers(_) | Self::Rollups(_) => None,
         }
     }
 
     pub(super) fn namespace(&self) -> Option<&str> {
         match self {
-            Self::Served(_) => None,
+            Self::Served(_) | Self::Finalizers(_) => None,
             Self::Rollups(namespace) => namespace.as_deref(),
         }
     }

@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tributary_sandbox::Interfaces;
-use tributary_testkit::Project;
+use tributary_testkit::{Project, parse_yaml};
 
-use super::{assert_passes, build, in_every_language, plugin};
+use super::{assert_passes, build, in_every_language, plugin, run};
 use crate::support::{BINARY, assert_mentions};
 
 const COMMITTED_CASES: usize = 33;
@@ -62,6 +62,27 @@ fn a_plugin_can_use_the_whole_contract(language: &str) {
         assert_mentions(&report, &[&format!("log {level}: {level} журнал")]);
     }
     assert_eq!(report.contains("printed журнал"), language != "rust", "{report}");
+    assert_reasons_reach_the_plan(&project);
+}
+
+/// A case cannot expect the reasons for wanted and held children, but `eval` shows them.
+fn assert_reasons_reach_the_plan(project: &Project) {
+    let manifest = fs::read_to_string(project.dir().join("manifest.yaml")).unwrap();
+    let mut documents = parse_yaml(&manifest).unwrap();
+    documents.retain(|one| one["kind"] == "Plugin" || one["metadata"]["name"] == "reconcile");
+    documents[1]["spec"]["plugin"]["config"] = json!({
+        "do": "want",
+        "want": [{"object": object("Child", json!({})), "reason": "причина 🦀"}],
+        "hold": [{"apiVersion": "v1", "kind": "Service", "name": "b", "reason": "ожидание ⚙"}],
+    });
+    documents.push(object("Site", json!({})));
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": documents});
+    fs::write(project.dir().join("reasons.json"), list.to_string()).unwrap();
+    let plan = run(project.tributary().unwrap().args(["eval", "-f", "reasons.json"])).succeeds();
+    assert_mentions(
+        &plan.stdout,
+        &["Child default/a: причина 🦀", "Service default/b: ожидание ⚙"],
+    );
 }
 
 /// The error comes first, and no frame of the runtime or the SDK follows it.

@@ -11,12 +11,14 @@ use crate::support::Eval;
 /// The cookbook, and the pages that have examples of their own.
 const PAGES: &[&str] = &[
     "guides/alerting.md",
+    "guides/controllers.md",
     "guides/cookbook.md",
     "guides/multi-cluster.md",
     "reference/plugins/cel.md",
     "reference/plugins/lua.md",
     "reference/plugins/progress.md",
     "reference/plugins/risks.md",
+    "reference/sdk.md",
 ];
 /// The examples that need another tool's objects. The tests in `inventories` run them.
 const ON_A_CLUSTER: [&str; 3] = ["crossplane", "flux", "helm-release"];

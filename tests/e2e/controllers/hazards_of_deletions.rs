@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tributary_testkit::proxy::{Answer, Requests, Verb};
 
 use super::fixture::{ControlledCluster, MAIN, NO_WRITES, config_map, declare};
-use crate::support::{assert_mentions, text};
+use crate::support::{assert_mentions, merged, text};
 
 fn config_maps(names: &[&str]) -> Vec<Value> {
     names.iter().map(|name| config_map(name, "1")).collect()
@@ -59,7 +59,9 @@ fn nothing_is_deleted_after_a_failure_or_beyond_the_budget() {
 fn nothing_is_deleted_from_a_partial_view() {
     let cluster = ControlledCluster::new();
     let source = json!({"name": "read", "apiVersion": cluster.make.api_version, "kind": "Child", "match": {"by": "All"}});
-    let cluster = cluster.run(json!({"sources": [source]}));
+    let remote =
+        merged(source.clone(), json!({"name": "remote", "clustersFrom": "/spec/clusters"}));
+    let cluster = cluster.run(json!({"sources": [source, remote]}));
     for (resource, extra) in [("childs", "b"), ("configmaps", "c")] {
         cluster.want("shop", config_maps(&["a", extra]));
         cluster.await_parent("shop", "True", &[]);
@@ -74,6 +76,15 @@ fn nothing_is_deleted_from_a_partial_view() {
         drop(refusal);
         cluster.await_gone(&cluster.config_maps(), extra);
     }
+
+    cluster.want("shop", config_maps(&["a", "e"]));
+    cluster.await_parent("shop", "True", &[]);
+    cluster.set_spec("shop", json!({"children": config_maps(&["a"]), "clusters": ["nowhere"]}));
+    cluster.await_parent("shop", "Unknown", &["source remote is not current in cluster nowhere"]);
+    cluster.barrier();
+    assert_eq!(cluster.config_map_names(), ["a", "e"]);
+    cluster.set_spec("shop", json!({"clusters": null}));
+    cluster.await_gone(&cluster.config_maps(), "e");
 
     // The cached parent no longer wants the child, but the real one does again.
     cluster.want("shop", config_maps(&["a", "d"]));

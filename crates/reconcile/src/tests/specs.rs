@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::fixture::*;
-use crate::{Invalid, Location, PluginRules, Reason};
+use crate::{Invalid, Location, PluginRules, Reason, Rules};
 
 #[track_caller]
 fn assert_invalid<T>(result: Result<T, Invalid>, path: &str, words: &str) {
@@ -255,4 +255,34 @@ fn a_config_maps_key_defaults_to_plugin_wasm() {
     let rules = plugin_rules(json!({"source": {"file": null, "configMap": {"name": "a"}}}));
     let expected = Location::ConfigMap { name: "a".into(), key: "plugin.wasm".into() };
     assert_eq!(rules.unwrap().location, expected);
+}
+
+#[test]
+fn a_wrong_controller_is_refused() {
+    let kind = |name: &str, api_version: &str, kind: &str| json!({"name": name, "apiVersion": api_version, "kind": kind});
+    let validate = |name: &str, changes: Value| {
+        let base = json!({
+            "parent": {"apiVersion": "example.com/v1", "kind": "App"},
+            "children": [kind("jobs", "batch/v1", "Job")],
+            "plugin": {"name": "any"},
+        });
+        Rules::of_controller(name, &serde_json::from_value(merged(base, changes)).unwrap())
+    };
+    let through_children = pods(json!({"match": {"by": "Owner", "via": "jobs"}}));
+    assert!(validate("apps", json!({"sources": [through_children]})).is_ok());
+    assert_invalid(validate(&"a".repeat(64), json!({})), "metadata.name", "at most 63");
+
+    let twice = [kind("old", "batch/v1beta1", "Job"), kind("new", "batch/v1", "Job")];
+    let claims = merged(kind("data", "v1", "PersistentVolumeClaim"), json!({"update": "Recreate"}));
+    let account = json!({"namespace": "shop", "name": "a:b"});
+    for (changes, path, words) in [
+        (json!({"children": []}), "spec.children", "at least one"),
+        (json!({"children": twice}), "spec.children[1]", "Job.batch is listed twice"),
+        (json!({"children": [claims]}), "spec.children[0].update", "needs `prune: true`"),
+        (json!({"sources": [pods(json!({"name": "jobs"}))]}), "spec.children[0].name", "is named"),
+        (json!({"serviceAccount": account}), "spec.serviceAccount.name", "not the name"),
+        (json!({"status": {}}), "spec.status", "must own something"),
+    ] {
+        assert_invalid(validate("apps", changes), path, words);
+    }
 }

@@ -70,7 +70,10 @@ impl Task<'_> {
                         self.state.skipped_status = true;
                         break;
                     }
-                    self.state.next_write.take_if(|_| has_deletions);
+                    if has_deletions && matches!(applied, Ok(true)) {
+                        self.state.next_write = None;
+                        wanted = self.parent.before_deletions(wanted);
+                    }
                     self.update_status(wanted).await?;
                 }
                 Action::DeleteChildren(plan) => {

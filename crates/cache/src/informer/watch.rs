@@ -122,7 +122,7 @@ impl Informer {
         Ok(version)
     }
 
-    /// Whether the server is at a lower version than a store has seen, as it is after etcd was
+    /// Whether the server may be at a lower version than a store has seen, as it is after etcd was
     /// restored. A watch from a version that the server has not reached would just stay silent.
     ///
     /// It sends a consistent list of one object. `NotOlderThan` would ask the watch cache instead,
@@ -132,6 +132,9 @@ impl Informer {
         collection: &Collection,
         position: &Mutex<Position>,
     ) -> Result<bool, ApiError> {
+        if self.writers().iter().any(|writer| writer.store.has_unconfirmed_deletion()) {
+            return Ok(true);
+        }
         let mut seen: Vec<_> =
             self.writers().iter().filter_map(|writer| writer.store.highest_version()).collect();
         {

@@ -184,6 +184,12 @@ impl Store {
         (state.list_state != ListState::Pending).then(|| state.highest.clone())
     }
 
+    /// Whether it has dropped an object whose delete the watch has yet to bring.
+    pub(crate) fn has_unconfirmed_deletion(&self) -> bool {
+        let state = self.state.lock();
+        state.list_state != ListState::Pending && !state.unconfirmed.is_empty()
+    }
+
     pub(crate) fn add_to(&self, usage: &mut Usage) {
         let state = self.state.lock();
         usage.objects += state.contents.slots.len();

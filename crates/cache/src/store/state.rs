@@ -54,6 +54,10 @@ pub(super) struct State {
     /// Objects that are known to be gone as of a version above the watermark. Without this, an
     /// older event or response that is still on its way would bring them back.
     tombstones: BTreeMap<Key, Version>,
+    /// The last version of each object that a response has shown to be deleted, until the watch shows
+    /// that too. Such a delete has no version of its own, so `highest` cannot reveal a restore that
+    /// undoes it.
+    pub(super) unconfirmed: BTreeMap<Key, Version>,
 }
 
 impl State {
@@ -72,6 +76,7 @@ impl State {
             watermark: Version::default(),
             highest: Version::default(),
             tombstones: BTreeMap::new(),
+            unconfirmed: BTreeMap::new(),
         }
     }
 
@@ -96,6 +101,7 @@ impl State {
         self.watermark = version.clone();
         self.highest = version;
         self.tombstones.clear();
+        self.unconfirmed.clear();
         self.contents.log.reset();
         self.contents.replace(slots)
     }
@@ -128,7 +134,11 @@ impl State {
     ) -> Option<Event> {
         let is_held = self.contents.slots.get(key).is_some_and(|slot| slot.value == *version);
         let is_comparable = epoch == self.epoch && self.list_state != ListState::Pending;
-        if is_held && is_comparable { self.set(key, version.clone(), None) } else { None }
+        if !is_held || !is_comparable {
+            return None;
+        }
+        self.unconfirmed.insert(key.clone(), version.clone());
+        self.set(key, version.clone(), None)
     }
 
     /// Takes a watch event, after which every event up to `watermark` has been applied.
@@ -139,6 +149,10 @@ impl State {
         watermark: &Version,
     ) -> Option<Event> {
         let is_outdated = self.is_listed(&version) || self.has_newer(key, &version);
+        let is_later = |last: &Version| version != *last && !version.is_older_than(last);
+        if self.unconfirmed.get(key).is_some_and(is_later) {
+            self.unconfirmed.remove(key);
+        }
         self.advance(watermark);
         if is_outdated { None } else { self.set(key, version, entry) }
     }

@@ -32,14 +32,28 @@ fn mark_emptied(fields: &mut Value, live: &Value, others: &[&Value]) {
         return;
     }
     for (step, below) in members {
-        let value = match step.split_once(':') {
-            Some(("f", name)) => live.get(name),
-            Some(("k", _)) => live.as_array().into_iter().flatten().find(|item| names(step, item)),
-            _ => None,
-        };
         let others: Vec<_> = others.iter().filter_map(|set| set.get(step)).collect();
-        mark_emptied(below, value.unwrap_or(&Value::Null), &others);
+        mark_emptied(below, follow(step, live), &others);
     }
+}
+
+/// Returns the value that each of these fields has in the live object.
+pub(super) fn values<'a>(fields: &Value, live: &'a Value) -> Vec<&'a Value> {
+    match fields.as_object().filter(|members| !members.is_empty()) {
+        Some(members) => {
+            members.iter().flat_map(|(step, below)| values(below, follow(step, live))).collect()
+        }
+        None => vec![live],
+    }
+}
+
+fn follow<'a>(step: &str, live: &'a Value) -> &'a Value {
+    let found = match step.split_once(':') {
+        Some(("f", name)) => live.get(name),
+        Some(("k", _)) => live.as_array().into_iter().flatten().find(|item| names(step, item)),
+        _ => None,
+    };
+    found.unwrap_or(&Value::Null)
 }
 
 /// Returns the path of a field of `wanted` that is not among `fields`.

@@ -12,6 +12,7 @@ use tributary_json::{Cursor, Extracted, Extractor, Pointer, TooManyBranches};
 
 use super::{managed_fields, secret};
 use crate::failure::{Failure, Reason};
+use crate::status::json::hash;
 use crate::store_errors::entry_json;
 
 /// The annotation that holds the hash of what was last applied to a child.
@@ -40,6 +41,9 @@ pub(super) struct Record {
     /// The fields that our applies manage, if the object has `managedFields`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) fields: Option<Box<RawValue>>,
+    /// The hash of their values. It is kept only if no annotation tells one apply from another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) values: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -137,8 +141,11 @@ impl RecordTransform {
         let is_incomplete = object["kind"] == "Secret" && secret::lacks_generated_value(&object);
         let applied = object["metadata"]["annotations"][APPLIED].as_str();
         record.applied = applied.filter(|_| !is_incomplete).map(str::to_owned);
-        record.fields =
-            managed_fields::own_fields(&object).as_ref().map(to_raw_value).transpose()?;
+        let fields = managed_fields::own_fields(&object);
+        record.fields = fields.as_ref().map(to_raw_value).transpose()?;
+        let unmarked = fields.filter(|_| applied.is_none());
+        record.values =
+            unmarked.map(|fields| hash(&managed_fields::values(&fields, &object)).to_string());
         record.shown = Some(RawValue::from_string(shown)?);
         record.health = Some(health);
         Ok(())

@@ -197,5 +197,5 @@ fn difference(wanted: &Wanted, record: &Record) -> Option<Difference> {
 }
 
 fn state_hash(wanted: &Wanted, record: &Record) -> blake3::Hash {
-    hash(&(&wanted.hash, &record.applied, &record.fields))
+    hash(&(&wanted.hash, &record.applied, &record.fields, &record.values))
 }

@@ -6,7 +6,8 @@ use tributary_json::{Capture, Pointer};
 
 use super::snapshot::Parent;
 use crate::captures::Captures;
-use crate::failure::Failure;
+use crate::failure::{Failure, Reason};
+use crate::status::OwnedValues;
 
 /// The annotation that allows more deletions than `maxDeletions`.
 pub(crate) const ALLOW_DELETIONS: &str = "tributary.dev/allow-deletions";
@@ -46,6 +47,18 @@ impl Parent {
             failure.message = format!("{failure}; {hint}");
         }
         failure
+    }
+
+    /// The values to write before children are deleted. Conditions that a failed write has turned
+    /// `Unknown` stay so until the deletions are done, or they would change with every retry.
+    pub fn before_deletions(&self, wanted: OwnedValues) -> OwnedValues {
+        let mut unknown = self.conditions().filter(|condition| condition["status"] == "Unknown");
+        let cause = unknown.find_map(|condition| {
+            let mut reasons = [Reason::ChildRefused, Reason::WriteFailed].into_iter();
+            let reason = reasons.find(|reason| condition["reason"] == reason.to_string())?;
+            Some(Failure::new(reason, condition["message"].as_str()?))
+        });
+        cause.and_then(|cause| wanted.unknown(self.ownership(), &cause, true)).unwrap_or(wanted)
     }
 
     pub(crate) fn finalizer_hint(&self) -> Option<String> {

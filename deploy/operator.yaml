@@ -36,25 +36,26 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 rules:
   - apiGroups: [tributary.dev]
-    resources: [aggregations, healthrules, memberclusters, plugins, rollups]
+    resources: [aggregations, controllers, healthrules, memberclusters, plugins, rollups]
     verbs: [list, watch]
   - apiGroups: [tributary.dev]
-    resources: [aggregations/status, memberclusters/status, plugins/status, rollups/status]
+    resources:
+      [aggregations/status, controllers/status, memberclusters/status, plugins/status, rollups/status]
     verbs: [patch]
   # A Rollup is read live after a write that lost a race or got no answer.
   - apiGroups: [tributary.dev]
     resources: [rollups]
     verbs: [get]
-  # For the finalizer of status.onDelete.
+  # For the finalizer that status.onDelete and a Controller's finalize need.
   - apiGroups: [tributary.dev]
-    resources: [aggregations]
+    resources: [aggregations, controllers]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
 ---
-# Access to parents and sources. Kubernetes fills in the rules, and naming them here, even as an
-# empty list, would take them away at each upgrade.
+# Access to parents, sources and children. Kubernetes fills in the rules, and naming them here, even
+# as an empty list, would take them away at each upgrade.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -54,6 +54,8 @@ pub struct ControllerSpec {
     /// If one result would delete more of a parent's children than this, none is deleted until the
     /// parent is annotated. Default: 10.
     #[serde(skip_serializing_if = "Option::is_none")]
+    // Kubernetes warns about the format `uint32`.
+    #[schemars(with = "Option<i32>", range(min = 0))]
     pub max_deletions: Option<u32>,
     /// Puts a finalizer on each parent, and calls the plugin for a deleted parent until it says that
     /// it is done.

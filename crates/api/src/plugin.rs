@@ -211,7 +211,7 @@ pub struct PluginStatus {
     /// component is refused or held back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempted_digest: Option<String>,
-    /// What the component in use exports: `transform`, `aggregate` or both.
+    /// What the component in use exports, such as `transform`, `aggregate` or `reconcile`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<String>,
     /// Why the last attempt to load failed. The last good component stays in use.

@@ -43,6 +43,14 @@ groups:
             {{ $value }} are failing. `kubectl describe aggregation {{ $labels.aggregation }}` has
             the first errors.
 
+      - alert: TributaryControllerNotReady
+        expr: max by (controller) (tributary_controller_ready) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A Controller does not keep the children of all its parents up to date.
+          description: "`kubectl describe controllers.tributary.dev {{ $labels.controller }}` has the cause."
+
       - alert: TributaryWritesFailing
         expr: sum by (aggregation) (rate(tributary_writes_total{outcome=~"refused|unknown"}[5m])) > 0
         for: 15m
@@ -71,7 +79,8 @@ groups:
           summary: A kind cannot be watched.
           description: >-
             The watch on {{ $labels.kind }} in the cluster {{ $labels.cluster }} fails. The
-            operator's log has the server's answer, and so has each Aggregation that reads it.
+            operator's log has the server's answer, and so has each Aggregation or Controller that
+            reads it.
 
       - alert: TributaryPluginNotReady
         expr: min by (plugin) (tributary_plugin_ready) == 0

@@ -75,7 +75,8 @@ impl ChartCluster {
     }
 
     pub(super) fn await_crds(&self) {
-        for kind in ["Aggregation", "HealthRule", "MemberCluster", "Plugin", "Rollup"] {
+        for kind in ["Aggregation", "Controller", "HealthRule", "MemberCluster", "Plugin", "Rollup"]
+        {
             wait_for("the CRDs to be served", || Ok(self.resource(TRIBUTARY, kind).list()?));
         }
     }
@@ -122,6 +123,21 @@ impl ChartCluster {
     pub(super) fn add_lost_member(&self, name: &str) {
         let spec = json!({"spec": {"kubeconfigSecret": {"name": "absent"}}});
         self.create(self.make.object(TRIBUTARY, "MemberCluster", name, spec));
+    }
+
+    /// Adds a Controller that finalizes the Parents, and has no right to its children.
+    pub(super) fn add_forbidden_controller(&self, name: &str) {
+        let spec = json!({
+            "parent": {"apiVersion": self.make.api_version, "kind": "Parent"},
+            "children": [{"name": "pods", "apiVersion": "v1", "kind": "Pod"}],
+            "plugin": {"builtin": "template", "config": {"children": [{"object": {
+                "apiVersion": "v1",
+                "kind": "Pod",
+                "metadata": {"name": "web"},
+            }}]}},
+            "finalize": true,
+        });
+        self.create(self.make.object(TRIBUTARY, "Controller", name, json!({"spec": spec})));
     }
 
     /// Grants Parents and Children as `tributary rbac` does: by a ClusterRole with no binding.

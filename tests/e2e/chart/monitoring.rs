@@ -99,12 +99,14 @@ fn break_things(cluster: &ChartCluster, monitor: &Monitor) -> BTreeSet<&'static 
     cluster.create(cluster.make.aggregation("forbidden", json!({"parent": pods})));
     cluster.create(plugin("absent", json!({})));
     cluster.add_lost_member("lost");
+    cluster.add_forbidden_controller("pods");
     cluster.create(cluster.make.parent("childless", json!({})));
     // It is Unknown, because the chart's default values lack the rights for Rollups.
     cluster.create(cluster.make.rollup("blog", json!({"selector": {}})));
 
     let expected = [
         ("TributaryAggregationNotReady", json!({"aggregation": "forbidden"})),
+        ("TributaryControllerNotReady", json!({"controller": "pods"})),
         ("TributaryMemberUnreachable", json!({"cluster": "lost"})),
         (
             "TributaryParentUnhealthy",

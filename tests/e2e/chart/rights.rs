@@ -41,6 +41,8 @@ fn the_kustomize_base_grants_each_right_that_the_operator_uses_and_no_other() {
     cluster.create(cluster.make.parent("broken", json!({"misbehave": "error"})));
     cluster.create(cluster.make.aggregation("sums", json!({"status": {"onDelete": "Remove"}})));
     cluster.await_reason("Aggregation", "sums", "ParentsFailing");
+    cluster.add_forbidden_controller("pods");
+    cluster.await_reason("Controller", "pods", "WatchFailed");
     cluster.await_reason("MemberCluster", "lost", "SecretUnavailable");
     cluster.await_reason("Plugin", "probe", "Loaded");
     wait_for("an Event", || {
@@ -56,7 +58,7 @@ fn the_kustomize_base_grants_each_right_that_the_operator_uses_and_no_other() {
     write.first().cut();
 
     let base_requests = Requests::all().such_that("beyond what is granted apart", |request| {
-        let apart = ["parents", "childs", "subjectaccessreviews"];
+        let apart = ["parents", "childs", "pods", "subjectaccessreviews"];
         request.verb != Verb::Other && !apart.contains(&&*request.resource)
     });
     wait_for_value("every right to be used", granted, || {

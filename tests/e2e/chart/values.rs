@@ -226,7 +226,8 @@ fn a_released_chart_names_the_released_image() {
     // The template parses each CRD and prints it again, and nothing may be lost on the way.
     let crds = fs::read_to_string(cargo::workspace().join("deploy/crds.yaml")).unwrap();
     // Helm prints a whole number without its fraction.
-    for crd in parse_yaml(&crds.replace("minimum: 1.0", "minimum: 1")).unwrap() {
+    let crds = crds.replace("minimum: 0.0", "minimum: 0").replace("minimum: 1.0", "minimum: 1");
+    for crd in parse_yaml(&crds).unwrap() {
         let shipped = find(&objects, text(&crd["kind"]), text(&crd["metadata"]["name"]));
         assert_eq!(shipped["spec"], crd["spec"]);
     }

@@ -53,7 +53,7 @@ pub(crate) fn entry_point(project: &Project) -> Result<String, Error> {
         lines.push(r#"import "./quickjs/globals.ts";"#.to_owned());
     }
     let mut services = vec![("write", "log")];
-    if project.exports(Kind::Aggregate) {
+    if project.can_read() {
         services.extend([("read", "cache"), ("query", "prometheus")]);
     }
     for (function, interface) in &services {

@@ -14,6 +14,7 @@ pub(crate) fn main_module(project: &Project) -> String {
     let exports = [
         (project.exports(Kind::Aggregate), "_aggregate import Aggregate"),
         (project.exports(Kind::Transform), "_transform import Transform"),
+        (project.exports(Kind::Reconcile), "_reconcile import Reconcile"),
         (project.exports_pieces, "_pieces import Pieces"),
     ];
     let mut source =
@@ -56,7 +57,8 @@ fn preflight(project: &Project) -> Option<String> {
     let mut python = Tool::find(project, &["python3", "python"]).ok()?.command;
     python.current_dir(project.dir.join(sdk::FOLDER));
     python.args(["-B", "-E", "-X", "utf8", "-m", "tributary._preflight"]).arg(&project.dir);
-    let output = python.args(Kind::ALL.map(|kind| project.language.source(kind))).output().ok()?;
+    let exports = Kind::ALL.into_iter().filter(|&kind| project.exports(kind));
+    let output = python.args(exports.map(|kind| project.language.source(kind))).output().ok()?;
     let mistake = String::from_utf8(output.stdout).ok()?;
     let mistake = mistake.lines().last().filter(|line| !line.is_empty());
     mistake.filter(|_| output.status.success()).map(str::to_owned)

@@ -16,7 +16,7 @@ const MISTAKES: &str = include_str!("javascript/mistakes.ts");
 fn a_new_project_runs_on_quickjs_and_names_the_line_of_each_mistake() {
     let scratch = TempDir::new().unwrap();
     let project = with_mistakes(&scratch.path().join("quickjs"));
-    build(&project, "transform, aggregate and pieces");
+    build(&project, "transform, aggregate, reconcile and pieces");
     assert!(project.dir().join("plugin.wasm").metadata().unwrap().len() < 2 << 20);
     assert_mistakes_are_explained(&project);
 
@@ -46,10 +46,10 @@ fn a_released_project_stays_on_starlingmonkey_and_names_the_line_of_each_mistake
     let shared = project.dir().join("shared.ts");
     let additions = r"new URL('a:b'.replace(/\p{Lu}/u, ''));";
     fs::write(&shared, fs::read_to_string(&shared).unwrap() + additions).unwrap();
-    build(&project, "transform, aggregate and pieces");
+    build(&project, "transform, aggregate, reconcile and pieces");
 
     fs::remove_file(project.dir().join("tests/transform.yaml")).unwrap();
-    assert_passes(plugin(&project, &["test"]), 19);
+    assert_passes(plugin(&project, &["test"]), 28);
     assert_mistakes_are_explained(&project);
 
     fs::remove_dir_all(project.dir().join("tests")).unwrap();
@@ -85,7 +85,7 @@ fn unit_tests_run_in_node_with_no_build() {
         assert_mentions(&outcome.succeeds().stdout, &[&format!("pass {count}\n")]);
     };
     for language in ["js", "ts"] {
-        for kind in ["aggregate", "transform"] {
+        for kind in ["aggregate", "transform", "reconcile"] {
             let dir = scratch.path().join(format!("{language}-{kind}"));
             assert_pass(&Project::template(BINARY.as_ref(), &dir, language, kind).unwrap(), 1);
         }
@@ -93,7 +93,7 @@ fn unit_tests_run_in_node_with_no_build() {
     let dir = scratch.path().join("conformance");
     let project = Project::conformance(BINARY.as_ref(), &dir, "ts").unwrap();
     fs::copy(fixture("native.test.ts"), dir.join("tests/native.test.ts")).unwrap();
-    assert_pass(&project, 6);
+    assert_pass(&project, 7);
 }
 
 fn fixture(name: &str) -> PathBuf {

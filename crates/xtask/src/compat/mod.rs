@@ -1,4 +1,5 @@
-//! `cargo xtask compat`: other projects' own test cases, through the built-ins `lua` and `health`.
+//! `cargo xtask compat`: other projects' own test cases, through the built-ins `lua` and `health`,
+//! and [`metacontroller`]'s examples through the SDKs' adapters.
 //!
 //! [`argocd`], [`karmada`] and [`kstatus`] read a checkout's cases as that project's tests do. For
 //! `lua`, an [`Evaluator`] runs each case through `tributary eval`, and so in the real sandbox, and
@@ -14,6 +15,7 @@ mod health;
 mod imported;
 mod karmada;
 mod kstatus;
+mod metacontroller;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -43,6 +45,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "DIR", group = "checkouts")]
     #[arg(value_parser = |checkout: &str| folder(checkout, kstatus::FOLDER))]
     kstatus: Option<PathBuf>,
+    /// A checkout of Metacontroller, whose example hooks are run on a real API server.
+    #[arg(long, value_name = "DIR", group = "checkouts")]
+    #[arg(value_parser = |checkout: &str| folder(checkout, metacontroller::FOLDER))]
+    metacontroller: Option<PathBuf>,
     /// Run only this built-in. Default: both, and the imported rules.
     #[arg(long)]
     builtin: Option<Builtin>,
@@ -70,7 +76,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     cases.retain(|case| is_chosen(&case.name));
     let mut kstatus = options.kstatus.as_deref().map_or(Ok(Vec::new()), kstatus::fixtures)?;
     kstatus.retain(|fixture| is_chosen(&fixture.name));
-    ensure!(!cases.is_empty() || !kstatus.is_empty(), "there is no case to run");
+    let has_cases = !cases.is_empty() || !kstatus.is_empty();
+    ensure!(has_cases || options.metacontroller.is_some(), "there is no case to run");
     let binary = options.binary.clone().map_or_else(workspace::tributary, Ok)?;
     ensure!(binary.is_file(), "{} is not a file", binary.display());
 
@@ -80,12 +87,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if runs(Builtin::Lua) && !cases.is_empty() {
         outcomes.push(run_lua(&Evaluator::new(&binary)?, &cases));
     }
-    if runs(Builtin::Health) {
+    if runs(Builtin::Health) && has_cases {
         outcomes.push(health::report_argocd(&binary, &argocd, options.only.is_none()));
         outcomes.push(health::report_kstatus(&binary, &kstatus));
     }
     if let (Some(folder), None, false) = (&options.argocd, options.builtin, argocd.is_empty()) {
         outcomes.push(imported::report(&binary, folder, &argocd, options.only.is_none()));
+    }
+    if let Some(folder) = &options.metacontroller {
+        outcomes.push(metacontroller::report(&binary, folder, is_chosen));
     }
     outcomes.into_iter().collect()
 }

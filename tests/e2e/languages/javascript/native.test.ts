@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PluginError } from "#tributary";
 import * as cache from "#tributary/cache";
+import type { Output } from "#tributary/reconcile";
 import * as testing from "#tributary/testing";
 import * as plugin from "../aggregate.ts";
 
@@ -64,4 +65,22 @@ test("a result is checked as in the sandbox", () => {
   const transform = () => ({ spec: { ratio: Number.NaN } });
   const call = () => testing.transform({ transform }, { config: {}, object: {} });
   assert.throws(call, /transform returned NaN at spec\.ratio/);
+});
+
+test("nothing but an empty array passes for no children", () => {
+  const call = (output: unknown) =>
+    testing.reconcile({ reconcile: () => output as Output }, { config: {} });
+  assert.deepEqual(call({ children: [] }).children, []);
+  for (const [output, message] of [
+    [undefined, /returned undefined, but it must return \{ children,/],
+    [[], /returned an array, but/],
+    [{ status: {} }, /undefined at children, which must be an array/],
+    [{ children: null }, /null at children,/],
+    [{ children: [undefined] }, /undefined at children\[0\], which must be an object/],
+    [{ children: [], hold: [] }, /the unknown key "hold"/],
+    [{ children: [], held: [{ kind: "Pod" }] }, /at held\[0\]\.apiVersion/],
+    [{ children: [], finalized: "no" }, /at finalized, which must be true or false/],
+  ] as const) {
+    assert.throws(() => call(output), message);
+  }
 });

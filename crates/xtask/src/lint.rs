@@ -73,7 +73,8 @@ fn lint(project: &Project, language: &str, scratch: &Path) -> Result<()> {
                 [mypy-wit_world.*,componentize_py_types]\nfollow_imports = silent\n";
             fs::write(scratch.join("mypy.ini"), settings)?;
             run(&[
-                "componentize-py -q -d .tributary/wit -w project bindings ../bindings",
+                "componentize-py -q -d .tributary/wit -w plugin-in-pieces -w controller \
+                 bindings ../bindings",
                 "mypy --no-error-summary --config-file ../mypy.ini .tributary/tributary",
             ])
         }

@@ -34,7 +34,7 @@ enum Task {
     Lint,
     /// Check the guarantees under many seeded schedules of changes and faults.
     Simulate(simulate::Options),
-    /// Run Argo CD's, Karmada's and kstatus's test cases through the built-ins `lua` and `health`.
+    /// Run Argo CD's, Karmada's and kstatus's test cases, and Metacontroller's example hooks.
     Compat(compat::Options),
     /// Bring the generated files up to date.
     Generate(generate::Options),

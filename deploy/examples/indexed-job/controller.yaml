@@ -1,4 +1,5 @@
 # A job that runs one Pod for each index, a few at a time, and starts more as others finish.
+# Whoever may create an IndexedJob can thereby run any Pod in its namespace, as with a Job.
 #
 #   tributary eval -f deploy/examples/indexed-job
 apiVersion: tributary.dev/v1alpha1

@@ -26,9 +26,6 @@ struct Manifest<Spec> {
     status: Option<IgnoredAny>,
 }
 
-/// The kinds whose resources compute parents with a plugin.
-pub(crate) const WITH_PARENTS: [&str; 2] = ["Aggregation", "Controller"];
-
 /// An Aggregation or a Controller, as it is written.
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -123,7 +120,7 @@ pub(crate) fn rules(document: &Document) -> anyhow::Result<Rules> {
 /// a field. An Aggregation that has never been applied comes last.
 pub(crate) fn creation_order(aggregation: &Document) -> impl Ord + use<> {
     let created = aggregation.value["metadata"]["creationTimestamp"].as_str().map(str::to_owned);
-    (created.is_none(), created, aggregation.name().map(str::to_owned))
+    (created.is_none(), created, aggregation.name().map(str::to_owned), title(aggregation))
 }
 
 /// Returns a warning if the operator still runs an earlier generation of an Aggregation. The

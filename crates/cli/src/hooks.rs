@@ -18,8 +18,8 @@ pub(crate) trait Hook: Send + Sync + Sized + 'static {
     /// Follows `after_call` for a `check` that succeeded.
     fn after_check(&self, _: &Subject, _: &mut Needs) {}
 
-    /// Follows `after_call` for a `reconcile` that succeeded.
-    fn after_reconcile(&self, _: &ReconcileInput, _: &ReconcileOutput) {}
+    /// Follows `after_call` for a `reconcile`. One that failed has no output.
+    fn after_reconcile(&self, _: &ReconcileInput, _: Option<&ReconcileOutput>) {}
 
     fn wrap(self, plugin: Arc<dyn Plugin>) -> Arc<dyn Plugin> {
         Arc::new(Hooked { plugin, hook: self })
@@ -69,9 +69,7 @@ impl<H: Hook> Plugin for Hooked<H> {
         imports: Arc<dyn Imports>,
     ) -> Call<ReconcileOutput> {
         let call = self.hook.after_call(self.plugin.reconcile(input, now, imports));
-        if let Ok(output) = &call.result {
-            self.hook.after_reconcile(input, output);
-        }
+        self.hook.after_reconcile(input, call.result.as_ref().ok());
         call
     }
 

@@ -39,9 +39,19 @@ impl Aggregation {
         documents: &[Document],
         health_rules: &HealthRules,
     ) -> anyhow::Result<Vec<Self>> {
+        Self::load_wrapped(documents, health_rules, |plugin| plugin)
+    }
+
+    /// Like [`load_all`](Self::load_all), and lets `wrap` put a hook around each plugin.
+    pub(crate) fn load_wrapped(
+        documents: &[Document],
+        health_rules: &HealthRules,
+        wrap: impl Fn(Arc<dyn Plugin>) -> Arc<dyn Plugin>,
+    ) -> anyhow::Result<Vec<Self>> {
         let validated = definitions::validate(documents)?;
         let plugins = Plugins::load(documents, &validated)?;
-        let resolve = |used: &PluginUse| plugins.get(used).map(|plugin| LogBacktrace.wrap(plugin));
+        let resolve =
+            |used: &PluginUse| plugins.get(used).map(|plugin| wrap(LogBacktrace.wrap(plugin)));
         let load = |Validated { name, document, rules }| {
             let plan = Plan::with_health_rules(rules, &resolve, health_rules);
             let plan = Arc::new(plan.map_err(locate_check(&document))?);

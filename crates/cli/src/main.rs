@@ -48,7 +48,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use tributary_manifests::yaml;
 
-/// Keeps a parent's status true to its children, through WebAssembly plugins.
+/// Keeps a parent's status true to its children, and can write those too, through WebAssembly plugins.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_CODES)]
 enum Command {

@@ -8,6 +8,9 @@ use serde_json::{Map, Value};
 
 /// What is printed in place of a value. It is not base64, so a server refuses the printed Secret.
 pub(crate) const HIDDEN: &str = "(hidden)";
+/// Any other field may have values, since a transform or a typing error can put them there.
+const PUBLIC: [&str; 6] =
+    ["apiVersion", "kind", "metadata", "type", "immutable", "tributary.dev/health"];
 
 /// Which value of which Secret is meant.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +24,13 @@ pub(crate) struct Place {
 /// Hides every Secret's values.
 pub(crate) fn hide(root: &mut Value) {
     visit(root, &mut |_, value| *value = HIDDEN.into());
+}
+
+/// Hides the values of what is known to be a Secret, whatever a transform has made of it.
+pub(crate) fn hide_transformed(secret: &mut Value) {
+    let Value::Object(fields) = secret else { return *secret = HIDDEN.into() };
+    fields.entry("metadata").or_insert_with(|| Map::new().into());
+    visit_secret(fields, &mut |_, value| *value = HIDDEN.into());
 }
 
 /// Hides the values on both sides of a diff, so that it still shows which of them have changed.
@@ -71,13 +81,17 @@ fn visit_secret(secret: &mut Map<String, Value>, visitor: &mut impl FnMut(Place,
         field: field.to_owned(),
         key: key.to_owned(),
     };
-    for field in ["data", "stringData"] {
-        match secret.get_mut(field) {
-            None | Some(Value::Null) => {}
-            Some(Value::Object(entries)) => {
+    // A reference to a Secret has its kind too, but no metadata.
+    let is_reference = !secret.contains_key("metadata");
+    for (field, content) in secret.iter_mut() {
+        let is_data = field == "data" || field == "stringData";
+        match content {
+            _ if !is_data && (is_reference || PUBLIC.contains(&field.as_str())) => {}
+            Value::Null => {}
+            Value::Object(entries) => {
                 entries.iter_mut().for_each(|(key, value)| visitor(place(field, key), value));
             }
-            Some(malformed) => visitor(place(field, ""), malformed),
+            other => visitor(place(field, ""), other),
         }
     }
     let annotations =
@@ -90,7 +104,7 @@ fn visit_secret(secret: &mut Map<String, Value>, visitor: &mut impl FnMut(Place,
 }
 
 /// Whether a Secret's annotation holds a copy of the Secret, as kubectl and other tools leave one.
-pub(crate) fn is_copy(annotation: &str, value: &Value) -> bool {
+fn is_copy(annotation: &str, value: &Value) -> bool {
     let text = value.as_str().unwrap_or_default();
     annotation.ends_with("last-applied-configuration")
         || text.contains(r#""data""#)

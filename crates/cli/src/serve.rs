@@ -57,7 +57,7 @@ pub(crate) struct Args {
     /// How long a leader that has gone silent is waited for
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
     lease_duration: Duration,
-    /// Serve only the Aggregations and Rollups with these labels, under a Lease of their own; implies --leader-elect
+    /// Serve only the Aggregations, Controllers and Rollups with these labels, under a Lease of their own; implies --leader-elect
     #[arg(long, value_name = "SELECTOR", value_parser = shard)]
     shard_selector: Option<Selector>,
     /// The most writes in a second, shared fairly between Aggregations

@@ -1,5 +1,6 @@
 //! A `yaml` block is a whole resource or a part of a spec, and `eval` accepts it. The spec is an
-//! Aggregation's, a Rollup's or a HealthRule's, whichever has the block's fields. A block of anything else, such as a status or a chart's values, is marked `yaml ignore`.
+//! Aggregation's, a Controller's, a Rollup's or a HealthRule's, whichever has the block's fields. A block
+//! of anything else, such as a status or a chart's values, is marked `yaml ignore`.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use serde_json::{Value, json};
 
 use super::{pages, parse};
-use crate::support::{Eval, TRIBUTARY, merged, probe};
+use crate::support::{Eval, TRIBUTARY, component, merged, probe};
 
 fn examples(page: &Path) -> Vec<String> {
     let events = parse(page);
@@ -53,6 +54,15 @@ fn whole(part: &Value) -> Value {
             source["match"] = json!({"by": "Name"});
         }
         aggregation(&json!({"sources": [merged(source, part.clone())]}))
+    } else if has(&["children", "serviceAccount", "maxDeletions", "finalize"]) {
+        let defaults = json!({
+            "parent": {"apiVersion": "example.com/v1", "kind": "WebApp"},
+            "children": [{"name": "configs", "apiVersion": "v1", "kind": "ConfigMap"}],
+            "plugin": {"builtin": "template", "config": {"children": []}},
+        });
+        let mut spec = defaults.as_object().unwrap().clone();
+        spec.extend(part.as_object().unwrap().clone());
+        resource("Controller", spec.into())
     } else if has(&["selector", "inventoryOf", "helmRelease"]) {
         resource("Rollup", part.clone())
     } else if has(&["kinds", "expect", "serviceAccountName", "settleFor"]) {
@@ -72,11 +82,15 @@ fn complete(example: Value) -> Eval {
     let is_whole = example.get("apiVersion").is_some();
     let example = if is_whole { example } else { whole(example.get("spec").unwrap_or(&example)) };
     let eval = match example["spec"]["plugin"]["name"].as_str() {
-        // The probe stands in for a plugin of the reader's own.
+        // The tests' plugins stand in for one of the reader's own.
+        Some(name) if example["kind"] == "Controller" => {
+            Eval::empty().plugin(name, component("tributary-test-controller"), json!({}))
+        }
         Some(name) => Eval::empty().plugin(name, probe(), json!({"shared": true})),
         None => Eval::empty(),
     };
-    let is_enough = example["kind"] == "Aggregation" || example["kind"] == "Rollup";
+    let is_enough =
+        ["Aggregation", "Controller", "Rollup"].iter().any(|kind| example["kind"] == *kind);
     eval.objects((!is_enough).then(|| aggregation(&json!({})))).objects([example])
 }
 
@@ -90,11 +104,13 @@ fn assert_accepted(example: &str, place: &str) {
 }
 
 #[test]
-fn a_part_of_a_source_a_rollup_or_a_health_rule_can_be_an_example() {
+fn a_part_of_a_source_a_controller_a_rollup_or_a_health_rule_can_be_an_example() {
     for example in [
         "anyKind: {exclude: [Pod]}",
         "- {name: applied, inventory: {format: Flux}}",
         "spec: {helmRelease: shop, plugin: {name: mine}}",
+        "serviceAccount: {namespace: shop, name: writer}",
+        "{children: [{name: jobs, apiVersion: batch/v1, kind: Job}], plugin: {name: mine}}",
         "expect: [{kind: Deployment}]",
         "{group: example.com, kind: Gadget, statusless: true}",
     ] {

@@ -60,4 +60,5 @@ fn every_built_in_is_listed_with_its_exports_and_its_job() {
     assert!(rows.iter().skip(1).map(|row| row[0]).eq(tributary_builtins::names()), "{listed}");
     assert!(rows.iter().any(|row| row.starts_with(&["prune", "transform", "Drops"])), "{listed}");
     assert!(rows.iter().any(|row| row.starts_with(&["health", "aggregate,transform"])), "{listed}");
+    assert!(rows.iter().any(|row| row.starts_with(&["template", "reconcile"])), "{listed}");
 }

@@ -11,12 +11,12 @@ use tributary_testkit::parse_yaml;
 use crate::support::{Eval, Outcome, text};
 
 /// Runs `tributary rbac` on `objects`. It has no cluster unless `args` names one.
-fn rbac(objects: &[Value], args: &[&str]) -> Outcome {
+pub(crate) fn rbac(objects: &[Value], args: &[&str]) -> Outcome {
     let input = Value::from(objects).to_string();
     Eval::empty().stdin(input).tributary(["rbac", "-f", "-"].iter().chain(args))
 }
 
-fn manifests(outcome: Outcome) -> Vec<Value> {
+pub(crate) fn manifests(outcome: Outcome) -> Vec<Value> {
     parse_yaml(&outcome.succeeds().stdout).unwrap()
 }
 
@@ -29,7 +29,7 @@ fn path(path: &Path) -> &str {
 }
 
 /// One line for each rule and each binding.
-fn summarize(manifests: &[Value]) -> Vec<String> {
+pub(crate) fn summarize(manifests: &[Value]) -> Vec<String> {
     let mut lines = Vec::new();
     for manifest in manifests {
         let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or("*");

@@ -1,14 +1,22 @@
-//! Fetches the objects that Aggregations read in one cluster. No list is requested twice.
+//! Fetches the objects that Aggregations and Controllers read in one cluster. No list is requested twice.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
 use tributary_client::{Key, Kind, Resource, Schema, Selector, WrongVersion};
 use tributary_manifests::Document;
 use tributary_reconcile::Watched;
 
+use super::reader::without_managed_fields;
 use super::{CachedLists, Reader};
 use crate::documents;
+
+/// The metadata that a Controller decides by, and that applying a manifest would leave in place.
+const STATE: [&str; 4] = ["deletionTimestamp", "finalizers", "managedFields", "resourceVersion"];
+
+/// A kind, its namespaces, the one namespace of interest, a selector, and whether the [`STATE`] is kept.
+type ListRequest = (Kind, BTreeSet<String>, Option<String>, Selector, bool);
 
 #[derive(Default)]
 pub(crate) struct FetchedObjects {
@@ -18,7 +26,9 @@ pub(crate) struct FetchedObjects {
     pub(crate) wrong_versions: Vec<WrongVersion>,
     /// Set if the kinds of some children are known only at run time.
     pub(crate) any_kind: Option<Arc<CachedLists>>,
-    listed: HashSet<(Kind, BTreeSet<String>, Option<String>, Selector)>,
+    /// The kinds of Controllers' parents and children.
+    pub(crate) controlled: BTreeSet<Kind>,
+    listed: HashSet<ListRequest>,
 }
 
 /// What has been read of one kind.
@@ -27,6 +37,8 @@ pub(crate) struct FetchedKind {
     /// This is read only for the kinds whose schema can affect a result.
     pub(crate) schema: Option<Schema>,
     pub(crate) objects: BTreeMap<Key, Document>,
+    /// The [`STATE`] of each object, if its kind is that of a Controller's parents or children.
+    pub(crate) states: BTreeMap<Key, Map<String, Value>>,
 }
 
 impl FetchedObjects {
@@ -54,13 +66,22 @@ impl FetchedObjects {
             return Ok(());
         };
         let within = within.filter(|_| !cross_namespace);
-        let request =
-            (kind.clone(), namespaces.clone(), within.map(str::to_owned), selector.clone());
+        let keeps_state = self.controlled.contains(kind);
+        let request = (
+            kind.clone(),
+            namespaces.clone(),
+            within.map(str::to_owned),
+            selector.clone(),
+            keeps_state,
+        );
         if self.listed.contains(&request) {
             return Ok(());
         }
-        let listed = cluster.list(&resource, namespaces, within, selector)?;
-        let objects = &mut self.add_kind(resource).objects;
+        let FetchedKind { objects, states, .. } = self.add_kind(resource.clone());
+        let listed = cluster.list_with(&resource, (namespaces, within), selector, |object| {
+            states.extend(object.get("metadata").filter(|_| keeps_state).map(state));
+            without_managed_fields(object)
+        })?;
         objects.extend(listed.into_iter().map(|object| (documents::stored_key(&object), object)));
         let is_in_scope = |name: &str| {
             within.is_none_or(|only| only == name)
@@ -85,6 +106,17 @@ impl FetchedObjects {
     /// Records that a kind is installed.
     pub(crate) fn add_kind(&mut self, resource: Resource) -> &mut FetchedKind {
         let fetched = self.kinds.entry(resource.kind.clone()).or_default();
-        fetched.get_or_insert(FetchedKind { resource, schema: None, objects: BTreeMap::new() })
+        fetched.get_or_insert(FetchedKind {
+            resource,
+            schema: None,
+            objects: BTreeMap::new(),
+            states: BTreeMap::new(),
+        })
     }
+}
+
+fn state(metadata: &Value) -> (Key, Map<String, Value>) {
+    let text = |field| metadata.get(field).and_then(Value::as_str).unwrap_or_default();
+    let entry = |field: &str| Some((field.to_owned(), metadata.get(field)?.clone()));
+    (Key::new(text("namespace"), text("name")), STATE.into_iter().filter_map(entry).collect())
 }

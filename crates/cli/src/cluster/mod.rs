@@ -1,4 +1,4 @@
-//! Reads a real cluster. Every command but `serve` does so through a [`Reader`], which cannot write.
+//! Reads a real cluster. Every command but `serve` does so through a [`Reader`], which changes nothing.
 
 mod fetched;
 mod flags;

@@ -1,4 +1,4 @@
-//! Fetches what the operator would use: Aggregations, Plugins, Secrets, ConfigMaps and the
+//! Fetches what the operator would use: Aggregations, Controllers, Plugins, Secrets, ConfigMaps and the
 //! kubeconfigs of members. An object in the user's files overrides the cluster's of the same name.
 
 use std::collections::BTreeSet;
@@ -12,8 +12,9 @@ use tributary_client::{Key, Kind, Selector};
 use tributary_manifests::Document;
 use tributary_reconcile::Rules;
 
-use super::{Flags, Reader, parse_namespace};
-use crate::definitions::{own_kind, plugin_names};
+use super::{Flags, Forbidden, Reader, parse_namespace};
+use crate::console::say;
+use crate::definitions::{creation_order, own_kind, plugin_names};
 use crate::documents;
 use crate::error::BadInput;
 
@@ -57,6 +58,20 @@ impl<'a> OperatorCluster<'a> {
         let Some(resource) = self.reader.discover(kind)? else { return Ok(Vec::new()) };
         let within = Some(self.operator_namespace());
         self.reader.list(&resource, &BTreeSet::new(), within, &Selector::default())
+    }
+
+    /// Lists the Aggregations and the Controllers, oldest first. A user who may list only the first gets a
+    /// note.
+    pub(crate) fn definitions(&self) -> anyhow::Result<Vec<Document>> {
+        let mut all = self.list(&own_kind("Aggregation"))?;
+        match self.list(&own_kind("Controller")) {
+            Err(error) if error.is::<Forbidden>() => {
+                say!("note: you may not list Controllers, so those of the cluster are left out");
+            }
+            listed => all.extend(listed?),
+        }
+        all.sort_by_cached_key(creation_order);
+        Ok(all)
     }
 
     /// Returns the documents that it takes to load an Aggregation: its Plugins, the ConfigMaps that

@@ -1,4 +1,4 @@
-//! A blocking client that sends only GET requests.
+//! A blocking client that sends only GET requests and dry runs.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use bytes::Bytes;
 use futures::StreamExt;
 use kube::Config;
 use serde::Deserialize;
@@ -14,8 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tributary_cache::{View, WatchSpec};
 use tributary_client::{
-    ApiError, ApiServer, Collection, Key, Kind, Page, Remote, Resource, Schema, Selector, Timeouts,
-    error_chain,
+    ApiError, ApiServer, Collection, Key, Kind, ObjectWrite, Page, Remote, Resource, Schema,
+    Selector, Timeouts, error_chain,
 };
 use tributary_manifests::Document;
 
@@ -60,14 +61,16 @@ impl List {
     }
 
     pub(super) fn into_items(self) -> impl Iterator<Item = Map<String, Value>> {
-        self.items.into_iter().flatten().map(|mut item| {
-            // This is often half of an object, and neither plugins nor kubectl show it.
-            if let Some(Value::Object(metadata)) = item.get_mut("metadata") {
-                metadata.remove("managedFields");
-            }
-            item
-        })
+        self.items.into_iter().flatten().map(without_managed_fields)
     }
+}
+
+/// That field is often half of an object, and neither plugins nor kubectl show it.
+pub(super) fn without_managed_fields(mut object: Map<String, Value>) -> Map<String, Value> {
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        metadata.remove("managedFields");
+    }
+    object
 }
 
 impl Reader {
@@ -146,11 +149,22 @@ impl Reader {
         within: Option<&str>,
         selector: &Selector,
     ) -> anyhow::Result<Vec<Document>> {
+        self.list_with(resource, (namespaces, within), selector, without_managed_fields)
+    }
+
+    /// Like [`list`](Self::list), and lets `keep` decide what is kept of each whole object.
+    pub(super) fn list_with(
+        &self,
+        resource: &Resource,
+        (namespaces, within): (&BTreeSet<String>, Option<&str>),
+        selector: &Selector,
+        mut keep: impl FnMut(Map<String, Value>) -> Map<String, Value>,
+    ) -> anyhow::Result<Vec<Document>> {
         let mut found = Vec::new();
         for collection in
             Collection::all_of(&Arc::new(resource.clone()), namespaces, within, selector)
         {
-            let read = self.read_pages(&collection, usize::MAX, &mut found);
+            let read = self.read_pages(&collection, usize::MAX, &mut keep, &mut found);
             read.with_context(|| format!("cannot list {collection}"))?;
         }
         Ok(found)
@@ -168,8 +182,18 @@ impl Reader {
         };
         let mut found = Vec::new();
         // An error is ignored, because the user may not be allowed to list other namespaces.
-        let _ = self.read_pages(&collection, SAMPLE_SIZE, &mut found);
+        let _ = self.read_pages(&collection, SAMPLE_SIZE, without_managed_fields, &mut found);
         found
+    }
+
+    /// Asks the server what a write would do. Whatever the write says, nothing is stored.
+    pub(crate) fn dry_run(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        write: ObjectWrite,
+    ) -> Result<Bytes, ApiError> {
+        block_on(self.remote.write(resource, key, ObjectWrite { dry_run: true, ..write }))
     }
 
     /// Stops after the page that brings `found` to `enough`.
@@ -177,6 +201,7 @@ impl Reader {
         &self,
         collection: &Collection,
         enough: usize,
+        mut keep: impl FnMut(Map<String, Value>) -> Map<String, Value>,
         found: &mut Vec<Document>,
     ) -> anyhow::Result<()> {
         let mut token = None::<String>;
@@ -185,7 +210,8 @@ impl Reader {
             let body = block_on(self.remote.list(collection, page)).map_err(escape_error)?;
             let list: List = parse(&body)?;
             token = list.next_page();
-            found.extend(list.into_items().map(|item| document(&collection.resource.kind, item)));
+            let items = list.items.into_iter().flatten();
+            found.extend(items.map(|item| document(&collection.resource.kind, keep(item))));
             if token.is_none() || found.len() >= enough {
                 return Ok(());
             }

@@ -11,6 +11,7 @@ use crate::cluster::{self, OperatorFlags};
 const EXAMPLES: &str = "\
 Examples:
   tributary eval -f deploy/examples/app-health
+  tributary eval -f deploy/examples/webapp
   kubectl get apps,deployments -A -o yaml | tributary eval -f aggregation.yaml -f - -o diff
   tributary eval --live -f aggregation.yaml -o diff";
 

@@ -15,6 +15,8 @@ pub(super) struct Change {
     pub(super) after: Value,
     /// Whether `after` is a server's answer to a dry run.
     pub(super) is_from_server: bool,
+    /// What the reader must know beside the diff.
+    pub(super) remark: Option<String>,
 }
 
 impl Change {
@@ -24,7 +26,15 @@ impl Change {
             Some(wanted) => (fields_like(&wanted.object, &existing), wanted.object.clone()),
             None => (existing, Value::Null),
         };
-        Self { before, after, is_from_server: false }
+        Self { before, after, is_from_server: false, remark: None }
+    }
+
+    pub(super) fn from_server(before: Value, after: Value) -> Self {
+        Self { before, after, is_from_server: true, remark: None }
+    }
+
+    pub(super) fn with_remark(self, remark: impl Into<String>) -> Self {
+        Self { remark: Some(remark.into()), ..self }
     }
 
     /// Takes out the noise, and a Secret's values.

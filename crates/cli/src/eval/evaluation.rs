@@ -13,6 +13,7 @@ use tributary_sandbox::Answer;
 
 use super::convergence::Convergence;
 use super::rollups::{self, RollupOutcome};
+use super::trials::Trials;
 use crate::console::escape;
 use crate::definitions::own_kind;
 use crate::error::BadInput;
@@ -35,6 +36,8 @@ pub(super) struct Evaluation {
     pub(super) only_namespace: Option<String>,
     /// Whether an Aggregation or a member could not be read. The cause has been printed.
     pub(super) is_incomplete: bool,
+    /// Set if there is a server to ask what the writes to children would do.
+    pub(super) trials: Option<Trials>,
 }
 
 /// The result of one Aggregation for one parent.

@@ -2,7 +2,8 @@
 //!
 //! The input becomes an [`Evaluation`]. With `--live`, [`preview`] first lays it over the objects of
 //! a real cluster. The evaluation applies the patches of the Aggregations and the [`rollups`] until
-//! nothing changes, and [`output`] prints the parents.
+//! nothing changes, and [`output`] prints the parents, with the Controllers' [`plans`] for their children.
+//! A diff shows each write to a child as a [`change`], for which [`trials`] asks a real cluster.
 
 mod args;
 mod change;
@@ -14,6 +15,7 @@ mod output;
 mod plans;
 mod preview;
 mod rollups;
+mod trials;
 
 use std::collections::BTreeMap;
 
@@ -25,6 +27,8 @@ pub(crate) use self::args::Args;
 use self::evaluation::{Evaluation, Results};
 use self::output::Printer;
 use self::plans::Plans;
+use self::trials::Trials;
+use crate::console::{escape, say};
 use crate::loader::Aggregation;
 use crate::offline::{Members, OfflineCluster};
 use crate::prometheus::{Endpoints, parse_answers};
@@ -50,10 +54,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         output::print_warnings(aggregation, run);
     }
     let plans = Plans::new(&evaluation.aggregations, &runs);
-    Printer { cluster: &evaluation.cluster, plans }.print(args.output)?;
+    let trials = evaluation.trials.as_ref();
+    Printer { cluster: &evaluation.cluster, plans, trials }.print(args.output)?;
     for (aggregation, run) in evaluation.aggregations.iter().zip(&runs) {
         output::print_results(aggregation, &run.outcomes, now);
+        output::note_guessed_scopes(aggregation, &run.outcomes, &evaluation.cluster);
     }
+    let failed_trials = trials.map(Trials::take_errors).unwrap_or_default();
+    failed_trials.iter().for_each(|error| say!("error: {}", escape(error)));
     output::print_rollups(&rollups, now);
 
     // The operator may be able to reach an endpoint that this machine cannot.
@@ -63,6 +71,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let outcomes = runs.iter().flat_map(|run| &run.outcomes);
     let failed_parents = outcomes.filter(|outcome| outcome.result.is_err()).count();
     match (failed_parents, rollups.iter().filter(|outcome| outcome.result.is_err()).count()) {
+        (0, 0) if !failed_trials.is_empty() => bail!("not every dry run succeeded"),
         (0, 0) if !evaluation.is_incomplete && !lacks_answers && !lacks_kinds => Ok(()),
         (0, 0) => bail!("the preview is incomplete"),
         (0, 1) => bail!("1 Rollup could not be computed"),
@@ -79,7 +88,7 @@ fn from_files(args: &Args, documents: Vec<Document>) -> anyhow::Result<Evaluatio
     let rollups =
         match Rollup::in_files(&documents, args.namespace.as_deref().unwrap_or("default"))? {
             none if none.is_empty() && aggregations.is_empty() => {
-                bail!(definitions::none_of("Aggregation or Rollup"))
+                bail!(definitions::none_of("Aggregation, Controller or Rollup"))
             }
             none if none.is_empty() => None,
             all => Some(Rollups::load(all, health_rules, &documents, None)?),
@@ -105,5 +114,6 @@ fn from_files(args: &Args, documents: Vec<Document>) -> anyhow::Result<Evaluatio
         endpoints,
         only_namespace: None,
         is_incomplete: false,
+        trials: None,
     })
 }

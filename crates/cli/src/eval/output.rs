@@ -10,12 +10,13 @@ use serde_json::Value;
 use similar::TextDiff;
 use tributary_client::{JsonText, Key, Kind};
 use tributary_manifests::{Json, yaml};
-use tributary_reconcile::{Warning, is_secret};
+use tributary_reconcile::{Reason, Warning};
 
 use super::change::Change;
 use super::evaluation::{Outcome, Run};
-use super::plans::{ParentPlan, Plans};
+use super::plans::{ParentPlan, Plans, comment};
 use super::rollups::RollupOutcome;
+use super::trials::Trials;
 use crate::children::UNCHANGED;
 use crate::console::{escape, say};
 use crate::loader::Aggregation;
@@ -37,9 +38,10 @@ pub(super) enum Format {
 pub(super) struct Printer<'a> {
     pub(super) cluster: &'a OfflineCluster,
     pub(super) plans: Plans<'a>,
+    pub(super) trials: Option<&'a Trials>,
 }
 
-impl<'a> Printer<'a> {
+impl Printer<'_> {
     /// Prints the parents one at a time. It is not an error if the reader has gone, as `head` does.
     pub(super) fn print(&self, format: Format) -> anyhow::Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
@@ -122,11 +124,20 @@ impl<'a> Printer<'a> {
     }
 
     fn write_changes(&self, out: &mut impl Write, plan: &ParentPlan) -> io::Result<()> {
-        let children = plan.children().into_iter().flat_map(|plan| &plan.children);
-        for child in children.filter(|child| child.step.applies() || child.step.deletes()) {
+        let Some(children) = plan.children() else { return Ok(()) };
+        let mut trial = self.trials.map(|trials| trials.of(plan, children));
+        // The operator deletes last.
+        let applied = children.children.iter().filter(|child| child.step.applies());
+        for child in applied.chain(children.children.iter().filter(|child| child.step.deletes())) {
             let existing = self.cluster.get(&child.resource.kind, &child.key).unwrap_or_default();
-            let Change { before, after, is_from_server } =
-                Change::estimate(child, existing).printable();
+            let change = match &mut trial {
+                Some(trial) => trial.change(child, existing),
+                None => Change::estimate(child, existing),
+            };
+            let Change { before, after, is_from_server, remark } = change.printable();
+            if let Some(remark) = remark {
+                write!(out, "{}", comment(&format!("{child}: {remark}")))?;
+            }
             let [before, after] = [before, after]
                 .map(|side| (!side.is_null()).then(|| side.to_string().into_bytes()));
             let source = if is_from_server { "dry run" } else { "wanted" };
@@ -144,14 +155,14 @@ struct Parent<'a> {
 }
 
 impl Parent<'_> {
-    /// Hides the values of a Controller's parent that is itself a Secret.
+    /// Hides the values if a Controller's parent is a Secret, or has one within it.
     fn printable(&self, json: JsonText) -> io::Result<JsonText> {
-        if self.plans.is_empty() || !is_secret(self.kind) {
+        if self.plans.is_empty() {
             return Ok(json);
         }
-        let mut secret = serde_json::from_slice(json.as_bytes())?;
-        secrets::hide(&mut secret);
-        Ok(JsonText::new(serde_json::to_vec(&secret)?))
+        let mut parent = serde_json::from_slice(json.as_bytes())?;
+        secrets::hide(&mut parent);
+        Ok(JsonText::new(serde_json::to_vec(&parent)?))
     }
 }
 
@@ -233,6 +244,26 @@ pub(super) fn print_results(aggregation: &Aggregation, outcomes: &[Outcome], now
             }
         };
         text.lines().for_each(|line| say!("{}", escape(line)));
+    }
+}
+
+/// A wrong guess at a kind's scope makes a Controller's valid result invalid.
+pub(super) fn note_guessed_scopes(
+    aggregation: &Aggregation,
+    outcomes: &[Outcome],
+    cluster: &OfflineCluster,
+) {
+    let mut failures = outcomes.iter().filter_map(|outcome| outcome.result.as_ref().err());
+    let may_be_due_to_scope = failures
+        .any(|one| one.reason == Reason::InvalidResult && one.message.contains("namespace"));
+    if aggregation.rules().controller.is_some() && may_be_due_to_scope {
+        for resource in cluster.guessed_scopes(aggregation.rules()) {
+            let scope = if resource.namespaced { "namespaced" } else { "cluster-scoped" };
+            say!(
+                "note: {} is taken as {scope}; if it is not, add its CRD to the input",
+                resource.kind
+            );
+        }
     }
 }
 

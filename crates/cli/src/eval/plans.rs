@@ -76,7 +76,7 @@ impl<'a> ParentPlan<'a> {
         let kind = &self.controller.rules().parent_kind().kind;
         let heading = format!("{}, for {kind} {}:", self.controller.title(), self.key);
         let lines = [heading].into_iter().chain(lines.iter().map(|line| format!("  {line}")));
-        lines.map(|line| format!("# {}\n", escape(&line))).collect()
+        lines.map(|line| comment(&line)).collect()
     }
 
     fn rows(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
@@ -93,6 +93,11 @@ impl<'a> ParentPlan<'a> {
             "reason": row.reason,
         }))
     }
+}
+
+/// Renders one line of comment. Some YAML parsers end a line at Unicode's separators too.
+pub(super) fn comment(text: &str) -> String {
+    format!("# {}\n", escape(text).replace(['\u{2028}', '\u{2029}'], " "))
 }
 
 fn line(row: &Row) -> String {

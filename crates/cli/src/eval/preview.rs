@@ -1,12 +1,12 @@
 //! `eval --live`: fetches a cluster's objects, and lays the files over them.
 //!
-//! An Aggregation is evaluated only if everything that it reads in the operator's cluster could be
+//! An Aggregation or a Controller is evaluated only if everything that it reads in the operator's cluster could be
 //! fetched. Any other is reported, and keeps its claim on the fields that it owns.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, ensure};
-use tributary_api::{AggregationSpec, PluginSpec};
+use tributary_api::PluginSpec;
 use tributary_client::{Key, Kind, Resource, Selector, WrongVersion};
 use tributary_manifests::{Document, Error};
 use tributary_reconcile::{Claim, HealthRules, Member, Rules, Watched, check_namespace};
@@ -14,10 +14,11 @@ use tributary_reconcile::{Claim, HealthRules, Member, Rules, Watched, check_name
 use super::args::Args;
 use super::conflicts;
 use super::evaluation::Evaluation;
+use super::trials::Trials;
 use crate::cluster::kinds::crd;
 use crate::cluster::{FetchedObjects, Forbidden, OperatorCluster};
 use crate::console::{escape, say};
-use crate::definitions::{self, by_name, check_type, creation_order, own_kind, plugin_names};
+use crate::definitions::{self, Definition, by_name, check_type, own_kind, plugin_names, title};
 use crate::documents::{self, has_kind};
 use crate::health_rules;
 use crate::loader::Aggregation;
@@ -40,9 +41,9 @@ struct Preview<'a> {
     is_incomplete: bool,
 }
 
-/// Which of the cluster's Aggregations and Rollups are evaluated beside those of the files.
+/// Which of the cluster's Aggregations, Controllers and Rollups are evaluated beside those of the files.
 struct Selection<'a> {
-    /// All of them are, if the files have no Aggregation, Rollup or Plugin.
+    /// All of them are, if the files have no Aggregation, Controller, Rollup or Plugin.
     takes_all: bool,
     /// Those that use one of these Plugins of the files are.
     plugins: BTreeSet<&'a str>,
@@ -99,12 +100,13 @@ pub(super) fn prepare(args: &Args, files: &[Document]) -> anyhow::Result<Evaluat
         endpoints: Some(preview.endpoints),
         only_namespace: args.namespace.clone(),
         is_incomplete: preview.is_incomplete,
+        trials: Some(Trials::new(preview.operator.reader, files)),
     })
 }
 
 impl<'a> Preview<'a> {
     fn selection(&self, has_rollups: bool) -> anyhow::Result<Selection<'a>> {
-        let has_aggregations = !by_name::<AggregationSpec>(self.files, "Aggregation")?.is_empty();
+        let has_aggregations = !Definition::all(self.files)?.is_empty();
         let plugins: BTreeSet<_> =
             by_name::<PluginSpec>(self.files, "Plugin")?.into_keys().collect();
         let kind = own_kind("HealthRule");
@@ -200,10 +202,10 @@ impl<'a> Preview<'a> {
         }
     }
 
-    /// Loads the files' Aggregations, and the selected ones of the cluster.
+    /// Loads the files' Aggregations and Controllers, and the selected ones of the cluster.
     fn aggregations(&mut self, selection: &Selection) -> anyhow::Result<Vec<Aggregation>> {
-        let given = by_name::<AggregationSpec>(self.files, "Aggregation")?.into_iter();
-        let given: BTreeMap<_, _> = given.map(|(name, (document, _))| (name, document)).collect();
+        let given = Definition::all(self.files)?.into_iter();
+        let given: BTreeMap<_, _> = given.map(|one| (title(&one.document), one.document)).collect();
         let &Selection { takes_all, ref plugins, takes_health, has_rollups } = selection;
         // Whoever previews only Rollups need not be allowed to list Aggregations.
         if given.is_empty() && plugins.is_empty() && has_rollups {
@@ -212,56 +214,53 @@ impl<'a> Preview<'a> {
 
         let (mut chosen, mut claims, mut attempts) = (Vec::new(), Vec::new(), 0);
         for document in self.oldest_first(&given)? {
-            let name = document.name().unwrap_or_default();
+            let (name, title) = (document.name().unwrap_or_default(), title(&document));
             let rules = definitions::rules(&document);
             let uses_a_plugin = |rules: &Rules| {
                 !plugin_names(rules).is_disjoint(plugins) || takes_health && rules.uses_health()
             };
             let claim = rules.as_ref().ok().map(|rules| rules.claim(name));
-            if takes_all || given.contains_key(name) || rules.as_ref().is_ok_and(uses_a_plugin) {
+            if takes_all || given.contains_key(&title) || rules.as_ref().is_ok_and(uses_a_plugin) {
                 attempts += 1;
                 match rules.and_then(|rules| self.load(&document, &rules)) {
                     Ok(None) => {}
                     Ok(Some(loaded)) => {
-                        self.unevaluated_claims.insert(loaded.title(), claims.clone());
+                        self.unevaluated_claims.insert(title, claims.clone());
                         chosen.push(loaded);
                         continue;
                     }
-                    Err(error) if given.contains_key(name) && error.is::<Error>() => {
+                    Err(error) if given.contains_key(&title) && error.is::<Error>() => {
                         return Err(error);
                     }
-                    Err(error) => {
-                        self.report_error(error.context(format!("Aggregation {name} is left out")))
-                    }
+                    Err(error) => self.report_error(error.context(format!("{title} is left out"))),
                 }
             }
             claims.extend(claim);
         }
         if attempts == 0 {
             let which = if takes_all { "" } else { " that uses a Plugin of the input" };
-            say!("note: the cluster has no Aggregation{which}");
+            say!("note: the cluster has no Aggregation or Controller{which}");
         }
         Ok(chosen)
     }
 
-    /// Returns every Aggregation, oldest first. One that the files replace keeps its age.
-    fn oldest_first(&self, given: &BTreeMap<&str, &Document>) -> anyhow::Result<Vec<Document>> {
-        let mut all = match self.operator.list(&own_kind("Aggregation")) {
+    /// Returns every Aggregation and Controller, oldest first. One that the files replace keeps its age.
+    fn oldest_first(&self, given: &BTreeMap<String, Document>) -> anyhow::Result<Vec<Document>> {
+        let mut all = match self.operator.definitions() {
             Err(error) if !given.is_empty() => {
                 say!("warning: conflicts with the cluster's Aggregations go unchecked: {error:#}");
                 Vec::new()
             }
             listed => listed?,
         };
-        all.sort_by_cached_key(creation_order);
         conflicts::warn(&all, given);
         let mut new = given.clone();
         for applied in &mut all {
-            if let Some(changed) = applied.name().and_then(|name| new.remove(name)) {
-                *applied = changed.clone();
+            if let Some(changed) = new.remove(&title(applied)) {
+                *applied = changed;
             }
         }
-        all.extend(new.into_values().cloned());
+        all.extend(new.into_values());
         Ok(all)
     }
 
@@ -278,8 +277,7 @@ impl<'a> Preview<'a> {
             && !parents.namespaces.is_empty()
             && !parents.namespaces.contains(only)
         {
-            let name = document.name().unwrap_or_default();
-            say!("note: Aggregation {name} does not cover namespace {only}");
+            say!("note: {} does not cover namespace {only}", title(document));
             return Ok(None);
         }
         let health_rules =
@@ -290,6 +288,10 @@ impl<'a> Preview<'a> {
         // The error's type is dropped, because an error in the input would end the whole preview.
         self.endpoints.add(rules, &secrets).map_err(|error| anyhow!("{error:#}"))?;
 
+        if rules.controller.is_some() {
+            let children = rules.children().iter().map(|children| &children.kind);
+            self.fetched.controlled.extend(children.chain([parents.kind]).cloned());
+        }
         for watched in [parents].into_iter().chain(rules.watched_sources()) {
             let kind = watched.kind;
             match (self.discover(watched)?, watched.clusters) {

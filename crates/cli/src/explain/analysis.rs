@@ -1,4 +1,4 @@
-//! Runs one Aggregation on one parent, and reads only what that parent can see.
+//! Runs one Aggregation or Controller on one parent, and reads only what that parent can see.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,19 +17,21 @@ use tributary_reconcile::{
     Claim, Failure, HealthRules, LOCAL, Member, Parent, Plan, PluginName, Reason, Reconcile,
     Reconciler, Rules, Warning,
 };
-use tributary_runtime::dry_run;
+use tributary_runtime::{DryRun, dry_run};
 
+use super::input::InputRecorder;
 use super::placeholder::PlaceholderPlugin;
 use crate::block_on::block_on;
 use crate::cluster::{OperatorCluster, Reader};
 use crate::definitions::own_kind;
 use crate::documents::apply_writes;
 use crate::health_rules;
+use crate::hooks::Hook;
 use crate::loader::Aggregation;
 use crate::offline::{Members, OfflineCluster, Remarks, list_dynamic_sources};
 use crate::prometheus::{Endpoints, QueryResolver};
 
-/// An Aggregation, and a parent that it claims.
+/// An Aggregation or a Controller, and a parent that it claims.
 pub(super) struct Target<'a> {
     pub(super) operator: &'a OperatorCluster<'a>,
     pub(super) aggregation: &'a Document,
@@ -60,6 +62,7 @@ pub(super) struct Analysis {
     pub(super) has_plugins: bool,
     /// The members that were connected to, by name.
     pub(super) members: BTreeMap<String, Reader>,
+    pub(super) recorder: InputRecorder,
 }
 
 pub(super) struct Computation {
@@ -76,6 +79,15 @@ pub(super) struct Computation {
     pub(super) pruned: Vec<String>,
     /// The owned fields that the result has no value for.
     pub(super) lacking: Vec<String>,
+    /// A Controller's dry run, which has the plan for the children.
+    pub(super) planned: Option<DryRun>,
+}
+
+impl Computation {
+    pub(super) fn writes_children(&self) -> bool {
+        let plans = self.planned.iter().filter_map(DryRun::children);
+        plans.flat_map(|plan| &plan.children).any(|one| one.step.applies() || one.step.deletes())
+    }
 }
 
 impl Analysis {
@@ -89,10 +101,6 @@ impl Analysis {
 }
 
 impl Target<'_> {
-    pub(super) fn name(&self) -> &str {
-        self.aggregation.name().unwrap_or_default()
-    }
-
     pub(super) fn ready_condition(&self) -> Option<&Condition> {
         self.report.conditions.iter().find(|condition| condition.type_ == "Ready")
     }
@@ -106,6 +114,7 @@ impl Target<'_> {
             plugins: Vec::new(),
             has_plugins: false,
             members: BTreeMap::new(),
+            recorder: InputRecorder::default(),
         };
         analysis.computed = self.compute(&mut analysis);
         analysis
@@ -172,7 +181,8 @@ impl Target<'_> {
             has_result: run.status().is_some(),
             wake_up: run.requeue_after(),
             lacking: run.status().map(|wanted| parent.lacking(wanted)).unwrap_or_default(),
-            warnings: run.warnings,
+            warnings: run.warnings.clone(),
+            planned: self.rules.controller.is_some().then_some(run),
         })
     }
 
@@ -182,7 +192,8 @@ impl Target<'_> {
             _ = self.health_rules.set(health_rules::read(&[], Some(self.operator))?);
         }
         let health_rules = self.health_rules.get().cloned().unwrap_or_default();
-        let loaded = Aggregation::load_all(&documents, &health_rules)?.pop();
+        let record = |plugin| analysis.recorder.clone().wrap(plugin);
+        let loaded = Aggregation::load_wrapped(&documents, &health_rules, record)?.pop();
         let loaded = loaded.context("it cannot be loaded")?;
         for plugin in documents.iter().filter(|document| document.kind() == "Plugin") {
             let name = plugin.name().unwrap_or_default().to_owned();

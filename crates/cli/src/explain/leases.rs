@@ -45,7 +45,10 @@ pub(super) fn leaders(target: &Target) -> Leaders {
             "No leader holds a Lease in namespace {namespace}: the operator is down, runs without \
              --leader-elect, or is in another --operator-namespace."
         )),
-        None => Leaders::Lost("No shard's selector fits the Aggregation's labels.".to_owned()),
+        None => Leaders::Lost(format!(
+            "No shard's selector fits the {}'s labels.",
+            target.aggregation.kind()
+        )),
     }
 }
 

@@ -1,17 +1,20 @@
 //! `tributary explain`: why one parent has its status.
 //!
-//! For each Aggregation that claims the parent, an [`analysis`] reads the children and runs the
+//! For each Aggregation and Controller that claims the parent, an [`analysis`] reads the children and runs the
 //! reconciler once. A [`section`] prints the result: the children as a [`tree`], the stored and
-//! computed values as a [`table`], and the [`reasons`] why those differ. A [`rollup`] gets a
-//! section of its own. All text goes through [`paint`], which escapes control characters.
+//! computed values as a [`table`], and the [`reasons`] why those differ. A Controller's
+//! section also has its [`plan`], and a [`rollup`] gets a section of its own.
+//! All text goes through [`paint`], which escapes control characters.
 
 mod analysis;
 mod dynamic_tree;
 mod health;
+mod input;
 mod leases;
 mod managed_fields;
 pub(crate) mod paint;
 mod placeholder;
+mod plan;
 mod reasons;
 mod rollup;
 mod section;
@@ -32,7 +35,7 @@ use self::analysis::Target;
 use self::paint::{Painter, Tone};
 use self::rollup::RollupSection;
 use crate::cluster::{self, Forbidden, OperatorCluster, OperatorFlags};
-use crate::definitions::{self, creation_order, own_kind};
+use crate::definitions::{self, own_kind};
 use crate::error::BadInput;
 use crate::{console, documents, time};
 
@@ -53,7 +56,7 @@ pub(crate) struct Args {
     /// The parent's namespace [default: the context's]
     #[arg(short, long, value_name = "NAME", value_parser = cluster::parse_namespace)]
     namespace: Option<String>,
-    /// Also print all that the aggregator was given
+    /// Also print all that the plugin was given. For a Controller, Secrets' values are hidden
     #[arg(long)]
     show_input: bool,
     #[command(flatten)]
@@ -69,15 +72,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let (kind, key, parent) = find(&operator, &args)?;
     let labels = documents::labels(&parent.value["metadata"])?;
     let is_rollup = kind == own_kind("Rollup");
-    let mut aggregations = match operator.list(&own_kind("Aggregation")) {
+    let mut aggregations = match operator.definitions() {
         // A Rollup's owner may be allowed nothing outside its namespace.
         Err(error) if is_rollup && error.is::<Forbidden>() => Vec::new(),
         listed => listed?,
     };
     let unknown_claims: Vec<_> =
         aggregations.iter().filter_map(definitions::unknown_claim).collect();
+    let has_controllers = aggregations.iter().any(|one| one.kind() == "Controller");
     aggregations.retain(|aggregation| has_parents_of(aggregation, &kind));
-    aggregations.sort_by_cached_key(creation_order);
 
     let painter = Painter::for_stdout();
     let title = painter.paint(Tone::Strong, format_args!("{} {key}", kind.kind));
@@ -92,9 +95,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     }
     let health_rules = OnceCell::new();
     for aggregation in &aggregations {
-        let name = aggregation.name().unwrap_or_default();
+        let (name, title) =
+            (aggregation.name().unwrap_or_default(), definitions::title(aggregation));
         let remark = |tone, text: String| {
-            format!("{}\n", painter.paint(tone, format_args!("Aggregation {name} {text}")))
+            format!("{}\n", painter.paint(tone, format_args!("{title} {text}")))
         };
         let text = match definitions::rules(aggregation) {
             Err(error) => {
@@ -131,7 +135,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         console::print(&format!("\n{warning}\n"))?;
     }
     if older.is_empty() && unknown_claims.is_empty() && !is_rollup {
-        console::print("\nNo Aggregation claims it.\n")?;
+        let kinds = if has_controllers { "Aggregation or Controller" } else { "Aggregation" };
+        console::print(&format!("\nNo {kinds} claims it.\n"))?;
     }
     ensure!(failed == 0, "the status could not be computed in full");
     Ok(())

@@ -20,9 +20,9 @@ const COVERED_ELSEWHERE: [&str; 5] =
 /// Returns every reason that can be found, the most important first.
 pub(super) fn find(target: &Target, analysis: &Analysis, rows: &[Row]) -> Vec<String> {
     let differing: Vec<_> = rows.iter().filter(|row| row.differs()).collect();
-    let mut reasons = Vec::new();
+    let (mut reasons, resource) = (Vec::new(), target.rules.resource_kind());
     if target.aggregation.value["spec"]["suspend"] == true {
-        reasons.push("The Aggregation is suspended, so it writes nothing.".to_owned());
+        reasons.push(format!("The {resource} is suspended, so it writes nothing."));
     }
     reasons.extend(conflict(target).map(|claim| format!("It leaves this parent alone: {claim}.")));
     reasons.extend(reported(target, analysis));
@@ -35,7 +35,10 @@ pub(super) fn find(target: &Target, analysis: &Analysis, rows: &[Row]) -> Vec<St
     reasons.extend(altered(target));
     reasons.extend(settling(target, &differing));
 
-    let is_immaterial = analysis.computed.as_ref().is_ok_and(|computed| !computed.is_material);
+    let is_immaterial = analysis
+        .computed
+        .as_ref()
+        .is_ok_and(|computed| !computed.is_material && !computed.writes_children());
     if is_immaterial && reasons.is_empty() && target.rules.parent_kind().is_built_in() {
         reasons.push(
             "Only in empty values or stamps, which a built-in kind may not store.".to_owned(),
@@ -64,7 +67,7 @@ pub(super) fn find(target: &Target, analysis: &Analysis, rows: &[Row]) -> Vec<St
 pub(super) fn conflict(target: &Target) -> Option<String> {
     target.older.iter().find_map(|claim| {
         let field = claim.overlap(target.rules)?;
-        Some(format!("the older Aggregation {} owns {field}", claim.aggregation))
+        Some(format!("the older {} {} owns {field}", claim.resource_kind, claim.aggregation))
     })
 }
 
@@ -74,16 +77,16 @@ fn is_observed(target: &Target) -> bool {
 
 /// Returns what the operator reports about the Aggregation, this parent and its sources.
 fn reported(target: &Target, analysis: &Analysis) -> Vec<String> {
-    let mut reasons = Vec::new();
+    let (mut reasons, resource) = (Vec::new(), target.rules.resource_kind());
     let generation = target.aggregation.value["metadata"]["generation"].as_i64();
     let ready = target.ready_condition();
     if !is_observed(target) {
         let generation = generation.unwrap_or_default();
         reasons.push(format!(
-            "No operator has reported on generation {generation} of the Aggregation."
+            "No operator has reported on generation {generation} of the {resource}."
         ));
     } else if let Some(ready) = ready.filter(|ready| !COVERED_ELSEWHERE.contains(&&*ready.reason)) {
-        reasons.push(format!("The Aggregation is not ready: {}: {}", ready.reason, ready.message));
+        reasons.push(format!("The {resource} is not ready: {}: {}", ready.reason, ready.message));
         if let Some(applied) =
             target.report.applied_generation.filter(|applied| Some(*applied) != generation)
         {
@@ -92,7 +95,13 @@ fn reported(target: &Target, analysis: &Analysis) -> Vec<String> {
     }
     let errors = target.report.errors.iter().filter(|error| error.parent == target.key.to_string());
     let errors = errors.filter(|error| error.reason != "Conflict" || conflict(target).is_none());
-    for ParentReport { reason, message, .. } in errors {
+    // The operator restores a child that others keep changing only after a delay.
+    let contested = target.report.warnings.iter().filter(|warning| {
+        target.rules.controller.is_some()
+            && warning.parent == target.key.to_string()
+            && warning.reason == "Contested"
+    });
+    for ParentReport { reason, message, .. } in errors.chain(contested) {
         reasons.push(format!("The operator reports {reason}: {message}"));
     }
 
@@ -156,9 +165,13 @@ fn not_yet(target: &Target) -> String {
         target.report.failing_parents.unwrap_or_default() - target.report.errors.len() as i64;
     if unlisted > 0 {
         return format!(
-            "It is not written yet, or is one of {unlisted} failing parents that the Aggregation \
-             does not list; see the parent's Events."
+            "It is not written yet, or is one of {unlisted} failing parents that the {} \
+             does not list; see the parent's Events.",
+            target.rules.resource_kind()
         );
+    }
+    if target.rules.owned_paths().is_empty() {
+        return "The operator has not come to it yet.".to_owned();
     }
     let interval = format_duration(target.rules.min_interval);
     format!("It is not written yet. Writes to one parent are at least {interval} apart.")

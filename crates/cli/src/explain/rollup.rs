@@ -10,7 +10,7 @@ use tributary_manifests::Document;
 use tributary_reconcile::{Children, SETTLING, Selection};
 
 use super::paint::{Painter, Tone};
-use super::{dynamic_tree, section, table};
+use super::{dynamic_tree, input, section, table};
 use crate::cluster::OperatorCluster;
 use crate::documents::apply_writes;
 use crate::health_rules;
@@ -100,7 +100,7 @@ impl RollupSection<'_> {
         }
         blocks.push(Tree::new(self.painter.join(title)).with_leaves(leaves).to_string());
         if let Some(input) = self.show_input.then(|| snapshot.input(self.now)).flatten() {
-            blocks.push(section::input_block(&input, self.painter)?);
+            blocks.push(input::block(&input::of_aggregator(&input), self.painter)?);
         }
 
         let run = snapshot.dry_run(self.now)?;

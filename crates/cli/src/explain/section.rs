@@ -1,13 +1,12 @@
-//! Renders the section of the output for one Aggregation.
+//! Renders the section of the output for one Aggregation or Controller.
 
-use serde_json::{Value, json};
-use tributary_manifests::yaml;
+use serde_json::Value;
 use tributary_reconcile::{Method, Reconcile, Warning};
-use tributary_sandbox::Input;
 
 use super::analysis::{Analysis, Computation, Target};
 use super::paint::{Painter, Tone};
-use super::{reasons, table, tree};
+use super::{input, plan, reasons, table, tree};
+use crate::definitions::title;
 use crate::offline::Remarks;
 use crate::time::format_wake_up;
 
@@ -18,19 +17,27 @@ pub(super) fn render(
     painter: Painter,
 ) -> anyhow::Result<String> {
     let mut blocks = vec![header(target, analysis, painter)];
+    let run = analysis.computed.iter().find_map(|computed| computed.planned.as_ref());
+    blocks.extend(run.map(|run| plan::render(run, target.key, painter)));
     blocks.extend(tree::render(target, analysis, painter));
-    if let Some((reconciler, parent)) = &analysis.reconciled
-        && show_input
-        && analysis.has_plugins
-        && let Ok(input) = reconciler.input(parent, target.now)
-    {
-        blocks.push(input_block(&input, painter)?);
+    if let Some(input) = show_input.then(|| plugin_input(target, analysis)).flatten() {
+        blocks.push(input::block(&input, painter)?);
     }
     let computed = analysis.computed.as_ref().map_or(&analysis.stored, |computed| &computed.parent);
     let rows = table::rows(&target.rules.owned_paths(), &analysis.stored, computed);
-    blocks.push(table::render(&rows, analysis.computed.is_ok(), painter));
+    if target.rules.controller.is_none() || !rows.is_empty() {
+        blocks.push(table::render(&rows, analysis.computed.is_ok(), painter));
+    }
     blocks.push(verdict(target, analysis, &rows, painter));
-    Ok(layout(&format!("Aggregation {}", target.name()), &blocks, painter))
+    Ok(layout(&title(target.aggregation), &blocks, painter))
+}
+
+fn plugin_input(target: &Target, analysis: &Analysis) -> Option<Value> {
+    if target.rules.controller.is_some() {
+        return analysis.recorder.take(target.aggregation);
+    }
+    let (reconciler, parent) = analysis.reconciled.as_ref().filter(|_| analysis.has_plugins)?;
+    Some(input::of_aggregator(&reconciler.input(parent, target.now).ok()?))
 }
 
 /// Renders a title with its blocks indented below it.
@@ -39,12 +46,6 @@ pub(super) fn layout(title: &str, blocks: &[String], painter: Painter) -> String
     let lines =
         body.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
     format!("{}\n{}", painter.paint(Tone::Strong, title), lines.collect::<String>())
-}
-
-pub(super) fn input_block(input: &Input, painter: Painter) -> anyhow::Result<String> {
-    let text = yaml::to_string(&input_as_json(input))?;
-    let lines = text.lines().map(|line| format!("  {}\n", painter.paint(Tone::Plain, line)));
-    Ok(format!("{}\n{}", painter.paint(Tone::Strong, "Input"), lines.collect::<String>()))
 }
 
 pub(super) fn fields_block(fields: Vec<(&str, (Tone, String))>, painter: Painter) -> String {
@@ -70,13 +71,18 @@ fn header(target: &Target, analysis: &Analysis, painter: Painter) -> String {
         }
         None => (Tone::Caution, "no operator has reported".to_owned()),
     };
-    let plugin = target.rules.plugins().last().map(ToString::to_string).unwrap_or_default();
+    // A Controller's own plugin is followed by the `health` that judges its children.
+    let plugins: Vec<_> = target.rules.plugins().collect();
+    let plugin = plugins.iter().rev().nth(usize::from(target.rules.controller.is_some()));
+    let plugin = plugin.map(ToString::to_string).unwrap_or_default();
     let places: Vec<_> = target.rules.owned_paths().iter().map(ToString::to_string).collect();
-    let mut fields = vec![
-        ("State", state),
-        ("Plugin", (Tone::Plain, plugin)),
-        ("Owns", (Tone::Plain, places.join(", "))),
-    ];
+    let mut fields = vec![("State", state), ("Plugin", (Tone::Plain, plugin))];
+    fields.extend((!places.is_empty()).then(|| ("Owns", (Tone::Plain, places.join(", ")))));
+    if let Some(controller) = &target.rules.controller {
+        let kinds: Vec<_> = controller.children.iter().map(|one| one.kind.kind.as_str()).collect();
+        let user = controller.user().map(|user| format!(", as {user}")).unwrap_or_default();
+        fields.push(("Writes", (Tone::Plain, kinds.join(", ") + &user)));
+    }
     fields.extend(reasons::conflict(target).map(|conflict| ("Conflict", (Tone::Bad, conflict))));
     if let Some((reconciler, _)) = &analysis.reconciled {
         let known = reconciler.plan().warnings();
@@ -107,8 +113,15 @@ fn describe_method(method: Method) -> Option<String> {
 
 fn verdict(target: &Target, analysis: &Analysis, rows: &[table::Row], painter: Painter) -> String {
     let differs = rows.iter().any(table::Row::differs);
+    let is_behind = analysis.computed.as_ref().is_ok_and(Computation::writes_children);
+    let is_controller = target.rules.controller.is_some();
     let summary = match &analysis.computed {
         Err(error) => (Tone::Bad, format!("Not computed: {error:#}")),
+        Ok(_) if is_behind => (Tone::Caution, "Some children have yet to be written:".into()),
+        Ok(computed) if is_controller && !differs && !computed.warnings.is_empty() => {
+            (Tone::Caution, "There is nothing to write, but the operator warns:".into())
+        }
+        Ok(_) if is_controller && !differs => (Tone::Good, "There is nothing to write.".into()),
         Ok(computed) if !computed.has_result => {
             (Tone::Good, "The plugin leaves the status as it is.".into())
         }
@@ -129,26 +142,8 @@ fn verdict(target: &Target, analysis: &Analysis, rows: &[table::Row], painter: P
     {
         points.push(format!("The result has no value for {}.", lacking.join(", ")));
     }
-    if differs || analysis.computed.is_err() {
+    if differs || is_behind || analysis.computed.is_err() {
         points.extend(reasons::find(target, analysis, rows));
     }
     summary_block(summary, &points, painter)
-}
-
-/// Converts a plugin's input for printing. The contract passes JSON as text, which is parsed here.
-fn input_as_json(input: &Input) -> Value {
-    let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-    let groups = input.children.iter().map(|group| {
-        let freshness = format!("{:?}", group.freshness);
-        json!({
-            "source": group.source,
-            "cluster": group.cluster,
-            "clusterLabels": group.cluster_labels.iter().cloned().collect::<Value>(),
-            "freshness": freshness.rsplit("::").next().map(str::to_lowercase),
-            "objects": parse(&group.objects),
-            "missing": group.missing,
-        })
-    });
-    let (parent, config) = (parse(&input.parent), parse(&input.config));
-    json!({"parent": parent, "children": groups.collect::<Value>(), "config": config, "now": input.now})
 }

@@ -34,24 +34,42 @@ struct ChildTree<'a> {
     painter: Painter,
 }
 
-/// Returns `None` if the analysis failed before any children were matched.
+/// Returns `None` if the analysis failed before any children were matched, or for a Controller that has
+/// no sources.
 pub(super) fn render(target: &Target, analysis: &Analysis, painter: Painter) -> Option<String> {
     let (reconciler, parent) = analysis.reconciled.as_ref()?;
     let candidates = RefCell::default();
     let tree = ChildTree { target, analysis, reconciler, parent, candidates, painter };
-    let title = if analysis.has_plugins { "Children" } else { "Children, with no transform run" };
-    let root = Tree::new(painter.paint(Tone::Strong, title));
-    Some(
-        root.with_leaves(tree.child_groups(None).into_iter().chain(tree.dynamic_groups()))
-            .to_string(),
-    )
+    let is_controller = target.rules.controller.is_some();
+    let title = if is_controller { "Sources" } else { "Children" };
+    let remark = if analysis.has_plugins { "" } else { ", with no transform run" };
+    let root = Tree::new(painter.paint(Tone::Strong, format_args!("{title}{remark}")));
+    let root = root.with_leaves(tree.child_groups(None).into_iter().chain(tree.dynamic_groups()));
+    (!is_controller || !root.leaves.is_empty()).then(|| root.to_string())
 }
 
 impl ChildTree<'_> {
     fn child_groups(&self, via: Option<(&ChildGroup, &Entry)>) -> Vec<Tree<String>> {
         let owner = via.map_or(self.parent.entry(), |(_, owner)| owner);
-        let groups = self.reconciler.child_groups(self.parent.entry(), via);
-        groups.iter().map(|group| self.group_tree(group, owner)).collect()
+        let mut trees = Vec::new();
+        for group in &self.reconciler.child_groups(self.parent.entry(), via) {
+            if self.target.rules.children().iter().any(|written| written.name == group.source) {
+                trees.extend(self.sources_via(group));
+            } else {
+                trees.push(self.group_tree(group, owner));
+            }
+        }
+        trees
+    }
+
+    /// A Controller's own children are shown with its plan. Here they only lead to further sources.
+    fn sources_via(&self, group: &ChildGroup) -> Vec<Tree<String>> {
+        let trees = group.children.iter().map(|child| {
+            let name = format!("via {}/{}", group.kind.kind, self.name(child.key()));
+            let sources = self.child_groups(Some((group, child)));
+            Tree::new(self.painter.paint(Tone::Plain, name)).with_leaves(sources)
+        });
+        trees.filter(|tree| !tree.leaves.is_empty()).take(MAX_CHILDREN).collect()
     }
 
     fn dynamic_groups(&self) -> Vec<Tree<String>> {

@@ -61,8 +61,32 @@ impl OfflineCluster {
         let empty = Self::empty(namespace.unwrap_or("default"), presumes_namespaced);
         let other_kinds = reads_any_kind(aggregations).then(BTreeMap::new);
         let mut cluster = Self { other_kinds, ..empty }.with(discovered, documents, None)?;
-        aggregations.iter().for_each(|rules| cluster.add_finalizer(rules));
+        for rules in aggregations {
+            cluster.complete_owners(rules);
+            cluster.add_finalizer(rules);
+        }
         Ok(cluster)
+    }
+
+    /// Adds the `apiVersion` to each reference of a Controller's child to a parent that leaves it out.
+    fn complete_owners(&mut self, rules: &Rules) {
+        let parent = rules.parent_kind();
+        for children in rules.children() {
+            let Some(collection) = self.kinds.get_mut(&children.kind) else { continue };
+            for Object { document, .. } in collection.objects.values_mut() {
+                let owners = document.get("metadata").get("ownerReferences").to_value();
+                let is_incomplete =
+                    |owner: &Value| owner["kind"] == parent.kind && owner["apiVersion"].is_null();
+                if let Some(at) =
+                    owners.as_array().and_then(|all| all.iter().position(is_incomplete))
+                {
+                    let mut child = document.value.clone();
+                    child["metadata"]["ownerReferences"][at]["apiVersion"] =
+                        json!(parent.api_version);
+                    *document = document.with_value(&child);
+                }
+            }
+        }
     }
 
     /// Gives a Controller's deleted parents the finalizer that they would have got earlier.
@@ -266,6 +290,16 @@ impl OfflineCluster {
         }
     }
 
+    /// Returns the kinds of a Controller's parents and children whose scope is only a guess.
+    pub(crate) fn guessed_scopes(&self, rules: &Rules) -> impl Iterator<Item = &Resource> {
+        let children = rules.children().iter().map(|children| &children.kind);
+        let found = [rules.parent_kind()]
+            .into_iter()
+            .chain(children)
+            .filter_map(|kind| self.kinds.get(kind));
+        found.filter(|one| !one.discovered.is_known).map(|one| &one.discovered.resource)
+    }
+
     pub(crate) fn resource(&self, kind: &Kind) -> anyhow::Result<Resource> {
         Ok(self.collection(kind)?.discovered.resource.clone())
     }
@@ -362,7 +396,8 @@ impl Collection {
     /// Adds a real cluster's objects, except those that a manifest replaces.
     fn merge_fetched(&mut self, fetched: Option<FetchedKind>) {
         self.is_absent = fetched.is_none();
-        for (key, stored) in fetched.into_iter().flat_map(|fetched| fetched.objects) {
+        let Some(FetchedKind { objects, states, .. }) = fetched else { return };
+        for (key, stored) in objects {
             match self.objects.entry(key) {
                 Vacant(vacant) => _ = vacant.insert(Object::fetched(stored)),
                 Occupied(given) => {
@@ -372,6 +407,9 @@ impl Collection {
                     *document = document.with_value(&value);
                 }
             }
+        }
+        for (key, state) in states {
+            self.objects.entry(key).and_modify(|object| object.unprinted = Some(Arc::new(state)));
         }
     }
 

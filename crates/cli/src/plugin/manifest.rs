@@ -45,7 +45,7 @@ pub(crate) struct Args {
     /// The manifest to take the Plugin from, instead of manifest.yaml
     #[arg(short, long, value_name = "PATH")]
     filename: Option<PathBuf>,
-    /// Also print the manifest's other objects, such as its Aggregation
+    /// Also print the manifest's other objects, such as its Aggregation or Controller
     #[arg(long)]
     all: bool,
     /// The Plugin's name. If the manifest has several Plugins, it selects one

@@ -18,7 +18,7 @@ const VERBS: &[&str] = &["list", "watch"];
 /// has the resources of `--kinds`.
 pub(super) fn grant(
     permissions: &mut Permissions,
-    (aggregation, spec, rules): (&str, &AggregationSpec, &Rules),
+    (title, spec, rules): (&str, &AggregationSpec, &Rules),
     in_member: bool,
     chosen: &[Resource],
     lookup: &mut ResourceLookup,
@@ -26,7 +26,7 @@ pub(super) fn grant(
     for source in rules.watched_dynamic_sources().filter(|one| one.clusters.is_some() == in_member)
     {
         let WatchedKinds { name, kinds, inventory, namespaces, .. } = source;
-        let subject = format!("source {name} of Aggregation {aggregation}");
+        let subject = format!("source {name} of {title}");
         let any_kind =
             spec.sources.iter().find(|one| one.name == name).and_then(|one| one.any_kind.as_ref());
         let include = any_kind.map_or(&[][..], |any_kind| &any_kind.include);

@@ -1,9 +1,10 @@
-//! `tributary rbac`: prints the smallest roles that Aggregations and Rollups need.
+//! `tributary rbac`: prints the smallest roles that Aggregations, Controllers and Rollups need.
 //!
 //! [`lookup`] finds the resource of each kind that a spec names, and [`permissions`] turns the
 //! verbs that the operator uses on it into manifests, which [`role_set`] names and labels. No plugin
 //! is loaded, because a plugin can read only the sources.
 
+mod children;
 mod dynamic_sources;
 mod kind_name;
 mod lookup;
@@ -14,7 +15,6 @@ mod rollup;
 
 use std::path::PathBuf;
 
-use tributary_api::AggregationSpec;
 use tributary_client::{Endpoint, Resource};
 use tributary_manifests::{Document, yaml};
 use tributary_reconcile::{Rules, Watched};
@@ -25,7 +25,7 @@ use self::permissions::{Permissions, ServiceAccount};
 pub(crate) use self::role_set::RoleSet;
 use crate::cluster;
 use crate::console::{self, say};
-use crate::definitions::{by_name, check_type, locate};
+use crate::definitions::{Definition, check_type, title};
 use crate::error::BadInput;
 use crate::rollups::Rollup;
 
@@ -40,10 +40,10 @@ The cluster is asked only about kinds that are not built in and whose CRD is not
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Aggregations, Rollups, and CRDs of their kinds: YAML or JSON files, folders, or - for standard input
+    /// Aggregations, Controllers, Rollups, and CRDs of their kinds: YAML or JSON files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", required = true, num_args = 1..)]
     filename: Vec<PathBuf>,
-    /// Whom the roles are bound to
+    /// The operator's account, to which the roles are bound
     #[arg(long, value_name = "NAMESPACE:NAME", default_value = "tributary-system:tributary")]
     service_account: ServiceAccount,
     /// Print what is needed in a member cluster, instead of the operator's own
@@ -60,39 +60,46 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let documents = tributary_manifests::read(&args.filename)?;
     documents.iter().try_for_each(check_type)?;
-    let aggregations = by_name::<AggregationSpec>(&documents, "Aggregation")?;
+    let aggregations = Definition::all(&documents)?;
     let rollups = Rollup::in_files(&documents, "default")?;
     if aggregations.is_empty() && rollups.is_empty() {
-        return Err(BadInput("the input has no Aggregation or Rollup".to_owned()).into());
+        return Err(
+            BadInput("the input has no Aggregation, Controller or Rollup".to_owned()).into()
+        );
     }
     let mut lookup = ResourceLookup::new(&documents, &args.cluster);
     let chosen = dynamic_sources::chosen_resources(&args.kinds, &mut lookup)?;
     let mut manifests = Vec::new();
-    for (name, (document, spec)) in aggregations {
-        let rules = Rules::new(&spec).map_err(locate(document))?;
+    for definition @ Definition { document, spec, .. } in &aggregations {
+        let (title, rules) = (title(document), definition.rules()?);
         let mut permissions = required_permissions(&rules, args.member, |watched| {
             resources(&mut lookup, document, watched)
         })?;
-        let aggregation = (name, &spec, &rules);
+        let aggregation = (title.as_str(), spec, &rules);
         dynamic_sources::grant(&mut permissions, aggregation, args.member, &chosen, &mut lookup)?;
-        manifests.extend(if args.member {
-            permissions.in_member(name, &args.service_account)
+        let account = &args.service_account;
+        if args.member {
+            manifests.extend(permissions.bound_to(RoleSet::Member.metadata(document), account));
         } else {
-            permissions.in_operator_cluster(name, &args.service_account)
-        });
+            let for_writer = children::grant(&mut permissions, (document, &rules), |watched| {
+                resources(&mut lookup, document, watched)
+            })?;
+            manifests.extend(
+                permissions.in_operator_cluster(RoleSet::Operator.metadata(document), account),
+            );
+            manifests.extend(for_writer);
+        }
         if let Some(scope) = permissions.secrets_scope() {
             say!(
-                "warning: the roles of Aggregation {name} grant access to every Secret in {scope}, \
+                "warning: the roles of {title} grant access to every Secret in {scope}, \
                  whatever its selector and fields say. Whoever can write an Aggregation can then \
                  copy those Secrets. Only `namespaces` narrows this"
             );
         }
         if args.member && !rules.reads_members() {
-            say!("note: Aggregation {name} reads no member");
+            say!("note: {title} reads no member");
         } else if !args.member && rules.reads_members() {
-            say!(
-                "note: Aggregation {name} also reads members; --member prints what it needs there"
-            );
+            say!("note: {title} also reads members; --member prints what it needs there");
         }
     }
     if args.member && !rollups.is_empty() {
@@ -155,9 +162,10 @@ fn resources(
     let plurals = plurals::likely(&kind.kind);
     say!(
         "note: the optional {unknown}, so its rights assume a namespaced resource named {}. If \
-         that proves wrong, the Aggregation stops with a 403 once the kind is installed; to be \
+         that proves wrong, the {} stops with a 403 once the kind is installed; to be \
          sure, add its CRD to the input",
-        plurals.join(" or ")
+        plurals.join(" or "),
+        aggregation.kind()
     );
     Ok(plurals.into_iter().map(|plural| Resource::namespaced(kind.clone(), plural)).collect())
 }

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 use tributary_client::{Endpoint, Resource};
 use tributary_reconcile::check_namespace;
 
-use super::role_set::RoleSet;
-
-const RBAC: &str = "rbac.authorization.k8s.io";
+pub(super) const RBAC: &str = "rbac.authorization.k8s.io";
 /// The operator's own ClusterRole aggregates the rules of the ClusterRoles that have this label.
 const AGGREGATE_LABEL: &str = "tributary.dev/aggregate-to-operator";
 
@@ -35,10 +33,10 @@ impl FromStr for ServiceAccount {
     }
 }
 
-/// A group, a resource or subresource, and a verb.
-type Permission = (String, String, &'static str);
+/// A group, a resource or subresource, the name of the only object if there is one, and a verb.
+type Permission = (String, String, Option<String>, &'static str);
 
-/// What one Aggregation or Rollup needs in one cluster.
+/// What one Aggregation, Controller or Rollup needs in one cluster.
 #[derive(Default)]
 pub(super) struct Permissions {
     everywhere: BTreeSet<Permission>,
@@ -55,10 +53,21 @@ impl Permissions {
         namespaces: &BTreeSet<String>,
         verbs: &[&'static str],
     ) {
-        let (group, plural) = (resource.kind.group(), &resource.plural);
         let suffix = if endpoint == Endpoint::Status { "/status" } else { "" };
+        self.add_below(resource, suffix, namespaces, verbs);
+    }
+
+    /// Like [`add`](Self::add), for a subresource such as `/finalizers`.
+    pub(super) fn add_below(
+        &mut self,
+        resource: &Resource,
+        suffix: &str,
+        namespaces: &BTreeSet<String>,
+        verbs: &[&'static str],
+    ) {
+        let (group, plural) = (resource.kind.group(), &resource.plural);
         let permissions =
-            verbs.iter().map(|verb| (group.to_owned(), format!("{plural}{suffix}"), *verb));
+            verbs.iter().map(|verb| (group.to_owned(), format!("{plural}{suffix}"), None, *verb));
         if namespaces.is_empty() || !resource.namespaced {
             return self.everywhere.extend(permissions);
         }
@@ -67,23 +76,38 @@ impl Permissions {
         }
     }
 
+    pub(super) fn extend(&mut self, other: Self) {
+        self.everywhere.extend(other.everywhere);
+        for (namespace, permissions) in other.by_namespace {
+            self.by_namespace.entry(namespace).or_default().extend(permissions);
+        }
+    }
+
+    /// Grants the impersonation of exactly one account.
+    pub(super) fn add_impersonation(
+        &mut self,
+        ServiceAccount { namespace, name }: &ServiceAccount,
+    ) {
+        let permission =
+            (String::new(), "serviceaccounts".to_owned(), Some(name.clone()), "impersonate");
+        self.by_namespace.entry(namespace.clone()).or_default().insert(permission);
+    }
+
     /// Returns the manifests for the operator's cluster, where a label replaces the
     /// ClusterRoleBinding.
     pub(super) fn in_operator_cluster(
         &self,
-        aggregation: &str,
+        metadata: Value,
         account: &ServiceAccount,
     ) -> Vec<Value> {
-        let metadata = RoleSet::Operator.metadata(aggregation);
         let mut aggregated = metadata.clone();
         aggregated["labels"][AGGREGATE_LABEL] = "true".into();
         let cluster_wide = role("ClusterRole", aggregated, self.everywhere.iter());
         cluster_wide.into_iter().chain(self.namespaced(&metadata, account)).collect()
     }
 
-    /// Returns the manifests for a member, where no role is aggregated.
-    pub(super) fn in_member(&self, aggregation: &str, account: &ServiceAccount) -> Vec<Value> {
-        let metadata = RoleSet::Member.metadata(aggregation);
+    /// Returns the manifests for an account that has no aggregated role, such as that in a member.
+    pub(super) fn bound_to(&self, metadata: Value, account: &ServiceAccount) -> Vec<Value> {
         let cluster_wide = role("ClusterRole", metadata.clone(), self.everywhere.iter());
         let cluster_wide = cluster_wide.into_iter().flat_map(|role| with_binding(role, account));
         cluster_wide.chain(self.namespaced(&metadata, account)).collect()
@@ -98,7 +122,9 @@ impl Permissions {
     /// Describes where Secrets may be read, or returns `None` if nowhere.
     pub(super) fn secrets_scope(&self) -> Option<String> {
         let has_secrets = |permissions: &BTreeSet<Permission>| {
-            permissions.iter().any(|(group, resource, _)| group.is_empty() && resource == "secrets")
+            permissions
+                .iter()
+                .any(|(group, resource, ..)| group.is_empty() && resource == "secrets")
         };
         if has_secrets(&self.everywhere) {
             return Some(describe_scope([]));
@@ -138,12 +164,19 @@ fn role<'a>(
     permissions: impl Iterator<Item = &'a Permission>,
 ) -> Option<Value> {
     let mut verbs = BTreeMap::<_, Vec<_>>::new();
-    for (group, resource, verb) in permissions {
-        verbs.entry((group, resource)).or_default().push(verb);
+    for (group, resource, name, verb) in permissions {
+        verbs.entry((group, resource, name)).or_default().push(verb);
     }
-    let rules: Vec<_> = verbs.into_iter().map(|((group, resource), verbs)| {
-        json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
-    }).collect();
+    let rules: Vec<_> = verbs
+        .into_iter()
+        .map(|((group, resource, name), verbs)| {
+            let mut rule = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+            if let Some(name) = name {
+                rule["resourceNames"] = json!([name]);
+            }
+            rule
+        })
+        .collect();
     (!rules.is_empty()).then(|| {
         json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules})
     })

@@ -1,10 +1,12 @@
 //! The names and labels of printed roles and bindings, by which `uninstall` finds them again.
 
 use serde_json::{Value, json};
+use tributary_manifests::Document;
 
 /// Its value names the set that an object belongs to.
 const SET_LABEL: &str = "tributary.dev/rbac";
 const AGGREGATION_LABEL: &str = "tributary.dev/aggregation";
+const CONTROLLER_LABEL: &str = "tributary.dev/controller";
 const ROLLUP_LABEL: &str = "tributary.dev/rollup";
 const MAX_LABEL_VALUE: usize = 63;
 
@@ -17,13 +19,19 @@ pub(crate) enum RoleSet {
 }
 
 impl RoleSet {
-    /// Returns the name and the labels of an Aggregation's roles and bindings.
-    pub(super) fn metadata(self, aggregation: &str) -> Value {
-        let mut labels = json!({SET_LABEL: self.label()});
-        if aggregation.len() <= MAX_LABEL_VALUE {
-            labels[AGGREGATION_LABEL] = aggregation.into();
+    /// Returns the name and the labels of the roles and bindings of an Aggregation or a Controller.
+    pub(super) fn metadata(self, definition: &Document) -> Value {
+        let (prefix, label) = match (definition.kind(), self) {
+            ("Controller", Self::Operator) => ("tributary:controller:", CONTROLLER_LABEL),
+            ("Controller", Self::Member) => ("tributary:member:controller:", CONTROLLER_LABEL),
+            _ => (self.prefix(), AGGREGATION_LABEL),
+        };
+        let (name, mut labels) =
+            (definition.name().unwrap_or_default(), json!({SET_LABEL: self.label()}));
+        if name.len() <= MAX_LABEL_VALUE {
+            labels[label] = name.into();
         }
-        json!({"name": format!("{}{aggregation}", self.prefix()), "labels": labels})
+        json!({"name": format!("{prefix}{name}"), "labels": labels})
     }
 
     /// Whether an object has this set's label or its kind of name. An overlay may have renamed it,

@@ -2,10 +2,15 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tributary_sdk::{Child, Reconcile, ReconcileInput, ReconcileOutput, Result, export_reconcile};
+use tributary_sdk::{
+    Child, Needs, Reconcile, ReconcileInput, ReconcileOutput, Result, Subject, export_reconcile,
+};
 
 #[derive(Deserialize)]
-struct Verbatim {}
+struct Verbatim {
+    /// The fields to ask for, in place of whole objects.
+    fields: Option<Vec<String>>,
+}
 
 #[derive(Deserialize)]
 struct Parent {
@@ -27,6 +32,10 @@ struct Spec {
 }
 
 impl Reconcile for Verbatim {
+    fn check(&self, _: &Subject) -> Result<Needs> {
+        Ok(self.fields.clone().map_or_else(Needs::everything, Needs::fields))
+    }
+
     fn reconcile(&self, input: &ReconcileInput) -> Result<ReconcileOutput> {
         let Parent { mut spec } = input.parent()?;
         if let Some(error) = spec.error {

@@ -90,8 +90,9 @@ impl Hook for Observer {
         call
     }
 
-    fn after_reconcile(&self, _: &ReconcileInput, output: &ReconcileOutput) {
-        let objects = output.children.iter().map(|child| child.object.parse().unwrap_or_default());
+    fn after_reconcile(&self, _: &ReconcileInput, output: Option<&ReconcileOutput>) {
+        let children = output.into_iter().flat_map(|output| &output.children);
+        let objects = children.map(|child| child.object.parse().unwrap_or_default());
         self.observed().wanted = objects.collect();
     }
 

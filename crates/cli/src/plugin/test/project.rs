@@ -47,12 +47,13 @@ impl Project {
     pub(super) fn open(folder: &Path) -> anyhow::Result<Self> {
         let documents = tributary_manifests::read_project(folder)?;
         if documents.is_empty() {
-            let cause = "there are no manifests; put an Aggregation in manifest.yaml";
+            let cause =
+                "there are no manifests; put an Aggregation or a Controller in manifest.yaml";
             bail!(BadInput(format!("{}: {cause}", folder.display())));
         }
         let validated = definitions::validate(&documents)?;
         if validated.is_empty() {
-            bail!(definitions::none_of("Aggregation"));
+            bail!(definitions::none_of("Aggregation or Controller"));
         }
         let components = component_files(&documents, &validated)?;
         let crds =

@@ -1,0 +1,173 @@
+//! `eval` on a Controller's files.
+
+use serde_json::{Value, json};
+use tributary_testkit::parse_yaml;
+
+use super::fixture::config_map;
+use crate::support::{
+    Eval, Make, TRIBUTARY, assert_includes, assert_mentions, component, merged, probe,
+};
+
+/// A Secret's value, and the same in base64.
+pub(super) const PASSWORD: [&str; 2] = ["swordfish", "c3dvcmRmaXNo"];
+pub(super) const OLD_PASSWORD: [&str; 2] = ["tangerine", "dGFuZ2VyaW5l"];
+
+#[track_caller]
+pub(super) fn assert_no_password(printed: &str) {
+    for value in PASSWORD.iter().chain(&OLD_PASSWORD) {
+        assert!(!printed.contains(value), "{value} is in:\n{printed}");
+    }
+}
+
+/// A wanted Secret.
+pub(super) fn secret(name: &str, password: &str) -> Value {
+    let data = json!({"password": password, "user": "shop"});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+}
+
+/// A Controller that writes ConfigMaps and Secrets with the Plugin `verbatim`.
+pub(super) fn controller(overrides: Value) -> Value {
+    let defaults = json!({
+        "parent": {"apiVersion": Make::default().api_version, "kind": "Parent"},
+        "children": [
+            {"name": "configs", "apiVersion": "v1", "kind": "ConfigMap"},
+            {"name": "secrets", "apiVersion": "v1", "kind": "Secret"},
+        ],
+        "plugin": {"name": "verbatim"},
+        "status": {"fields": ["healthy", "total"]},
+    });
+    let spec = merged(defaults, overrides);
+    json!({"apiVersion": TRIBUTARY, "kind": "Controller", "metadata": {"name": "main"}, "spec": spec})
+}
+
+/// Makes an object the child of a Parent, by a reference without a UID.
+pub(super) fn child_of(parent: &str, object: Value) -> Value {
+    let api_version = Make::default().api_version;
+    let owner =
+        json!({"apiVersion": api_version, "kind": "Parent", "name": parent, "controller": true});
+    merged(object, json!({"metadata": {"ownerReferences": [owner]}}))
+}
+
+fn eval(objects: impl IntoIterator<Item = Value>) -> Eval {
+    let verbatim = component("tributary-test-controller");
+    Eval::empty().plugin("verbatim", verbatim, json!({})).objects(objects)
+}
+
+fn outdated(object: Value) -> Value {
+    merged(object, json!({"metadata": {"annotations": {"tributary.dev/applied": "earlier"}}}))
+}
+
+#[test]
+fn eval_shows_what_would_happen_to_each_child_and_no_secret_value() {
+    let make = Make::default();
+    let wanted = ["new", "same", "changed"].map(|name| config_map(name, "1"));
+    let spec = json!({
+        "children": wanted.into_iter().chain([secret("login", PASSWORD[0])]).collect::<Value>(),
+        "held": [["v1", "ConfigMap", "waiting"]],
+    });
+    let stored_secret = |name| {
+        let data = json!({"password": OLD_PASSWORD[1], "user": "c2hvcA=="});
+        let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": data.to_string()});
+        make.object("v1", "Secret", name, json!({"metadata": {"annotations": copy}, "data": data}))
+    };
+    let of_shop = [
+        config_map("same", "1"),
+        outdated(config_map("changed", "0")),
+        config_map("waiting", "0"),
+        outdated(stored_secret("login")),
+        stored_secret("unwanted"),
+    ];
+    let bare = json!({"kind": "Parent", "name": "other", "controller": true});
+    let eval = eval([controller(json!({})), make.parent("shop", spec)])
+        .objects(of_shop.map(|object| child_of("shop", object)))
+        .objects([
+            make.parent("other", json!({"children": [config_map("taken", "1")]})),
+            config_map("taken", "0"),
+            merged(config_map("spare", "0"), json!({"metadata": {"ownerReferences": [bare]}})),
+        ]);
+
+    let yaml =
+        eval.run_as("yaml").exits(0, &["Controller main: Parent default/other: ChildConflict"]);
+    assert_mentions(
+        &yaml.stdout,
+        &[
+            "# Controller main, for Parent default/shop:\n\
+             #   create    ConfigMap default/new\n\
+             #   unchanged ConfigMap default/same\n\
+             #   update    ConfigMap default/changed\n\
+             #   update    Secret default/login\n\
+             #   held      ConfigMap default/waiting: the spec holds it\n\
+             #   delete    Secret default/unwanted: it is no longer wanted\n",
+            "#   conflict  ConfigMap default/taken: it exists and does not belong to this parent",
+            "#   kept      ConfigMap default/spare: ConfigMap default/taken is not written yet",
+        ],
+    );
+    let json = eval.run().succeeds();
+    assert_eq!(parse_yaml(&yaml.stdout).unwrap(), json.parents());
+    assert_eq!(json.status("shop"), json!({"healthy": 1, "total": 5}));
+    assert_eq!(
+        json.parent("new"),
+        merged(config_map("new", "1"), json!({"metadata": {"namespace": "default"}}))
+    );
+    assert_eq!(json.parent("login")["data"], json!({"password": "(hidden)", "user": "(hidden)"}));
+    let held = json!({
+        "controller": "main",
+        "parent": {"kind": "Parent", "namespace": "default", "name": "shop"},
+        "child": {"apiVersion": "v1", "kind": "ConfigMap", "name": "waiting"},
+        "action": "held",
+        "cause": "the spec holds it",
+    });
+    assert_includes(&json.stdout.parse::<Value>().unwrap()["plan"][6], held);
+
+    let diff = eval.run_as("diff").succeeds();
+    assert_mentions(
+        &diff.stdout,
+        &[
+            "--- ConfigMap default/new (absent)\n+++ ConfigMap default/new (wanted)\n",
+            "-  value: \"0\"\n+  value: \"1\"\n",
+            "-  password: (hidden, old)\n+  password: (hidden, new)\n   user: (hidden)\n",
+            "+++ Secret default/unwanted (absent)\n",
+        ],
+    );
+    assert!(!diff.stdout.contains("default/same"), "{}", diff.stdout);
+    for printed in [yaml, json, diff] {
+        assert_no_password(&(printed.stdout + &printed.stderr));
+    }
+}
+
+#[test]
+fn eval_finalizes_a_deleted_parent_and_hides_a_parent_that_is_a_secret() {
+    let deleted = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+    let spec = json!({"spec": {"finalized": true}});
+    let parent = merged(merged(secret("shop", PASSWORD[0]), deleted), spec);
+    let overrides =
+        json!({"parent": {"apiVersion": "v1", "kind": "Secret"}, "finalize": true, "status": null});
+    let printed = eval([controller(overrides), parent]).run_as("yaml").succeeds().stdout;
+    assert_mentions(&printed, &["password: (hidden)", "#   the parent is finalized"]);
+    assert_no_password(&printed);
+}
+
+#[test]
+fn the_scope_of_a_parent_without_a_crd_follows_from_the_kinds_of_its_children() {
+    let in_team = merged(config_map("settings", "1"), json!({"metadata": {"namespace": "team"}}));
+    let mut parent = Make::default().parent("team", json!({"children": [in_team]}));
+    parent["metadata"] = json!({"name": "team"});
+    let advice = "is taken as namespaced; if it is not, add its CRD";
+    eval([controller(json!({})), parent.clone()]).run().exits(1, &["InvalidResult", advice]);
+
+    let mut with_namespaces = controller(json!({}));
+    with_namespaces["spec"]["children"][1] =
+        json!({"name": "spaces", "apiVersion": "v1", "kind": "Namespace"});
+    let printed = eval([with_namespaces, parent]).run_as("yaml").succeeds().stdout;
+    assert_mentions(&printed, &["for Parent team:\n#   create    ConfigMap team/settings"]);
+}
+
+#[test]
+fn an_aggregation_and_a_controller_may_share_a_name_but_not_a_field() {
+    let make = Make::default();
+    let aggregation = make.aggregation("main", json!({"status": {"fields": ["total"]}}));
+    let eval = eval([controller(json!({})), aggregation, make.parent("shop", json!({}))]);
+    let conflict =
+        "Controller main: Parent default/shop: Conflict: the older Aggregation main owns";
+    eval.plugin("probe", probe(), json!({})).run().exits(1, &[conflict]);
+}

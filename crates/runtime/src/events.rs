@@ -66,3 +66,30 @@ pub(crate) fn is_bad_news(type_: &str, status: &str, reason: &str) -> bool {
         _ => true,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_controllers_normal_events_leave_room_for_its_warnings() {
+        let (queue, _receiver) = mpsc::channel(8);
+        let sender = EventSender { queue, dropped: Counter::default() };
+        let flood = |is_warning| {
+            let event = || ParentEvent {
+                aggregation: Some("webapp".to_owned()),
+                resource_kind: "Controller",
+                kind: Kind::new("v1", "Service"),
+                key: Key::new("default", "shop"),
+                uid: String::new(),
+                action: None,
+                is_warning,
+                reason: String::new(),
+                message: String::new(),
+            };
+            (0..10).filter(|_| sender.send(event())).count()
+        };
+        assert_eq!([flood(false), flood(true)], [4, 4]);
+        assert_eq!(sender.dropped.get(), 12);
+    }
+}

@@ -1,7 +1,7 @@
 //! What is left on the parents when an Aggregation is deleted, or the operator is uninstalled.
 
 mod on_delete;
-mod uninstall;
+pub(crate) mod uninstall;
 
 use serde_json::{Value, json};
 

@@ -17,20 +17,24 @@ fn tributary(kubeconfig: &Path, args: &[&str]) -> Outcome {
     Eval::empty().env("KUBECONFIG", kubeconfig).tributary(args)
 }
 
-fn uninstall(cluster: &Cluster, flags: &[&str]) -> Outcome {
+pub(crate) fn uninstall(cluster: &Cluster, flags: &[&str]) -> Outcome {
     tributary(&cluster.plane.kubeconfig(), &[&["uninstall"], flags].concat())
 }
 
-/// Returns a cluster without the Leases of earlier tests, which `uninstall` would wait for.
 fn cluster_without_leases() -> Cluster {
     let cluster = Cluster::new();
+    delete_leases(&cluster);
+    cluster
+}
+
+/// Deletes the Leases of earlier tests, which `uninstall` would wait for.
+pub(crate) fn delete_leases(cluster: &Cluster) {
     for lease in cluster.client().resource(LEASES, "Lease", "").list().unwrap() {
         let name = text(&lease["metadata"]["name"]);
         if name.starts_with("tributary") {
             cluster.client().resource_of(&lease).delete(name).unwrap();
         }
     }
-    cluster
 }
 
 fn printed_roles(cluster: &Cluster, name: &str, flags: &[&str]) -> Vec<Value> {

@@ -77,7 +77,11 @@ impl AggregationContext {
         }
         self.aggregations.resources.check_synced()?;
         for kind in ServedKind::ALL {
-            let synced = self.served(kind).synced.snapshot().ok_or(NotReady::Starting)?;
+            let Served { resources, synced } = self.served(kind);
+            let Some(synced) = synced.snapshot() else {
+                resources.check_synced()?;
+                return Err(NotReady::Starting);
+            };
             if let Some((name, _)) = synced.into_iter().find(|(_, synced)| synced.is_none()) {
                 return Err(NotReady::Object(ServedName { kind, name }));
             }

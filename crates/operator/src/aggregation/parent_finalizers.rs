@@ -43,28 +43,27 @@ impl ParentFinalizers {
     /// this replica leads the Controller's shard.
     pub(super) fn sync(&mut self, object: &Object, running: Option<&OpenPlan>, term: Option<Term>) {
         let spec = &object.json()["spec"];
-        let (finalizes, running) =
-            (spec["finalize"] == true, running.filter(|plan| plan.finalizes()));
-        let is_needed = finalizes || running.is_some() || finalizer::is_set(object.json());
+        let finalizes = spec_finalizes(object);
+        let running = running.filter(|plan| plan.finalizes());
+        let is_needed =
+            spec["finalize"] == true || running.is_some() || finalizer::is_set(object.json());
         let Some(declared) = ParentScope::of_spec(spec).filter(|_| is_needed) else {
             self.seen.clear();
             self.job = None;
             return;
         };
         self.seen.entry(declared.kind.clone()).or_default().extend(declared.namespaces.clone());
-        let Some(term) = term else {
+        // A suspended Controller changes no parent, unless it is deleted or stops finalizing.
+        let is_paused = finalizes && spec["suspend"] == true;
+        let Some(term) = term.filter(|_| !is_paused) else {
             self.job = None;
             return;
         };
 
         // An earlier generation that still runs would put its finalizers back.
         let mut kept: Vec<_> = running.map(scope_of).into_iter().collect();
-        kept.extend((finalizes && !object.is_deleting()).then(|| declared.clone()));
+        kept.extend(finalizes.then(|| declared.clone()));
         kept.dedup();
-        if spec["suspend"] == true && finalizes && !object.is_deleting() {
-            self.job = None;
-            return;
-        }
         let generation = object.generation();
         let transforming = running.filter(|plan| {
             plan.generation == generation && spec["parent"]["transforms"].get(0).is_some()
@@ -91,8 +90,7 @@ impl ParentFinalizers {
 
     /// Whether a parent may have the finalizer, or be about to get it.
     pub(super) fn may_remain(&self, object: &Object) -> bool {
-        let may_get_one = object.json()["spec"]["finalize"] == true && !object.is_deleting();
-        may_get_one
+        spec_finalizes(object)
             || self
                 .job
                 .as_ref()
@@ -116,6 +114,11 @@ impl ParentFinalizers {
     pub(super) async fn changed(&mut self) {
         Job::changed(&mut self.job).await;
     }
+}
+
+/// Whether the newest spec asks for finalizers. That of a deleted Controller does not count.
+fn spec_finalizes(object: &Object) -> bool {
+    object.json()["spec"]["finalize"] == true && !object.is_deleting()
 }
 
 fn scope_of(plan: &OpenPlan) -> ParentScope {

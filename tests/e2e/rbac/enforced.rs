@@ -39,7 +39,7 @@ fn bind(cluster: &Cluster, role: &Value) {
 
 /// Starts an operator that has the base rights alone, behind a proxy.
 fn serve_with_base_rights(cluster: &mut Cluster) -> (Proxy, NamedTempFile) {
-    let ours = ["aggregations", "plugins", "memberclusters", "healthrules"];
+    let ours = ["aggregations", "controllers", "plugins", "memberclusters", "healthrules"];
     let statuses = ours.map(|resource| format!("{resource}/status"));
     let rules = json!([
         {"apiGroups": ["tributary.dev"], "resources": ours, "verbs": ["list", "watch"]},

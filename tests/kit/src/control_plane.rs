@@ -48,23 +48,29 @@ impl ControlPlane {
     /// ready. Each server uses one core.
     pub fn start() -> Result<Self> {
         let servers = Servers::find_or_install()?;
-        with_free_ports(|| Self::attempt(&servers, FRUGAL_GO))
+        with_free_ports(|| Self::attempt(&servers, FRUGAL_GO, &[]))
     }
 
     /// Like [`start`](Self::start), with the given programs and Go's default settings. Measurements
     /// use this.
     pub fn start_with(servers: &Servers) -> Result<Self> {
-        with_free_ports(|| Self::attempt(servers, &[]))
+        Self::start_with_flags(servers, &[])
     }
 
-    fn attempt(servers: &Servers, environment: Environment) -> Result<Self> {
+    /// Like [`start_with`](Self::start_with), with further flags for the API server.
+    pub fn start_with_flags(servers: &Servers, flags: &[String]) -> Result<Self> {
+        with_free_ports(|| Self::attempt(servers, &[], flags))
+    }
+
+    fn attempt(servers: &Servers, environment: Environment, flags: &[String]) -> Result<Self> {
         let dir = Scratch::new("control-plane")?;
         let (mut etcd_command, etcd_url) = etcd_command(servers, environment, &dir)?;
         let etcd = start_etcd(&mut etcd_command, &dir)?;
 
         let credentials = Credentials::generate(&dir)?;
-        let (api_server_command, url) =
+        let (mut api_server_command, url) =
             api_server_command(&servers.api_server, environment, &etcd_url, &credentials, &dir)?;
+        api_server_command.args(flags);
 
         let mut plane = Self {
             api_server: None,

@@ -11,6 +11,8 @@ pub struct Memory {
     pub resident: u64,
     /// The highest resident size so far.
     pub peak: u64,
+    /// The part of the current size that no file backs, which is the heap and the stacks.
+    pub anonymous: u64,
 }
 
 impl Memory {
@@ -22,6 +24,10 @@ impl Memory {
             let text = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
             anyhow::Ok(text.context("the process has exited")?.trim().parse::<u64>()? * 1024)
         };
-        Ok(Self { resident: bytes("VmRSS:")?, peak: bytes("VmHWM:")? })
+        Ok(Self {
+            resident: bytes("VmRSS:")?,
+            peak: bytes("VmHWM:")?,
+            anonymous: bytes("RssAnon:")?,
+        })
     }
 }

@@ -3,7 +3,7 @@
 //! A [`cluster`] holds the Pods on one real control plane. In a [`trial`], one [`contender`] counts
 //! them into the parents of a [`job`] while Pods change, and its CPU time and memory are read from
 //! outside. Each of the [`parts`] runs some trials, and prints a [`report`] that compares their
-//! figures with the targets. The part [`rollups`] has a control plane of its own.
+//! figures with the targets. The parts [`rollups`] and [`webapp`] have control planes of their own.
 
 mod chart;
 mod cluster;
@@ -22,6 +22,7 @@ mod selectors;
 mod status;
 mod stored;
 mod trial;
+mod webapp;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -59,6 +60,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 // The Pods' control plane would compete for the machine.
                 pods = None;
                 rollups::measure(&options.tributary()?, &options.size)?;
+                continue;
+            }
+            Part::Webapp => {
+                pods = None;
+                webapp::measure(options.binary.as_deref(), &options.webapp, options.runs.get())?;
                 continue;
             }
             Part::Status => {

@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::contender::Contender;
-use super::million;
 use super::rollups::Size;
+use super::{million, webapp};
 use crate::workspace;
 
 #[derive(Args)]
@@ -40,6 +40,8 @@ pub(crate) struct Options {
     pub(super) size: Size,
     #[command(flatten)]
     pub(super) million: million::Options,
+    #[command(flatten)]
+    pub(super) webapp: webapp::Options,
 }
 
 impl Options {
@@ -74,6 +76,8 @@ pub(super) enum Part {
     Million,
     /// 1,000 Rollups over objects of many kinds, from the start to a minute at rest.
     Rollups,
+    /// A Controller with three children for each of 1,000 WebApps, beside kube-rs and kopf.
+    Webapp,
     /// `tributary status` on a release of 50 objects, beside `kubectl get`.
     Status,
     /// The memory that `tributary eval` takes for large inputs of many shapes.

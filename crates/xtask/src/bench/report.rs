@@ -60,11 +60,8 @@ impl Column {
         Self { name: name.to_owned(), trials: Vec::new() }
     }
 
-    /// Returns the minimum, the median and the maximum.
     pub(super) fn spread(&self, measure: Measure) -> [f64; 3] {
-        let mut values: Vec<_> = self.trials.iter().map(measure.read).collect();
-        values.sort_by(f64::total_cmp);
-        [0, 50, 100].map(|share| percentile(&values, share))
+        spread(self.trials.iter().map(measure.read))
     }
 }
 
@@ -72,16 +69,24 @@ impl Column {
 pub(super) fn figures(columns: &[&Column]) {
     head(columns.iter().map(|column| column.name.as_str()));
     for measure in COSTS.into_iter().chain([WRITES, GETS, CONFLICTS]) {
-        let cell = |column: &&Column| {
-            let [least, median, most] = column.spread(measure).map(|value| measure.show(value));
-            if least == most { median } else { format!("{median} ({least}–{most})") }
-        };
-        println!(
-            "| {} | {} |",
-            measure.name,
-            columns.iter().map(cell).collect::<Vec<_>>().join(" | ")
-        );
+        row(measure.name, measure.decimals, columns.iter().map(|column| column.spread(measure)));
     }
+}
+
+/// Prints one row of a table, from the [`spread`] of each column.
+pub(super) fn row(name: &str, decimals: usize, spreads: impl Iterator<Item = [f64; 3]>) {
+    let cell = |spread: [f64; 3]| {
+        let [least, median, most] = spread.map(|value| format!("{value:.decimals$}"));
+        if least == most { median } else { format!("{median} ({least}–{most})") }
+    };
+    println!("| {name} | {} |", spreads.map(cell).collect::<Vec<_>>().join(" | "));
+}
+
+/// Returns the minimum, the median and the maximum.
+pub(super) fn spread(values: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    [0, 50, 100].map(|share| percentile(&values, share))
 }
 
 /// Prints the ratios of two columns' medians, each beside its upper limit.
@@ -101,7 +106,7 @@ pub(super) fn against_target(value: f64, limit: f64) -> String {
     format!("target {limit}, {}", if value <= limit { "met" } else { "MISSED" })
 }
 
-fn head<'a>(names: impl Iterator<Item = &'a str>) {
+pub(super) fn head<'a>(names: impl Iterator<Item = &'a str>) {
     let names: Vec<_> = names.collect();
     println!("\n| | {} |\n|{}", names.join(" | "), " --- |".repeat(names.len() + 1));
 }
@@ -111,7 +116,7 @@ fn percentile<T: Copy>(sorted: &[T], share: usize) -> T {
     sorted[(sorted.len() * share).div_ceil(100).saturating_sub(1)]
 }
 
-fn millis(time: Duration) -> f64 {
+pub(super) fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 

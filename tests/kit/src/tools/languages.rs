@@ -18,6 +18,7 @@ const GO: &str = "go-nocgo=1.26.3";
 const PYTHON: &str = "python=3.13";
 const NODE: &str = "nodejs=24";
 const FOR_PYTHON: [&str; 3] = ["componentize-py==0.25.1", "mypy==2.5.0", "ruff==0.17.8"];
+const KOPF: [&str; 2] = ["kopf==1.45.2", "aiohttp==3.14.5"];
 const FOR_C: [&str; 1] = ["ziglang==0.17.1"];
 const FOR_SCRIPTS: [&str; 6] = [
     "@bytecodealliance/jco@1.42.0",
@@ -69,6 +70,11 @@ impl Toolchain {
         command.env_remove("GOROOT").env_remove("GOFLAGS").env_remove("VIRTUAL_ENV");
         prepend_path(command, bins)
     }
+}
+
+/// A Python that has kopf, which only the benchmark uses.
+pub fn python_with_kopf() -> Result<PathBuf> {
+    Ok(from_pypi(&KOPF).context("cannot install kopf")?.join("python"))
 }
 
 fn prepend_path(command: &mut Command, bins: Vec<PathBuf>) -> Result<()> {

@@ -18,7 +18,7 @@ mod wasm;
 
 pub use flux::flux_crds;
 pub use kubectl::kubectl;
-pub use languages::{LANGUAGES, Toolchain};
+pub use languages::{LANGUAGES, Toolchain, python_with_kopf};
 pub use program::{Program, controller_manager};
 pub use prometheus::find_or_install_prometheus;
 pub use registry::registry;

@@ -58,7 +58,7 @@ fn whole(part: &Value) -> Value {
         let defaults = json!({
             "parent": {"apiVersion": "example.com/v1", "kind": "WebApp"},
             "children": [{"name": "configs", "apiVersion": "v1", "kind": "ConfigMap"}],
-            "plugin": {"builtin": "template", "config": {"children": []}},
+            "plugin": {"name": "mine"},
         });
         let mut spec = defaults.as_object().unwrap().clone();
         spec.extend(part.as_object().unwrap().clone());

@@ -129,9 +129,8 @@ impl Trial<'_> {
                 return Ok(Change::from_server(existing, after).with_remark(remark));
             }
             Ok(after) => Change::from_server(existing, after),
-            Err(error) if is_lack_of_rights(&error) => return Err(error),
             // The server refuses to change an immutable field, which is what Recreate is for.
-            Err(error) if matches!(error.code(), Some(400 | 403 | 422)) => {
+            Err(error) if matches!(error.code(), Some(400 | 422)) => {
                 Change::estimate(child, existing)
             }
             Err(error) => return Err(error),

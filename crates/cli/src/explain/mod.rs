@@ -1,10 +1,10 @@
 //! `tributary explain`: why one parent has its status.
 //!
-//! For each Aggregation and Controller that claims the parent, an [`analysis`] reads the children and runs the
-//! reconciler once. A [`section`] prints the result: the children as a [`tree`], the stored and
-//! computed values as a [`table`], and the [`reasons`] why those differ. A Controller's
-//! section also has its [`plan`], and a [`rollup`] gets a section of its own.
-//! All text goes through [`paint`], which escapes control characters.
+//! For each Aggregation and Controller that claims the parent, an [`analysis`] reads the children and
+//! runs the reconciler once. A [`section`] prints the result: the children as a [`tree`] or as a
+//! Controller's [`plan`], the stored and computed values as a [`table`], and the [`reasons`] why those
+//! differ. A [`rollup`] gets a section of its own. All text goes through [`paint`], which escapes
+//! control characters.
 
 mod analysis;
 mod dynamic_tree;

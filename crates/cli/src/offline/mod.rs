@@ -4,6 +4,7 @@
 //! the reconciler asks for them, through a [`dynamic_server`].
 
 mod cluster;
+mod controllers;
 mod discovery;
 mod dynamic_server;
 mod dynamic_sources;

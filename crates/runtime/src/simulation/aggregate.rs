@@ -12,13 +12,13 @@ pub(super) const PARTIAL: &str = "partial-view";
 const STAMP: &str = "made for ";
 
 /// Text in a result that identifies the parent for which it was computed.
-fn stamp(uid: &Value) -> String {
+pub(super) fn stamp(uid: &Value) -> String {
     format!("{STAMP}{}", uid.as_str().unwrap())
 }
 
 /// The UIDs in a patch's stamps.
 pub(super) fn stamped_uids(patch: &str) -> impl Iterator<Item = &str> {
-    patch.split(STAMP).skip(1).filter_map(|rest| rest.split(' ').next())
+    patch.split(STAMP).skip(1).filter_map(|rest| rest.split([' ', '"']).next())
 }
 
 /// Every second plugin swap also changes the transform, and therefore needs new stores.

@@ -5,7 +5,8 @@
 //! changes and faults. The [`operator`] calls a native [`plugin`], and reaches the [`model`]
 //! through a [`network`] and a [`watch`] that delay and lose messages. In some scenarios the
 //! informers also fill the stores of [`neighbours`], and an older [`rival`] Aggregation claims some
-//! of the parents. All of these share one [`state`].
+//! of the parents. All of these share one [`state`]. The schedules for a Controller use the same
+//! parts, and [`children`] has what they add.
 //!
 //! [`store_checks`] follows every store event and plugin call, [`status_checks`] verifies each
 //! write and the final statuses, and [`pacing_checks`] verifies when each write is sent. They
@@ -15,6 +16,7 @@
 //! that thread's generator, so a seed always gives the same run.
 
 mod aggregate;
+mod children;
 mod model;
 mod neighbours;
 mod network;
@@ -38,15 +40,47 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, panic, thread};
 
 use self::recorder::{Case, Recorder};
+use self::scenario::Scenario;
 
-const DEFAULT_SCHEDULES: u64 = 2000;
-/// A run of at least this many schedules must cover every [`Case`].
-const ENOUGH_FOR_EVERY_CASE: u64 = 2000;
 const TRACE_LINES: usize = 60;
+
+/// What a run of schedules tests.
+#[derive(Clone, Copy)]
+struct Subject {
+    scenario: fn() -> Scenario,
+    /// The cases that only its schedules have.
+    cases: &'static [Case],
+    /// How many schedules run by default. A run of at least this many must cover every case.
+    schedules: u64,
+    /// What `cargo xtask simulate` calls it.
+    name: &'static str,
+}
+
+const AGGREGATION: Subject = Subject {
+    scenario: Scenario::random_aggregation,
+    cases: Case::AGGREGATION,
+    schedules: 2000,
+    name: "aggregation",
+};
+const CONTROLLER: Subject = Subject {
+    scenario: Scenario::random_controller,
+    cases: Case::CONTROLLER,
+    schedules: 1000,
+    name: "controller",
+};
 
 #[test]
 fn the_guarantees_hold_under_every_schedule() {
-    let count = setting("TRIBUTARY_SCHEDULES").unwrap_or(DEFAULT_SCHEDULES);
+    run_many(AGGREGATION);
+}
+
+#[test]
+fn the_guarantees_of_a_controller_hold_under_every_schedule() {
+    run_many(CONTROLLER);
+}
+
+fn run_many(subject: Subject) {
+    let count = setting("TRIBUTARY_SCHEDULES").unwrap_or(subject.schedules);
     let first = setting("TRIBUTARY_SEED").unwrap_or(0);
     let next = AtomicU64::new(0);
     let work = || {
@@ -57,7 +91,7 @@ fn the_guarantees_hold_under_every_schedule() {
                 return Ok(covered);
             }
             let seed = first.wrapping_add(at);
-            let recorder = run(seed, false);
+            let recorder = run(subject, seed, false);
             if recorder.violation.is_some() {
                 next.store(count, Ordering::Relaxed);
                 return Err(seed);
@@ -73,27 +107,30 @@ fn the_guarantees_hold_under_every_schedule() {
         workers.into_iter().map(|worker| worker.join().unwrap()).collect::<Vec<_>>()
     });
     if let Some(&seed) = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).min() {
-        panic!("{}", explain(seed));
+        panic!("{}", explain(subject, seed));
     }
 
     println!(
         "{count} schedules from seed {first} kept the guarantees. How many covered each case:"
     );
-    for case in Case::ALL {
+    for case in Case::SHARED.iter().chain(subject.cases) {
         let covered: u64 = outcomes.iter().flatten().filter_map(|covered| covered.get(case)).sum();
         println!("{covered:>9} {case:?}");
-        assert!(covered > 0 || count < ENOUGH_FOR_EVERY_CASE, "no schedule covered {case:?}");
+        assert!(covered > 0 || count < subject.schedules, "no schedule covered {case:?}");
     }
 }
 
 #[test]
 fn a_seed_always_gives_the_same_trace() {
-    let traces = || (0..40).map(|seed| run(seed, true).trace.unwrap()).collect::<Vec<_>>();
-    let (here, elsewhere) = (traces(), thread::spawn(traces).join().unwrap());
-    for (seed, (here, elsewhere)) in here.iter().zip(&elsewhere).enumerate() {
-        assert_eq!(here, elsewhere, "seed {seed}");
+    for subject in [AGGREGATION, CONTROLLER] {
+        let trace = move |seed| run(subject, seed, true).trace.unwrap();
+        let traces = move || (0..40).map(trace).collect::<Vec<_>>();
+        let (here, elsewhere) = (traces(), thread::spawn(traces).join().unwrap());
+        for (seed, (here, elsewhere)) in here.iter().zip(&elsewhere).enumerate() {
+            assert_eq!(here, elsewhere, "{} seed {seed}", subject.name);
+        }
+        assert!(here.windows(2).all(|pair| pair[0] != pair[1]));
     }
-    assert!(here.windows(2).all(|pair| pair[0] != pair[1]));
 }
 
 fn setting(name: &str) -> Option<u64> {
@@ -101,11 +138,12 @@ fn setting(name: &str) -> Option<u64> {
     Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
 }
 
-fn run(seed: u64, traced: bool) -> Recorder {
+fn run(subject: Subject, seed: u64, traced: bool) -> Recorder {
     let run_schedule = || {
         fastrand::seed(seed);
+        let schedule = async { schedule::run((subject.scenario)(), traced).await };
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        runtime.enable_time().start_paused(true).build().unwrap().block_on(schedule::run(traced))
+        runtime.enable_time().start_paused(true).build().unwrap().block_on(schedule)
     };
     panic::catch_unwind(run_schedule).unwrap_or_else(|_| Recorder {
         violation: Some("it panicked, as shown above".to_owned()),
@@ -114,8 +152,8 @@ fn run(seed: u64, traced: bool) -> Recorder {
 }
 
 /// Runs a failed schedule again with tracing, which is too slow to leave on for every schedule.
-fn explain(seed: u64) -> String {
-    let recorder = run(seed, true);
+fn explain(subject: Subject, seed: u64) -> String {
+    let recorder = run(subject, seed, true);
     let violation = recorder.violation.unwrap_or("it failed once, and then passed".to_owned());
     let mut trace = recorder.trace.unwrap_or_default();
     // Keep the first line, which is the scenario, and the last lines. A replay of a single schedule
@@ -123,8 +161,6 @@ fn explain(seed: u64) -> String {
     if trace.len() > TRACE_LINES && setting("TRIBUTARY_SCHEDULES") != Some(1) {
         trace.splice(1..=trace.len() - TRACE_LINES, ["...".to_owned()]);
     }
-    format!(
-        "{}\n\nseed {seed}: {violation}\nreplay: cargo xtask simulate --seed {seed} --schedules 1",
-        trace.join("\n")
-    )
+    let replay = format!("cargo xtask simulate {} --seed {seed} --schedules 1", subject.name);
+    format!("{}\n\nseed {seed}: {violation}\nreplay: {replay}", trace.join("\n"))
 }

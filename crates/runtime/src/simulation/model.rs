@@ -55,6 +55,10 @@ impl Model {
         self.states[&id].last()?.clone()
     }
 
+    pub(super) fn all(&self, kind: Kind) -> Vec<Arc<Object>> {
+        kind.ids().filter_map(|id| self.get(id)).collect()
+    }
+
     pub(super) fn format_version(&self, version: u64) -> String {
         match self.scenario.versions {
             Versions::Opaque => format!("v{version}"),
@@ -68,19 +72,21 @@ impl Model {
 
     /// Creates an object that every match rule assigns to the object named `owner_name`.
     pub(super) fn create(&mut self, id: Id, owner_name: &str, value: u64) {
-        self.uids += 1;
         let mut json = json!({
-            "metadata": {
-                "name": id.name,
-                "namespace": id.namespace,
-                "uid": format!("uid{}", self.uids),
-                "generation": 1,
-                "labels": {"managed": "yes"},
-            },
+            "metadata": {"name": id.name, "namespace": id.namespace, "labels": {"managed": "yes"}},
             "spec": {"value": value, "selector": {"of": id.name}},
         });
         self.attach(id, &mut json, owner_name);
+        self.insert(id, json);
+    }
+
+    /// Stores a new object, with a new UID.
+    pub(super) fn insert(&mut self, id: Id, mut json: Value) -> Arc<Object> {
+        self.uids += 1;
+        json["metadata"]["uid"] = format!("uid{}", self.uids).into();
+        json["metadata"]["generation"] = 1.into();
         self.commit(id, Some(json));
+        self.get(id).unwrap()
     }
 
     /// Assigns an object to the one named `owner_name` in the kind above its own.
@@ -100,7 +106,8 @@ impl Model {
         self.commit(id, None);
     }
 
-    /// Changes an existing object. If nothing differs, the version stays the same.
+    /// Changes an existing object. If nothing differs, the version stays the same. An object that is
+    /// being deleted goes with its last finalizer, and is then returned at the version that it had.
     pub(super) fn update(&mut self, id: Id, change: impl FnOnce(&mut Value)) -> Arc<Object> {
         let old = self.get(id).unwrap();
         let mut json = old.json.clone();
@@ -110,6 +117,11 @@ impl Model {
         }
         if json == old.json {
             return old;
+        }
+        let metadata = &json["metadata"];
+        if metadata["deletionTimestamp"].is_string() && metadata["finalizers"][0].is_null() {
+            self.delete(id);
+            return Object::new(id, old.version, json);
         }
         let differs = |part| json[part] != old.json[part];
         if differs("spec") || !self.scenario.subresource && differs("status") {
@@ -141,6 +153,14 @@ impl Model {
                 continue;
             }
             json_patch::patch_unsafe(&mut patched, &[operation]).or(Err(422_u16))?;
+        }
+        let mut finalizers = patched["metadata"]["finalizers"].as_array().into_iter().flatten();
+        if old.is_terminating() && finalizers.any(|name| !old.has_finalizer(name.as_str().unwrap()))
+        {
+            return Err(422);
+        }
+        if patched["metadata"]["finalizers"] == json!([]) {
+            remove(&mut patched, "/metadata/finalizers");
         }
         let (mut new, status) = match endpoint {
             Endpoint::Status => (old.json.clone(), remove(&mut patched, "/status")),
@@ -179,9 +199,7 @@ impl Model {
         self.version += 1;
         let new = json.map(|mut json| {
             json["metadata"]["resourceVersion"] = self.format_version(self.version).into();
-            let labels = json["metadata"]["labels"].as_object().unwrap().iter();
-            let labels = labels.map(|(key, value)| (&**key, value.as_str().unwrap())).collect();
-            Arc::new(Object { id, version: self.version, labels, text: json.to_string(), json })
+            Object::new(id, self.version, json)
         });
         self.history.push(Change { version: self.version, old: self.get(id), new: new.clone() });
         self.states.get_mut(&id).unwrap().push(new);

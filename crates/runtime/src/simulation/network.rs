@@ -9,9 +9,11 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use tributary_client as client;
 use tributary_client::{
-    ApiError, ApiServer, Collection, Endpoint, Key, Page, Resource, Schema, Status, Verbs, Version,
+    ApiError, ApiServer, Collection, Endpoint, Key, ObjectWrite, Page, Resource, Schema, Status,
+    Verbs, Version,
 };
 
+use super::children::request::Request;
 use super::object::{Id, Kind, Object};
 use super::random::{one_in, pick, sleep_up_to};
 use super::recorder::Case;
@@ -53,12 +55,14 @@ impl ApiServer for Simulation {
         Ok(watch::open(self, collection, after))
     }
 
-    async fn get(&self, _: &Resource, key: &Key) -> Result<Bytes, ApiError> {
-        let (id, _in_flight) = (Id::of(Kind::Parent, key), self.lock().in_flight.clone());
+    async fn get(&self, resource: &Resource, key: &Key) -> Result<Bytes, ApiError> {
+        let id = Id::of(Kind::named(&resource.kind.kind), key);
+        let _in_flight = self.lock().in_flight.clone();
         self.record(Case::ReadLive, id);
         self.request(&id).await?;
         let object = self.lock().model.get(id);
         self.response(&id).await?;
+        self.lock().request_checker.note_read(id, object.clone());
         Ok(object.ok_or(refusal(404))?.text.clone().into())
     }
 
@@ -71,34 +75,33 @@ impl ApiServer for Simulation {
     ) -> Result<Bytes, ApiError> {
         let (id, _in_flight) = (Id::of(Kind::Parent, key), self.lock().in_flight.clone());
         self.record(Case::Sent, format_args!("{id} {patch}"));
-        let uid = self.lock().check_pacing(id, endpoint, &patch);
+        let uid = self.lock().check_patch(id, endpoint, &patch);
         if let Some(status) = self.lock().refusal.clone() {
             return Err(ApiError::Status(status));
         }
-        if let Some(patch_waiter) = self.lock().patch_waiter.take() {
-            let _ = patch_waiter.send(id);
-        }
         let before =
             self.lock().store_checker.as_ref().and_then(|checker| checker.cached_parent(id));
-        // This runs as its own task, because a patch that was sent is applied even if its sender
-        // has gone.
-        let (sim, is_late) = (self.clone(), self.injects_fault());
-        let applying = tokio::spawn(async move {
-            if is_late {
-                sleep_up_to(3000).await;
-            }
-            sim.request(&id).await?;
-            sim.lock().apply_patch(id, endpoint, &patch, is_late)
-        });
-        if is_late {
-            return Err(lost());
+        let apply =
+            move |state: &mut State, is_late| state.apply_patch(id, endpoint, &patch, is_late);
+        let object = self.deliver(id, apply).await?;
+        if let Some(uid) = uid {
+            self.lock().pacing_checker.acknowledge(uid, endpoint);
         }
-        let outcome = applying.await.unwrap();
-        self.response(&id).await?;
-        let object = outcome?;
-        self.lock().pacing_checker.acknowledge(uid, endpoint);
         self.lock().acknowledge(&object, before);
         Ok(object.text.clone().into())
+    }
+
+    async fn write(&self, _: &Resource, key: &Key, write: ObjectWrite) -> Result<Bytes, ApiError> {
+        let (id, _in_flight) = (Id::of(Kind::Child, key), self.lock().in_flight.clone());
+        let request = Arc::new(Request::new(id, write));
+        let parent = self.lock().check_child_request(&request);
+        let (sent, owner) = (request.clone(), parent.clone());
+        let apply = move |state: &mut State, is_late| {
+            state.apply_child_write(&sent, &owner, is_late).map_err(refusal)
+        };
+        let response = self.deliver(id, apply).await;
+        self.lock().request_checker.note_response(&request, &parent, response.as_deref().ok());
+        Ok(response?.into())
     }
 
     async fn wait_until_ready(&self) -> bool {
@@ -113,6 +116,34 @@ impl ApiServer for Simulation {
 }
 
 impl Simulation {
+    /// Carries a write to the server, and its response back. `apply` is told whether the sender has
+    /// given up on it.
+    async fn deliver<T: Send + 'static>(
+        &self,
+        id: Id,
+        apply: impl FnOnce(&mut State, bool) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        if let Some(write_waiter) = self.lock().write_waiter.take() {
+            let _ = write_waiter.send(id);
+        }
+        // This runs as its own task, because a write that was sent is applied even if its sender
+        // has gone.
+        let (sim, is_late) = (self.clone(), self.injects_fault());
+        let applying = tokio::spawn(async move {
+            if is_late {
+                sleep_up_to(3000).await;
+            }
+            sim.request(&id).await?;
+            apply(&mut sim.lock(), is_late)
+        });
+        if is_late {
+            return Err(lost());
+        }
+        let outcome = applying.await.unwrap();
+        self.response(&id).await?;
+        outcome
+    }
+
     async fn request(&self, what: &(impl std::fmt::Display + Sync)) -> Result<(), ApiError> {
         self.lag().await;
         if self.lock().is_down() {
@@ -175,10 +206,14 @@ impl State {
         Ok(format!(r#"{{"metadata":{metadata},"items":[{items}]}}"#).into())
     }
 
-    /// Checks a patch as it is sent, and returns its parent's UID.
-    fn check_pacing(&mut self, id: Id, endpoint: Endpoint, patch: &str) -> String {
+    /// Checks a patch as it is sent. Returns its parent's UID, if the pacing is checked.
+    fn check_patch(&mut self, id: Id, endpoint: Endpoint, patch: &str) -> Option<String> {
+        if self.scenario.policy.is_some() {
+            self.check_parent_patch(patch);
+            return None;
+        }
         let is_excused = self.may_be_forgotten(id);
-        self.pacing_checker.check_patch(&mut self.recorder, id, endpoint, patch, is_excused)
+        Some(self.pacing_checker.check_patch(&mut self.recorder, id, endpoint, patch, is_excused))
     }
 
     fn acknowledge(&mut self, written: &Arc<Object>, before: Option<CachedParent>) {

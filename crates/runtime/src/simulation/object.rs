@@ -1,10 +1,12 @@
 //! The kinds, identities and contents of the simulated objects.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 use tributary_client::{Collection, Key, Labels};
 
+pub(super) const API_VERSION: &str = "test.example/v1";
 /// The namespaces and names that objects can have. There are few, so that changes often collide.
 const KEYS: [(&str, &str); 4] = [("a", "x"), ("a", "y"), ("a", "z"), ("b", "x")];
 
@@ -44,6 +46,11 @@ impl Id {
         kind.ids().find(has_key).unwrap()
     }
 
+    pub(super) fn of_json(kind: Kind, json: &Value) -> Self {
+        let text = |field| json["metadata"][field].as_str().unwrap();
+        Self::of(kind, &Key::new(text("namespace"), text("name")))
+    }
+
     pub(super) fn key(self) -> Key {
         Key::new(self.namespace, self.name)
     }
@@ -65,8 +72,26 @@ pub(super) struct Object {
 }
 
 impl Object {
+    pub(super) fn new(id: Id, version: u64, json: Value) -> Arc<Self> {
+        let labels = json["metadata"]["labels"].as_object().into_iter().flatten();
+        let labels = labels.map(|(key, value)| (&**key, value.as_str().unwrap())).collect();
+        Arc::new(Self { id, version, labels, text: json.to_string(), json })
+    }
+
     pub(super) fn uid(&self) -> &str {
         self.json["metadata"]["uid"].as_str().unwrap()
+    }
+
+    pub(super) fn is_child_of(&self, parent_uid: &str) -> bool {
+        controller_uid(&self.json) == Some(parent_uid)
+    }
+
+    pub(super) fn is_terminating(&self) -> bool {
+        self.json["metadata"]["deletionTimestamp"].is_string()
+    }
+
+    pub(super) fn has_finalizer(&self, name: &str) -> bool {
+        self.json["metadata"]["finalizers"].as_array().into_iter().flatten().any(|set| set == name)
     }
 
     pub(super) fn is_in(&self, collection: &Collection) -> bool {
@@ -82,13 +107,21 @@ impl fmt::Display for Object {
     }
 }
 
+pub(super) fn owners(json: &Value) -> impl Iterator<Item = &Value> {
+    json["metadata"]["ownerReferences"].as_array().into_iter().flatten()
+}
+
+pub(super) fn controller_uid(json: &Value) -> Option<&str> {
+    owners(json).find(|owner| owner["controller"] == true)?["uid"].as_str()
+}
+
 /// Removes the member at a pointer.
 pub(super) fn remove(json: &mut Value, pointer: &str) -> Option<Value> {
     let (above, key) = pointer.rsplit_once('/')?;
-    json.pointer_mut(above)?.as_object_mut()?.remove(key)
+    json.pointer_mut(above)?.as_object_mut()?.remove(&key.replace("~1", "/"))
 }
 
 /// Returns the value at a pointer, and creates it if it is missing.
 pub(super) fn get_or_insert<'a>(json: &'a mut Value, pointer: &str) -> &'a mut Value {
-    pointer.split('/').skip(1).fold(json, |json, key| &mut json[key])
+    pointer.split('/').skip(1).fold(json, |json, key| &mut json[key.replace("~1", "/")])
 }

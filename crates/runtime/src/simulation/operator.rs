@@ -19,9 +19,9 @@ use super::object::Kind;
 use super::plugin::NativePlugin;
 use super::random::{one_in, sleep_up_to};
 use super::recorder::Case;
-use super::rival;
 use super::state::{Simulation, State};
 use super::store_checks::StoreChecker;
+use super::{children, rival};
 use crate::events::EventSender;
 use crate::leader::LeaderState;
 use crate::throttle::{RequestLimits, Throttle};
@@ -44,6 +44,7 @@ impl Operator {
         // The watches of an earlier process may not have been dropped yet.
         sim.lock().watches.clear();
         sim.lock().outages = Arc::default();
+        sim.lock().request_checker.note_restart();
         let (sender, warning_events) = mpsc::channel(32);
         let (start, start_time) =
             (sim.lock().recorder.start.unwrap(), Timestamp::constant(1 << 30, 0));
@@ -146,12 +147,15 @@ async fn run_controllers(
 }
 
 fn plan(sim: &Simulation, revision: u64) -> Plan {
+    let scenario = sim.lock().scenario;
     let resolve = |used: &PluginUse| {
+        if scenario.policy.is_some() {
+            return Ok(children::plugin::resolve(sim, used));
+        }
         let is_transform = used.name.to_string() == "transform";
         let revision = if is_transform { transform_revision(revision) } else { revision };
         Ok(Arc::new(NativePlugin { sim: sim.clone(), revision }) as Arc<dyn Plugin>)
     };
-    let scenario = sim.lock().scenario;
     let plan = Plan::new(scenario.rules(), &resolve).unwrap();
     plan.with_piece_sizes(scenario.pieces.unwrap_or_default())
 }

@@ -14,7 +14,7 @@ use tributary_sandbox::{
 };
 
 use super::aggregate::{Members, PARTIAL, member_name, status};
-use super::object::Kind;
+use super::object::{Id, Kind};
 use super::recorder::Case;
 use super::state::{Simulation, State};
 
@@ -152,15 +152,11 @@ impl State {
 
     /// `result` is `None` for a call that failed.
     fn check_result(&mut self, parent: &Value, result: Option<&Value>) {
-        let metadata = &parent["metadata"];
-        let id = Kind::Parent
-            .ids()
-            .find(|id| metadata["namespace"] == id.namespace && metadata["name"] == id.name);
-        let is_excused = id.is_some_and(|id| self.may_be_forgotten(id));
+        let is_excused = self.may_be_forgotten(Id::of_json(Kind::Parent, parent));
         self.pacing_checker.check_call(&mut self.recorder, parent, result, is_excused);
     }
 }
 
-fn answer<T>(result: Result<T, &str>) -> Call<T> {
+pub(super) fn answer<T>(result: Result<T, &str>) -> Call<T> {
     Call { result: result.map_err(|cause| CallError::Returned(cause.to_owned())), logs: Vec::new() }
 }

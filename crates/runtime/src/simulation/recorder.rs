@@ -54,33 +54,59 @@ impl Recorder {
 }
 
 macro_rules! cases {
-    ($($case:ident)*) => {
-        /// Something that can happen in a schedule. A long run must cover every case.
+    ($($group:ident { $($case:ident)* })*) => {
+        /// Something that can happen in a schedule. A long run must cover the shared cases, and those
+        /// of its subject.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(super) enum Case { $($case),* }
+        pub(super) enum Case { $($($case,)*)* }
 
         impl Case {
-            pub(super) const ALL: &[Self] = &[$(Self::$case),*];
+            $(pub(super) const $group: &[Self] = &[$(Self::$case),*];)*
         }
     };
 }
 
 cases! {
-    // What users, other controllers and administrators do.
-    Created Edited Touched Moved Deleted Recreated Deselected Reselected
-    ForeignField ForeignCondition Wiped Overwritten
-    Frozen Cut Outage Compacted BackedUp Restored Swapped Restarted
-    NeighbourOpened NeighbourClosed ClaimChanged RivalWrote
-    // What the operator does.
-    Started Listed ListedBesideWatch NextPage Watched Event Bookmark Computed CacheRead Sent Written Acknowledged
-    ReadLive Probed Settling TrueWithdrawnEarly SentUnknown Summarized Merged
-    // What goes wrong.
-    Refused RequestLost ResponseLost AppliedLate CutInEvent VersionExpired TokenExpired
-    TransformFailed PluginFailed PieceFailed TestFailed Pruned OpaqueVersion
-    // The races that result.
-    ResponseAfterNewerEvent ResponseAfterDelete ResponseAcrossRelist ResponseDeselected
-    ResponseWithForeignEdit EventAfterNewerResponse PatchMetNewParent DeleteFoundByRelist
-    WatchFromTheFuture WriteFoundInStore
-    // How a schedule ends.
-    FaultsStopped RestartedAtRest Converged UnknownAtRest LeftToRival
+    SHARED {
+        // What users, other controllers and administrators do.
+        Created Edited Deleted Recreated Deselected ForeignField Wiped Overwritten
+        Frozen Cut Outage Compacted BackedUp Restored Restarted
+        // What the operator does.
+        Started Listed NextPage Watched Event Bookmark Computed Sent Written Acknowledged ReadLive Probed
+        // What goes wrong.
+        Refused RequestLost ResponseLost AppliedLate CutInEvent VersionExpired
+        TransformFailed PluginFailed TestFailed OpaqueVersion
+        // The races that result.
+        ResponseAfterNewerEvent ResponseAfterDelete
+        ResponseWithForeignEdit EventAfterNewerResponse PatchMetNewParent DeleteFoundByRelist
+        WriteFoundInStore
+        // How a schedule ends.
+        FaultsStopped RestartedAtRest Converged UnknownAtRest
+    }
+    AGGREGATION {
+        // What others do.
+        Touched Moved Reselected ForeignCondition Swapped
+        NeighbourOpened NeighbourClosed ClaimChanged RivalWrote
+        // What the operator does.
+        ListedBesideWatch CacheRead Settling TrueWithdrawnEarly SentUnknown Summarized Merged
+        // What goes wrong, the races that are rare for a Controller, and how a schedule ends.
+        TokenExpired PieceFailed Pruned ResponseAcrossRelist ResponseDeselected WatchFromTheFuture
+        LeftToRival
+    }
+    CONTROLLER {
+        // What others do.
+        SourceChanged ForeignObject HealthChanged ChildDeletedByAnother ChildReplaced ChildReleased
+        FinalizersChanged DeletionsAllowed
+        CollectedInBackground CollectedInForeground ChildOrphaned CollectorFinished
+        // What the operator does.
+        ChildSent DryRun ChildCreated ChildAdopted ChildUpdated ChildDeleted ChildRecreated
+        ChildHeld DeletedOverBudget FinalizerAdded Finalized
+        // What goes wrong.
+        MalformedResult FailedWithChildren UnsureWithChildren ChildRefused ReplacementRefused Contested
+        // The races that result.
+        CreateMetOwnChild CreateMetForeignObject CreateAcrossRelist CreateLandedLate
+        DeleteMetReplacement ApplyMetReplacement WriteMetNoChild WriteMetNewerVersion
+        // How a schedule ends.
+        RefusedAtRest BlockedAtRest OverBudgetAtRest TerminatingAtRest
+    }
 }

@@ -1,14 +1,17 @@
-//! The Aggregation under test, and how the server and the network behave.
+//! The Aggregation or the Controller under test, and how the server and the network behave.
 
 use serde_json::{Value, json};
 use tributary_api::MatchBy;
 use tributary_reconcile::{PieceSizes, Rules};
 
-use super::object::{Kind, Object};
+use super::children::policy::Policy;
+use super::object::{API_VERSION, Kind, Object};
 use super::random::{one_in, pick};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Scenario {
+    /// With this, the spec is a Controller's.
+    pub(super) policy: Option<Policy>,
     pub(super) by: MatchBy,
     /// How grandchildren belong to children, if there are any.
     pub(super) via: Option<MatchBy>,
@@ -50,6 +53,8 @@ pub(super) enum Fields {
     Named,
     Nested,
     WholeStatus,
+    /// A Controller's: one field from its plugin, and two from `health`.
+    Health,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +69,7 @@ pub(super) enum Versions {
 impl Scenario {
     /// A typical Aggregation, with no delays and no faults.
     pub(super) const PLAIN: Self = Self {
+        policy: None,
         by: MatchBy::Label,
         via: None,
         cross_namespace: false,
@@ -87,12 +93,13 @@ impl Scenario {
         fault_percent: 0,
     };
 
-    pub(super) fn random() -> Self {
+    pub(super) fn random_aggregation() -> Self {
         use MatchBy::*;
         let by = pick(&[Field, Owner, Label, Name, Selector, All, Lookup]);
         let fields = pick(&[Fields::None, Fields::Named, Fields::Nested, Fields::WholeStatus]);
         let shares = fields != Fields::WholeStatus;
         Self {
+            policy: None,
             by,
             via: (by != Lookup && one_in(5)).then(|| pick(&[Field, Owner, Label, Selector])),
             cross_namespace: one_in(8),
@@ -125,8 +132,25 @@ impl Scenario {
         }
     }
 
+    pub(super) fn random_controller() -> Self {
+        let any = Self::random_aggregation();
+        Self {
+            policy: Some(Policy::random()),
+            fields: Fields::Health,
+            selected: [one_in(4), false, false],
+            lists_namespaces: any.lists_namespaces,
+            min_interval: any.min_interval,
+            unknown_after: any.unknown_after,
+            versions: any.versions,
+            lag: any.lag,
+            fault_percent: any.fault_percent,
+            ..Self::PLAIN
+        }
+    }
+
     pub(super) fn kinds(&self) -> &'static [Kind] {
-        &Kind::ALL[..if self.via.is_some() { 3 } else { 2 }]
+        let has_third = self.via.is_some() || self.policy.is_some_and(|policy| policy.has_source);
+        &Kind::ALL[..if has_third { 3 } else { 2 }]
     }
 
     pub(super) fn selects(&self, object: &Object) -> bool {
@@ -144,6 +168,11 @@ impl Scenario {
             Fields::Named => &[("/members", "/status/members"), ("/peak", "/status/peak")],
             Fields::Nested => &[("/members", "/status/in/members"), ("/peak", "/status/in/peak")],
             Fields::WholeStatus => &[("", "/status")],
+            Fields::Health => &[
+                ("/stamp", "/status/stamp"),
+                ("/healthy", "/status/healthy"),
+                ("/total", "/status/total"),
+            ],
         };
         let annotation = self.annotation.then_some(("/summary", "/metadata/annotations/summary"));
         fields.iter().copied().chain(annotation)
@@ -151,7 +180,11 @@ impl Scenario {
 
     /// The owned entries of a shared list of conditions.
     pub(super) fn condition_types(&self) -> &'static [&'static str] {
-        if self.conditions { &["Ready", "Empty"] } else { &[] }
+        match self.fields {
+            _ if !self.conditions => &[],
+            Fields::Health => &["Ready"],
+            _ => &["Ready", "Empty"],
+        }
     }
 
     pub(super) fn belongs_to_rival(&self, parent: &Object) -> bool {
@@ -159,7 +192,10 @@ impl Scenario {
     }
 
     pub(super) fn rules(&self) -> Rules {
-        Rules::new(&serde_json::from_value(self.spec()).unwrap()).unwrap()
+        match self.policy {
+            Some(policy) => policy.rules(self.spec()),
+            None => Rules::new(&serde_json::from_value(self.spec()).unwrap()).unwrap(),
+        }
     }
 
     pub(super) fn rival_rules(&self) -> Rules {
@@ -201,7 +237,7 @@ impl Scenario {
     }
 
     fn scope(&self, kind: Kind) -> Value {
-        let mut scope = json!({"apiVersion": "test.example/v1", "kind": kind.name()});
+        let mut scope = json!({"apiVersion": API_VERSION, "kind": kind.name()});
         if self.selected[kind as usize] {
             scope["selector"] = json!({"matchLabels": {"managed": "yes"}});
         }

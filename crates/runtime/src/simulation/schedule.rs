@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::children::{garbage_collector, rest_checks};
 use super::object::{Id, Kind, get_or_insert, remove};
 use super::operator::Operator;
 use super::random::{one_in, pick, sleep_up_to};
@@ -19,8 +20,11 @@ const TO_SETTLE: Duration = Duration::from_secs(240);
 /// This is longer than the longest retry delay and than `unknownAfter`.
 const TO_STAY_QUIET: Duration = Duration::from_secs(65);
 
-pub(super) async fn run(traced: bool) -> Recorder {
-    let sim = Simulation::new(Scenario::random(), traced);
+pub(super) async fn run(scenario: Scenario, traced: bool) -> Recorder {
+    let sim = Simulation::new(scenario, traced);
+    if scenario.policy.is_some() {
+        tokio::spawn(garbage_collector::run(sim.clone()));
+    }
     let operator = run_steps(&sim).await;
     if sim.lock().recorder.violation.is_none() {
         check_rest(&sim, operator).await;
@@ -52,12 +56,16 @@ async fn run_steps(sim: &Simulation) -> Operator {
         let id = wait(sim).await.unwrap_or_else(|| if one_in(3) { ids[0] } else { pick(&ids) });
         sim.lock().check_stores(&[Kind::Parent]);
         sim.lock().check_writes();
+        if scenario.policy.is_some() {
+            let report = operator.report();
+            sim.lock().read_warnings(report);
+        }
         let restores = scenario.versions == Versions::Restored;
         match fastrand::u8(..48) {
             _ if restores && step == backup => sim.lock().back_up(),
             _ if restores && step == restore => sim.lock().restore(),
             0 => operator = restart(sim, operator).await,
-            1 => {
+            1 if scenario.policy.is_none() => {
                 sim.lock().swap();
                 operator.swapped.notify_one();
             }
@@ -77,8 +85,8 @@ async fn run_steps(sim: &Simulation) -> Operator {
     operator
 }
 
-/// Waits before a step. Most races need a patch in flight, so this often waits until one is sent,
-/// and then returns that patch's parent.
+/// Waits before a step. Most races need a write in flight, so this often waits until one is sent,
+/// and then returns that write's object.
 async fn wait(sim: &Simulation) -> Option<Id> {
     let lag = sim.lock().scenario.lag;
     match fastrand::u8(..8) {
@@ -86,7 +94,7 @@ async fn wait(sim: &Simulation) -> Option<Id> {
         2..=4 => sleep_up_to(pick(&[lag / 4, lag * 2, 1200])).await,
         _ => {
             let (sender, receiver) = oneshot::channel();
-            sim.lock().patch_waiter = Some(sender);
+            sim.lock().write_waiter = Some(sender);
             let id = timeout(Duration::from_millis(1000 + lag * 3), receiver).await.ok()?.ok()?;
             if one_in(2) {
                 sleep_up_to(lag).await;
@@ -118,12 +126,12 @@ async fn check_rest(sim: &Simulation, operator: Operator) {
 
     let activity = || {
         let state = sim.lock();
-        (state.model.version, state.recorder.times(Case::Sent).len())
+        (state.model.version, state.needless_requests())
     };
-    let (version, patches) = activity();
+    let (version, requests) = activity();
     sleep(TO_STAY_QUIET).await;
-    if activity() != (version, patches) {
-        sim.lock().recorder.fail("quiet: it wrote although nothing changed");
+    if activity() != (version, requests) {
+        sim.lock().recorder.fail("quiet: it sent a request although nothing changed");
     }
     // Starting the operator is the slowest part of a schedule, so only some schedules restart it.
     if !one_in(4) {
@@ -133,16 +141,33 @@ async fn check_rest(sim: &Simulation, operator: Operator) {
     sim.lock().scenario.lag = 0;
     let operator = restart(sim, operator).await;
     sleep(TO_STAY_QUIET / 2).await;
-    // A pruned field is sent once more, because the new process does not know that it was pruned.
-    let (version_now, patches_now) = activity();
+    // What the server has altered is sent once more, because the new process does not know of that.
+    let (version_now, requests_now) = activity();
     let mut state = sim.lock();
-    if version_now != version || patches_now != patches && !state.scenario.prunes {
-        state.recorder.fail("quiet: a restart made it write");
+    let Scenario { prunes, policy, .. } = state.scenario;
+    let is_altered = prunes || policy.is_some_and(|policy| policy.strips_annotation);
+    if version_now != version || requests_now != requests && !is_altered {
+        state.recorder.fail("quiet: a restart made it send a request");
     }
     state.check_at_rest(&operator);
 }
 
 impl State {
+    /// How many requests there have been of the kinds that must end at rest. A child that the server
+    /// refuses is retried for ever. With opaque versions, each retry of a failure reads the parent.
+    fn needless_requests(&self) -> usize {
+        let Self { scenario, recorder, .. } = self;
+        let has = |case| recorder.cases.contains(&case);
+        let kinds: &[_] = if scenario.policy.is_none() || has(Case::RefusedAtRest) {
+            &[Case::Sent]
+        } else if scenario.versions == Versions::Opaque && has(Case::UnknownAtRest) {
+            &[Case::Sent, Case::ChildSent]
+        } else {
+            &[Case::Sent, Case::ChildSent, Case::ReadLive]
+        };
+        kinds.iter().map(|kind| recorder.times(*kind).len()).sum()
+    }
+
     fn check_at_rest(&mut self, operator: &Operator) {
         self.check_stores(&Kind::ALL);
         self.check_writes();
@@ -152,7 +177,10 @@ impl State {
         for neighbour in &operator.neighbours {
             self.recorder.check(neighbour.check_at_rest(&self.model));
         }
-        let failing = status_checks::check_parents(&self.model, &mut self.recorder, self.revision);
+        let failing = match self.scenario.policy {
+            Some(_) => rest_checks::check_parents(&self.model, &mut self.recorder),
+            None => status_checks::check_parents(&self.model, &mut self.recorder, self.revision),
+        };
         let report = operator.report();
         if !report.as_ref().is_some_and(|report| report.started && report.failing == failing) {
             self.recorder.fail(format!("{failing} parents fail, but it reports {report:?}"));
@@ -161,6 +189,9 @@ impl State {
 
     /// Makes a random change to an object, as a user or another controller would.
     fn change(&mut self, id: Id) {
+        if self.scenario.policy.is_some() {
+            return self.change_around_controller(id);
+        }
         let (name, value) = (pick(&["x", "x", "y", "z"]), fastrand::u64(..3));
         let Some(old) = self.model.get(id) else {
             self.model.create(id, name, value);
@@ -260,7 +291,7 @@ impl State {
         self.record_change(Case::ClaimChanged, id);
     }
 
-    fn record_change(&mut self, case: Case, id: Id) {
+    pub(super) fn record_change(&mut self, case: Case, id: Id) {
         let object = self.model.get(id);
         let text = object.as_ref().map_or("", |object| &object.text);
         self.recorder.record(case, format_args!("{id} at {} {text}", self.model.version));

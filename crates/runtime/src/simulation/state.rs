@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tributary_client::{Collection, OutageDetector, Status};
 
+use super::children::request_checks::RequestChecker;
 use super::model::Model;
 use super::object::{Id, Kind};
 use super::pacing_checks::PacingChecker;
@@ -28,6 +29,8 @@ pub(super) struct State {
     /// Checks the stores of the running reconciler, once there is one.
     pub(super) store_checker: Option<StoreChecker>,
     pub(super) pacing_checker: PacingChecker,
+    /// Checks the requests of a Controller, in place of the `pacing_checker`.
+    pub(super) request_checker: RequestChecker,
     /// The revision of the plugin that the operator should run.
     pub(super) revision: u64,
     /// How often each kind's watches have been cut.
@@ -46,8 +49,8 @@ pub(super) struct State {
     pub(super) changed_externally: BTreeSet<Id>,
     /// Each request and job of a reconcile holds a clone of this while it runs.
     pub(super) in_flight: Arc<()>,
-    /// Receives the parent of the next patch, at the moment when that patch is sent.
-    pub(super) patch_waiter: Option<oneshot::Sender<Id>>,
+    /// Receives the object of the next write, at the moment when that write is sent.
+    pub(super) write_waiter: Option<oneshot::Sender<Id>>,
 }
 
 impl State {
@@ -99,6 +102,7 @@ impl Simulation {
             recorder: Recorder { trace, start: Some(Instant::now()), ..Recorder::default() },
             store_checker: None,
             pacing_checker: PacingChecker::new(scenario),
+            request_checker: RequestChecker::default(),
             revision: 0,
             cuts: [0; 3],
             frozen_until: [Instant::now(); 3],
@@ -108,7 +112,7 @@ impl Simulation {
             outages: Arc::default(),
             changed_externally: BTreeSet::new(),
             in_flight: Arc::default(),
-            patch_waiter: None,
+            write_waiter: None,
         })))
     }
 

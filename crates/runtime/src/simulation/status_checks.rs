@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use tributary_api::MatchBy;
 
 use super::aggregate::{self, Members, PARTIAL, member_name, stamped_uids};
+use super::children::policy::FINALIZER;
+use super::children::writes::set_finalizer;
 use super::model::Model;
 use super::object::{Id, Kind, Object, get_or_insert, remove};
 use super::recorder::{Case, Recorder};
@@ -145,7 +147,7 @@ fn check_status(scenario: &Scenario, parent: &Object, result: &Value) -> Result<
     Ok(())
 }
 
-fn check_unknown(scenario: &Scenario, parent: &Object) -> Result<()> {
+pub(super) fn check_unknown(scenario: &Scenario, parent: &Object) -> Result<()> {
     let (stored, types) = (conditions(&parent.json), scenario.condition_types());
     let is_unknown = |condition: &Value| condition["status"] == "Unknown";
     let is_marked = match scenario.fields {
@@ -158,12 +160,12 @@ fn check_unknown(scenario: &Scenario, parent: &Object) -> Result<()> {
     Ok(())
 }
 
-fn conditions(object: &Value) -> &[Value] {
+pub(super) fn conditions(object: &Value) -> &[Value] {
     object["status"]["conditions"].as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Splits an object into its owned values, by pointer, and the rest. The fields that the server
-/// maintains are dropped.
+/// maintains are dropped, and so is a Controller's finalizer.
 fn split(scenario: &Scenario, mut rest: Value) -> (Value, Value) {
     let mut owned = json!({});
     for (_, to) in scenario.owned_fields() {
@@ -184,6 +186,7 @@ fn split(scenario: &Scenario, mut rest: Value) -> (Value, Value) {
             remove(&mut rest, container);
         }
     }
+    set_finalizer(&mut rest, FINALIZER, false);
     remove(&mut rest, "/metadata/resourceVersion");
     remove(&mut rest, "/metadata/generation");
     (owned, rest)

@@ -125,6 +125,8 @@ impl StoreChecker {
     fn is_entry_of(&self, scenario: &Scenario, entry: &Entry, object: &Object) -> bool {
         let (spec, transforms) = (&object.json["spec"], scenario.transforms(object.id.kind));
         let content_fits = match entry.content() {
+            // A Controller's child is cached as a record. Each call checks what is shown of it.
+            _ if scenario.policy.is_some() && object.id.kind == Kind::Child => true,
             Content::Shown(text) => {
                 let shown: Value = serde_json::from_str(&text.to_string()).unwrap();
                 let marker = transforms.then(|| transform_revision(self.revision));
@@ -169,12 +171,7 @@ impl StoreChecker {
         parent: &Value,
         members: &Members,
     ) -> Result<()> {
-        let sources = scenario.kinds()[1..].iter().flat_map(|kind| kind.ids());
-        let is_current = sources
-            .filter(|id| {
-                scenario.cross_namespace || parent["metadata"]["namespace"] == id.namespace
-            })
-            .all(|id| self.store(id).is_some_and(|store| *store.read().phase() == Phase::Current));
+        let is_current = self.are_sources_current(scenario, parent);
         let expected = status_checks::members(scenario, parent, |id| {
             let (entry, object) = self.held.get(&id)?;
             let failed = matches!(entry.content(), Content::Failed(_));
@@ -189,8 +186,21 @@ impl StoreChecker {
         Ok(())
     }
 
+    pub(super) fn are_sources_current(&self, scenario: &Scenario, parent: &Value) -> bool {
+        let sources = scenario.kinds()[1..].iter().flat_map(|kind| kind.ids());
+        sources
+            .filter(|id| {
+                scenario.cross_namespace || parent["metadata"]["namespace"] == id.namespace
+            })
+            .all(|id| self.store(id).is_some_and(|store| *store.read().phase() == Phase::Current))
+    }
+
+    pub(super) fn epoch(&self, id: Id) -> Option<ListEpoch> {
+        Some(self.store(id)?.read().epoch())
+    }
+
     pub(super) fn cached_parent(&self, id: Id) -> Option<CachedParent> {
-        Some(CachedParent { epoch: self.store(id)?.read().epoch(), object: self.held(id) })
+        Some(CachedParent { epoch: self.epoch(id)?, object: self.held(id) })
     }
 
     /// Records the races that a write's response has run into by the time it reaches the controller.

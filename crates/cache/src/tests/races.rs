@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
-use tributary_client::Key;
+use tributary_client::{Key, Version};
 
 use super::fixture::{Fixture, NOTHING, PausablePool, settle, until};
 use super::server::{bookmark, expired, pod, reset, with};
@@ -237,6 +237,27 @@ async fn a_restore_that_loses_only_our_write_is_noticed() {
     fixture.send(reset()).await;
     fixture.until_current().await;
     assert_eq!(fixture.held(), "a=x!@5");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restore_that_loses_only_our_delete_is_noticed() {
+    let fixture = Fixture::listed(5, &[pod("a", 5, "x")]).await;
+    fixture.store.write_back_deletion(fixture.epoch(), &Key::new("ns", "a"), &Version::new("5"));
+    assert_eq!(fixture.held(), "");
+    fixture.send(reset()).await;
+    fixture.until_current().await;
+    assert_eq!(fixture.held(), "a=x!@5");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_that_the_watch_has_confirmed_costs_no_relist() {
+    let fixture = Fixture::listed(5, &[pod("a", 5, "x")]).await;
+    fixture.store.write_back_deletion(fixture.epoch(), &Key::new("ns", "a"), &Version::new("5"));
+    fixture.set_objects(6, &[]);
+    fixture.delete(pod("a", 6, "x")).await;
+    fixture.send(reset()).await;
+    fixture.until_current().await;
+    assert_eq!(fixture.requests(), ["probe", "watch 6"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,11 +1,17 @@
 //! Calls the reconciler, and carries out the actions that it returns.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 use tributary_reconcile::{Action, OwnedValues};
 
 use crate::child_writer::Written;
 use crate::state::DeferredStatus;
 use crate::task::{ReconcileError, Task};
+
+/// A parent that goes with its last finalizer gets no new version, so the cache cannot tell if a
+/// restore of etcd undoes that. A parent that is still there after this long is reconciled again.
+const RECHECK_FINALIZED: Duration = Duration::from_secs(60);
 
 impl Task<'_> {
     /// Reconciles the parent, off the async threads.
@@ -40,7 +46,9 @@ impl Task<'_> {
                 Action::Requeue(delay) => self.state.requeue_by(Some(Instant::now() + delay)),
                 Action::PatchFinalizers(patch) => {
                     self.patch_finalizers(patch).await?;
-                    if !self.parent.is_terminating() {
+                    if self.parent.is_terminating() {
+                        self.state.requeue_by(Some(Instant::now() + RECHECK_FINALIZED));
+                    } else {
                         self.reconcile_again();
                     }
                     break;

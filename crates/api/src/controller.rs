@@ -28,8 +28,8 @@ use crate::source::Source;
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "self.parent.kind == oldSelf.parent.kind",
-    "message": "parent.kind cannot be changed; create another Controller",
+    "rule": "!has(oldSelf.finalize) || !oldSelf.finalize || (self.parent.kind == oldSelf.parent.kind && self.parent.apiVersion.split('/')[0] == oldSelf.parent.apiVersion.split('/')[0])",
+    "message": "turn finalize off before you change the parents' kind or group, so that their finalizers are removed",
 }]))]
 pub struct ControllerSpec {
     /// The objects that have children.

@@ -2627,8 +2627,8 @@ spec:
             - plugin
             type: object
             x-kubernetes-validations:
-            - message: parent.kind cannot be changed; create another Controller
-              rule: self.parent.kind == oldSelf.parent.kind
+            - message: turn finalize off before you change the parents' kind or group, so that their finalizers are removed
+              rule: "!has(oldSelf.finalize) || !oldSelf.finalize || (self.parent.kind == oldSelf.parent.kind && self.parent.apiVersion.split('/')[0] == oldSelf.parent.apiVersion.split('/')[0])"
           status:
             description: What the operator reports about an Aggregation.
             nullable: true

@@ -70,6 +70,11 @@ impl Client {
         Ok(Self { agent, url: url.into(), token: token.into(), discovered: Arc::default() })
     }
 
+    /// The same client, for another address.
+    pub(crate) fn with_url(&self, url: String) -> Self {
+        Self { url, ..self.clone() }
+    }
+
     /// The objects of one kind. `namespace` is ignored for a cluster-scoped kind, and an empty one
     /// lists across all namespaces.
     pub fn resource(&self, api_version: &str, kind: &str, namespace: &str) -> Resource {

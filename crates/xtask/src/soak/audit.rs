@@ -12,9 +12,19 @@ use crate::workspace::items;
 /// Waits for every status to be right, and describes those that are still wrong at the deadline.
 pub(super) fn wrong_statuses(objects: &Objects) -> Result<Vec<String>> {
     let children = try_wait_for("a list of the children", || Ok(objects.children.list()?))?;
+    await_none_wrong("every status to be right", || {
+        Ok(compare(&objects.parents.list()?, &children))
+    })
+}
+
+/// Calls `find` until it finds nothing, and returns what it still finds at the deadline.
+pub(super) fn await_none_wrong(
+    what: &str,
+    find: impl Fn() -> Result<Vec<String>>,
+) -> Result<Vec<String>> {
     let mut wrong = None;
-    let outcome = try_wait_for("every status to be right", || {
-        let found = wrong.insert(compare(&objects.parents.list()?, &children));
+    let outcome = try_wait_for(what, || {
+        let found = wrong.insert(find()?);
         ensure!(found.is_empty(), "{} are wrong", found.len());
         Ok(())
     });

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,13 +11,15 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tributary_testkit::Error;
 
-use super::cluster::{Objects, child, child_name, parent, parent_name};
+use super::cluster::{Cluster, Objects, child, child_name, parent, parent_name};
+use super::controller::Pools;
 
 /// Several threads make changes, so that one slow request does not lower the rate.
 const THREADS: u32 = 4;
 
 pub(super) struct Churn {
     objects: Objects,
+    pools: Option<Arc<Pools>>,
     parents: usize,
     children: usize,
     /// Each change holds a read lock, so taking the write lock pauses them all.
@@ -34,9 +36,10 @@ pub(super) struct ChangeCounts {
 }
 
 impl Churn {
-    pub(super) fn new(objects: Objects, parents: usize, children: usize) -> Self {
+    pub(super) fn new(cluster: &Cluster, parents: usize, children: usize) -> Self {
         let (made, failed) = Default::default();
-        Self { objects, parents, children, pause_lock: RwLock::default(), made, failed }
+        let (objects, pools) = (cluster.objects.clone(), cluster.pools.clone());
+        Self { objects, pools, parents, children, pause_lock: RwLock::default(), made, failed }
     }
 
     pub(super) fn populate(&self) -> Result<()> {
@@ -58,7 +61,7 @@ impl Churn {
         })
     }
 
-    /// Makes `rate` changes a second until `work` returns.
+    /// Makes `rate` changes a second until `work` returns, and half as many to the Pools.
     pub(super) fn during<T>(&self, rate: NonZeroU32, mut rng: Rng, work: impl FnOnce() -> T) -> T {
         /// Stops the threads on drop. Otherwise the scope would wait for them forever after a
         /// panic.
@@ -78,8 +81,10 @@ impl Churn {
                     while !stopped.load(Ordering::Relaxed) {
                         thread::sleep(due.saturating_duration_since(Instant::now()));
                         let _open = self.pause_lock.read();
-                        let counter = self.change(&mut rng).map_or(&self.failed, |_| &self.made);
-                        counter.fetch_add(1, Ordering::Relaxed);
+                        self.count(self.change(&mut rng).is_ok());
+                        if let Some(pools) = self.pools.as_ref().filter(|_| rng.bool()) {
+                            self.count(pools.change(&mut rng).is_ok());
+                        }
                         // A thread that has fallen behind does not catch up in a burst.
                         due = Instant::now().max(due + interval * THREADS);
                     }
@@ -99,12 +104,17 @@ impl Churn {
         ChangeCounts { made: read(&self.made), failed: read(&self.failed) }
     }
 
-    /// Deletes a parent, and creates another of its name.
+    /// Deletes a parent, and creates another of its name. It does the same to a Pool.
     pub(super) fn recreate_parent(&self, rng: &mut Rng) -> Result<()> {
         let name = parent_name(rng.usize(..self.parents));
         self.objects.parents.delete(&name)?;
         self.objects.client.create(&parent(&name, 0))?;
-        Ok(())
+        Ok(self.pools.as_ref().map_or(Ok(()), |pools| pools.recreate_pool(rng))?)
+    }
+
+    fn count(&self, succeeded: bool) {
+        let counter = if succeeded { &self.made } else { &self.failed };
+        counter.fetch_add(1, Ordering::Relaxed);
     }
 
     fn change(&self, rng: &mut Rng) -> Result<Value, Error> {

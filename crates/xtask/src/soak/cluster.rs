@@ -2,21 +2,23 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tributary_testkit::proxy::Proxy;
 use tributary_testkit::tools::Servers;
 use tributary_testkit::{
-    Client, ControlPlane, Operator, OperatorCommand, Resource, try_component, try_wait_for,
+    Client, ControlPlane, Daemon, Operator, OperatorCommand, Resource, try_component, try_wait_for,
 };
 
+use super::controller::Pools;
 use crate::workspace;
 
 const GROUP: &str = "soak.tributary.test";
-const NAMESPACE: &str = "default";
+pub(super) const NAMESPACE: &str = "default";
 /// The name of a parent and its child that only `await_recovery` changes.
-const SENTINEL: &str = "sentinel";
+pub(super) const SENTINEL: &str = "sentinel";
 
 pub(super) const PARENTS: &str = "parents";
 pub(super) const CHILDREN: &str = "children";
@@ -24,8 +26,11 @@ pub(super) const CHILDREN: &str = "children";
 pub(super) struct Cluster {
     pub(super) operator: Operator,
     pub(super) proxy: Proxy,
+    garbage_collector: Option<Daemon>,
     pub(super) plane: ControlPlane,
     pub(super) objects: Objects,
+    /// The Controller's parents, once there is one.
+    pub(super) pools: Option<Arc<Pools>>,
     binary: PathBuf,
     recoveries: u64,
 }
@@ -57,7 +62,32 @@ impl Cluster {
             json!({"source": {"file": "probe.wasm"}}),
         ))?;
         let objects = Objects::new(client);
-        Ok(Self { operator, proxy, plane, objects, binary, recoveries: 0 })
+        Ok(Self {
+            operator,
+            proxy,
+            garbage_collector: None,
+            plane,
+            objects,
+            pools: None,
+            binary,
+            recoveries: 0,
+        })
+    }
+
+    pub(super) fn start_garbage_collector(&mut self) -> Result<()> {
+        let flags = ["--kube-api-qps=500", "--kube-api-burst=500"];
+        let controllers = ["garbage-collector-controller"];
+        self.garbage_collector =
+            Some(Daemon::controller_manager(&self.plane, &controllers, &flags)?);
+        Ok(())
+    }
+
+    /// Also restarts the garbage collector. One that lives through the outage can miss the deletion of
+    /// a parent whose name is in use again, and then keeps that parent's children.
+    pub(super) fn restart_api_server(&mut self) -> Result<()> {
+        let was_running = self.garbage_collector.take().is_some();
+        self.plane.restart_api_server()?;
+        if was_running { self.start_garbage_collector() } else { Ok(()) }
     }
 
     /// Prepares another operator, which does not go through the proxy.
@@ -96,7 +126,8 @@ impl Cluster {
             let status = &parents.get(SENTINEL)?["status"];
             ensure!(status["sum"] == mark && status["spec"]["edition"] == mark, "{status}");
             Ok(())
-        })
+        })?;
+        self.pools.as_deref().map_or(Ok(()), Pools::barrier)
     }
 
     pub(super) fn with_operator_log(&self, error: &Error) -> Error {

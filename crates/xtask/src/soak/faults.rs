@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fastrand::Rng;
-use tributary_testkit::proxy::{Answer, Requests, Watches};
+use tributary_testkit::proxy::{Answer, Requests, Verb, Watches};
 
 use super::churn::Churn;
 use super::cluster::{CHILDREN, Cluster, PARENTS};
+use super::controller::{CONFIG_MAPS, POOLS};
 use super::neighbours;
 
 /// The duration of the faults that are not instantaneous.
@@ -46,15 +47,26 @@ impl Fault {
         }
     }
 
+    /// Whether the operator may be left without the response to a write, or unable to use it.
+    pub(super) fn loses_replies(self) -> bool {
+        matches!(
+            self,
+            Self::KillOperator | Self::RestartApiServer | Self::ExpireWatches | Self::LoseReplies
+        )
+    }
+
     pub(super) fn inject(self, cluster: &mut Cluster, churn: &Churn, rng: &mut Rng) -> Result<()> {
         match self {
             Self::KillOperator => cluster.operator.restart()?,
-            Self::RestartApiServer => cluster.plane.restart_api_server()?,
+            Self::RestartApiServer => cluster.restart_api_server()?,
             Self::CutWatches => break_watches(cluster, rng, Watches::cut),
             Self::ExpireWatches => break_watches(cluster, rng, Watches::expire),
             Self::LoseReplies => {
-                let _fault =
-                    cluster.proxy.handle(Requests::patch(PARENTS), |call| call.send().cut());
+                let writes = Requests::all().such_that("audited writes", |request| {
+                    matches!(request.verb, Verb::Patch | Verb::Delete)
+                        && [PARENTS, POOLS, CONFIG_MAPS].contains(&request.resource.as_str())
+                });
+                let _fault = cluster.proxy.handle(writes, |call| call.send().cut());
                 thread::sleep(FAULT_DURATION);
             }
             Self::RecreateParents => (0..20).try_for_each(|_| churn.recreate_parent(rng))?,
@@ -66,11 +78,11 @@ impl Fault {
     }
 }
 
-/// One watch or both fall behind, and then end with their events undelivered.
+/// The parents' watch, the children's or both fall behind, and then end with their events undelivered.
 fn break_watches(cluster: &Cluster, rng: &mut Rng, end: fn(&Watches)) {
-    let resources = &[PARENTS, CHILDREN][[0..1, 1..2, 0..2][rng.usize(..3)].clone()];
-    let watches: Vec<_> =
-        resources.iter().map(|resource| cluster.proxy.watches(resource)).collect();
+    let pairs = &[[PARENTS, POOLS], [CHILDREN, CONFIG_MAPS]];
+    let resources = pairs[[0..1, 1..2, 0..2][rng.usize(..3)].clone()].iter().flatten();
+    let watches: Vec<_> = resources.map(|resource| cluster.proxy.watches(resource)).collect();
     let _frozen: Vec<_> = watches.iter().map(Watches::freeze).collect();
     thread::sleep(FAULT_DURATION);
     watches.iter().for_each(end);

@@ -3,11 +3,13 @@
 //! A [`Cluster`] runs the operator behind the fault proxy. Threads in [`churn`] change objects at a
 //! steady rate, while the main thread injects [`faults`] and records the operator's requests and
 //! memory in a [`Report`]. An [`audit`] compares every status with an independent count. Two
-//! of the faults are [`neighbours`]: other Aggregations whose transforms misbehave.
+//! of the faults are [`neighbours`]: other Aggregations whose transforms misbehave. A [`controller`]
+//! runs under the same faults, and has checks of its own.
 
 mod audit;
 mod churn;
 mod cluster;
+mod controller;
 mod faults;
 mod neighbours;
 pub(crate) mod relist;
@@ -26,6 +28,7 @@ use serde_json::json;
 
 use self::churn::Churn;
 use self::cluster::Cluster;
+use self::controller::{Findings, Plant};
 use self::faults::{Fault, Schedule};
 use self::report::{Period, Report};
 
@@ -44,7 +47,13 @@ pub(crate) struct Options {
     /// How many children there are.
     #[arg(long, default_value = "10000")]
     children: NonZeroUsize,
-    /// Changes a second.
+    /// How many parents the Controller has. With 0 there is no Controller.
+    #[arg(long, default_value = "100")]
+    pools: usize,
+    /// A fault to plant in the Controller's requests. The soak must then fail.
+    #[arg(long)]
+    plant: Option<Plant>,
+    /// Changes a second. The Controller's objects get half as many on top.
     #[arg(long, default_value = "50")]
     rate: NonZeroU32,
     /// The mean time from a recovery to the next fault.
@@ -72,7 +81,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let flags: &[&str] = if inflates { &limit } else { &[] };
     let mut cluster = Cluster::with_flags(options.binary.as_deref(), flags)?;
     eprintln!("Seed {seed}. Creating {} parents, {} children.", options.parents, options.children);
-    let churn = Churn::new(cluster.objects.clone(), options.parents.get(), options.children.get());
+    if options.pools > 0 {
+        controller::install(&mut cluster, options.pools)?;
+    }
+    let churn = Churn::new(&cluster, options.parents.get(), options.children.get());
     churn.populate()?;
     cluster.aggregate(&json!(["/spec"]))?;
 
@@ -80,12 +92,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         neighbours::install(&cluster)?;
         let wrong = audit::wrong_statuses(&cluster.objects)?;
         ensure!(wrong.is_empty(), "wrong from the start: {}", wrong[0]);
-        churn.during(options.rate, rng.fork(), || soak(options, &mut cluster, &churn, rng))
+        let _plant = options.plant.map(|plant| plant.install(&cluster));
+        let mut report =
+            churn.during(options.rate, rng.fork(), || soak(options, &mut cluster, &churn, rng))?;
+        if !report.has_failed() {
+            audit(&cluster, &mut report)?;
+        }
+        Ok(report)
     });
     let mut report = outcome.map_err(|error| cluster.with_operator_log(&error))?;
-    if report.wrong.is_empty() {
-        report.audited(audit::wrong_statuses(&cluster.objects)?);
-    }
     report.finish(cluster.proxy.take_requests(), churn.counts());
     print!("{report}");
 
@@ -95,7 +110,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn soak(options: &Options, cluster: &mut Cluster, churn: &Churn, mut rng: Rng) -> Result<Report> {
-    let (start, mut report) = (Instant::now(), Report::new());
+    let (start, mut report) =
+        (Instant::now(), Report::new(cluster.pools.clone().map(Findings::new)));
     let mut schedule = Schedule::new(&options.faults);
     let end = start + options.duration;
     cluster.proxy.take_requests();
@@ -119,12 +135,18 @@ fn soak(options: &Options, cluster: &mut Cluster, churn: &Churn, mut rng: Rng) -
         let pause = (faults % FAULTS_PER_AUDIT == 0).then(|| churn.pause());
         cluster.await_recovery()?;
         if pause.is_some() {
-            report.audited(audit::wrong_statuses(&cluster.objects)?);
+            audit(cluster, &mut report)?;
         }
         report.record(cluster.proxy.take_requests(), Period::Fault(fault));
-        if !report.wrong.is_empty() {
+        if report.has_failed() {
             break;
         }
     }
     Ok(report)
+}
+
+/// The changes must be paused.
+fn audit(cluster: &Cluster, report: &mut Report) -> Result<()> {
+    report.audited(audit::wrong_statuses(&cluster.objects)?);
+    report.controller.as_mut().map_or(Ok(()), |controller| controller.audit(&cluster.proxy))
 }

@@ -9,6 +9,7 @@ use tributary_testkit::proxy::{Request, Verb};
 
 use super::churn::ChangeCounts;
 use super::cluster::PARENTS;
+use super::controller::{CONFIG_MAPS, Findings};
 use super::faults::Fault;
 
 /// The fraction by which memory may grow before it counts as a leak.
@@ -30,6 +31,7 @@ pub(super) struct Report {
     audits: usize,
     /// What the last audit found.
     pub(super) wrong: Vec<String>,
+    pub(super) controller: Option<Findings>,
     calm: Traffic,
     faulty: Traffic,
     /// The parents whose last request was made during a fault. A GET is the correct next request
@@ -54,13 +56,14 @@ struct Sample {
 }
 
 impl Report {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(controller: Option<Findings>) -> Self {
         Self {
             start: Instant::now(),
             changes: ChangeCounts::default(),
             faults: BTreeMap::new(),
             audits: 0,
             wrong: Vec::new(),
+            controller,
             calm: Traffic::default(),
             faulty: Traffic::default(),
             disturbed: HashSet::new(),
@@ -84,6 +87,10 @@ impl Report {
         if let Period::Fault(fault) = period {
             *self.faults.entry(fault).or_default() += 1;
         }
+        if let Some(controller) = &mut self.controller {
+            let loses_replies = matches!(period, Period::Fault(fault) if fault.loses_replies());
+            controller.record(&requests, loses_replies);
+        }
         let to_parents = requests.iter().filter(|request| request.resource == PARENTS);
         for request in to_parents.filter(|request| matches!(request.verb, Verb::Get | Verb::Patch))
         {
@@ -99,7 +106,9 @@ impl Report {
                 1;
         }
         let answered = mem::replace(&mut self.unanswered, requests);
-        self.conflicts += answered.iter().filter(|request| request.code() == Some(409)).count();
+        // A write to a Controller's child has preconditions, so a 409 is its right answer in a race.
+        let answered = answered.iter().filter(|request| request.resource != CONFIG_MAPS);
+        self.conflicts += answered.filter(|request| request.code() == Some(409)).count();
     }
 
     pub(super) fn finish(&mut self, requests: Vec<Arc<Request>>, changes: ChangeCounts) {
@@ -127,7 +136,14 @@ impl Report {
             ("GETs per write", self.calm.reads == 0 && self.calm.writes > 0),
             ("memory", self.memory_trend().is_some_and(flat)),
         ];
-        checks.into_iter().filter(|(_, fine)| !fine).map(|(figure, _)| figure).collect()
+        let failed = checks.into_iter().filter(|(_, fine)| !fine).map(|(figure, _)| figure);
+        failed.chain(self.controller.iter().flat_map(Findings::failed_checks)).collect()
+    }
+
+    /// Whether something is wrong that no further fault can put right.
+    pub(super) fn has_failed(&self) -> bool {
+        let mut breaches = self.controller.iter().flat_map(Findings::failed_checks);
+        !self.wrong.is_empty() || breaches.next().is_some()
     }
 }
 
@@ -144,6 +160,9 @@ impl fmt::Display for Report {
         }
         writeln!(f, "409s            {}", self.conflicts)?;
         writeln!(f, "GETs per write  {} outside faults; {} in them", self.calm, self.faulty)?;
+        if let Some(controller) = &self.controller {
+            write!(f, "{controller}")?;
+        }
         match self.memory_trend() {
             Some((early, late)) => writeln!(
                 f,
@@ -188,7 +207,7 @@ mod tests {
     #[test]
     fn the_memory_check_fails_if_the_last_process_keeps_growing() {
         let fails = |size: fn(u64) -> u64| {
-            let mut report = Report::new();
+            let mut report = Report::new(None);
             (0..100).for_each(|_| report.sample(1, 10));
             (0..100).for_each(|second| report.sample(2, size(second)));
             report.failed_checks().contains(&"memory")

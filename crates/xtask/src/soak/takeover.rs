@@ -34,7 +34,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut cluster = Cluster::new(options.binary.as_deref())?;
     cluster.operator.kill();
     let parents = options.parents.get();
-    Churn::new(cluster.objects.clone(), parents, 0).populate()?;
+    Churn::new(&cluster, parents, 0).populate()?;
     for number in 0..parents * 10 {
         let object = child(&child_name(number), &parent_name(number % parents), 0);
         cluster.objects.client.create(&object)?;

@@ -106,6 +106,11 @@ impl Proxy {
         format!("http://{}", self.address)
     }
 
+    /// A client whose requests go through the proxy.
+    pub fn client(&self) -> Client {
+        self.shared.upstream.with_url(self.url())
+    }
+
     /// A kubeconfig that points at the proxy.
     pub fn kubeconfig(&self) -> PathBuf {
         self.dir.join("kubeconfig")

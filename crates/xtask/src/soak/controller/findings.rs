@@ -52,7 +52,7 @@ pub(in crate::soak) struct Findings {
     created: HashMap<String, (Value, Instant)>,
     /// When the operator last read each Pool, unless it has written the Pool's status since.
     reads: HashMap<String, Instant>,
-    /// The last period, whose requests may not all have been answered yet.
+    /// The last period, whose requests may not all have been answered yet, and whether it lost replies.
     pending: (Vec<Arc<Request>>, bool),
     /// How many writes to children there were of each kind.
     writes: BTreeMap<&'static str, usize>,
@@ -69,24 +69,24 @@ impl Findings {
     pub(in crate::soak) fn record(&mut self, requests: &[Arc<Request>], loses_replies: bool) {
         let (requests, lost_replies) =
             mem::replace(&mut self.pending, (requests.to_vec(), loses_replies));
-        if lost_replies {
-            self.created.clear();
-        }
         let pools = self.pools.clone();
         let mut state = pools.state();
         for request in requests {
+            if lost_replies {
+                self.created.clear();
+            }
             match (request.resource.as_str(), request.verb) {
                 (POOLS, Verb::Get) => _ = self.reads.insert(request.name.clone(), request.at),
                 (POOLS, Verb::Patch) => _ = self.reads.remove(&request.name),
                 (CONFIG_MAPS, Verb::Create | Verb::Update | Verb::Patch | Verb::Delete) => {
                     let history = state.histories.entry(pool_of(&request.name).to_owned());
                     self.judge_write(&request, history.or_default());
-                    if lost_replies {
-                        self.created.clear();
-                    }
                 }
                 _ => {}
             }
+        }
+        if lost_replies {
+            self.created.clear();
         }
         for name in state.foreign_changed.drain(..) {
             self.add(Breach::ChangedForeign, name);

@@ -63,7 +63,7 @@ impl Plant {
                     metadata.retain(|key, _| key != "uid" && key != "resourceVersion");
                 }
                 call.answer(match server.request("PATCH", &target, Some((APPLY, &body))) {
-                    // The client hides the code, so a create is reported as one.
+                    // The kit's client does not return the status code of a success.
                     Ok(object) if is_create => {
                         Answer::new(201, "application/json", object.to_string())
                     }

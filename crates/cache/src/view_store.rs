@@ -62,6 +62,11 @@ impl ViewStore {
         (reader, found)
     }
 
+    /// Whether an informer follows it, so that it is no snapshot.
+    pub fn is_watched(&self) -> bool {
+        self.source.is_some()
+    }
+
     pub(crate) fn is_known_as_namespaced(&self) -> bool {
         self.source.as_ref().is_some_and(|(running, _)| running.is_namespaced())
     }

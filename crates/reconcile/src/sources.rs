@@ -47,7 +47,8 @@ impl SourceView {
             (Some(_), _) if store.is_stale() => Ok(Freshness::Unknown),
             _ if source.is_absent_in(phase) => Ok(Freshness::Absent),
             (None, _) => {
-                check_phase(format_args!("source {name}"), kind, phase)?;
+                let role = if source.is_of_children() { "children" } else { "source" };
+                check_phase(format_args!("{role} {name}"), kind, phase)?;
                 Ok(Freshness::Current)
             }
             (Some(_), _) if is_listed => Ok(Freshness::Current),

@@ -8,7 +8,7 @@ use tributary_json::{Capture, Pointer, TooManyBranches};
 use tributary_sandbox::{Export, Subject};
 
 use crate::check::{Checks, PlanError};
-use crate::children::RecordTransform;
+use crate::children::{HEALTH, RecordTransform};
 use crate::failure::{At, Reason};
 use crate::health_rule::HealthRule;
 use crate::plugin::ConfiguredPlugin;
@@ -90,7 +90,8 @@ impl WatchTemplate {
         rule: Option<&HealthRule>,
         checks: &mut Checks,
     ) -> Result<WatchSpec, PlanError> {
-        let (shown, _) = self.plan(kind, None, checks)?;
+        let (mut shown, _) = self.plan(kind, None, checks)?;
+        shown.extend(self.scope.fields.as_ref().map(|_| Pointer::to([HEALTH])));
         let subject = self.subject(kind);
         let (judge, judged): (Arc<dyn Transform>, _) = match rule {
             Some(rule) => rule.transform(&subject, false),

@@ -11,6 +11,8 @@ use crate::metrics::ChildAction;
 use crate::task::{ReconcileError, Task};
 
 const GENERATED_LENGTH: usize = 32;
+/// What a server says of an apply that does not fit its schema.
+const MISFITS_SCHEMA: &str = "failed to create typed patch object";
 
 /// The children that one reconcile has written.
 pub(crate) type Written = Vec<(ChildAction, String)>;
@@ -237,8 +239,21 @@ impl Task<'_> {
         request: &ObjectWrite,
         error: ApiError,
     ) -> ReconcileError {
-        let message =
-            format!("cannot {action} {child}: {}", child.redact(error.to_string(), request));
+        let cause = child.redact(error.to_string(), request);
+        let message = match (&child.step, cause.split_once(MISFITS_SCHEMA)) {
+            (_, Some((_, details))) => {
+                let advice =
+                    "a field is misspelt or has the wrong type, such as a number for a string";
+                format!("cannot {action} {child}, because {advice}:{details}")
+            }
+            (Step::Restore(path), _) if is_refusal(&error) => {
+                let advice = "undo that change, or delete the child to have it created again";
+                format!(
+                    "cannot restore {path} of {child}, which someone changed; {advice}: {cause}"
+                )
+            }
+            _ => format!("cannot {action} {child}: {cause}"),
+        };
         match error.code() {
             Some(409) => {
                 // The retry then need not wait for the watch.
@@ -270,7 +285,7 @@ fn concerning_one_child(error: ReconcileError) -> Result<ReconcileError, Reconci
 /// Whether the server objects to the child itself. It answers 500 to one that does not fit its schema.
 fn is_refusal(error: &ApiError) -> bool {
     match error.code() {
-        Some(500) => error.to_string().contains("failed to create typed patch object"),
+        Some(500) => error.to_string().contains(MISFITS_SCHEMA),
         code => matches!(code, Some(400 | 403..=405 | 413 | 415 | 422)),
     }
 }

@@ -94,9 +94,14 @@ impl<'a> Entry<'a> {
             None => Vec::new(),
         };
         let object = Pattern::of_map(&config.object, &format!("{place}.object"), compiler)
-            .map_err(
-                |error| if kind == secrets::KIND { secrets::unquoted(&error) } else { error },
-            )?;
+            .map_err(|error| match kind {
+                secrets::KIND => secrets::unquoted(&error),
+                // A shell script's variable looks like an expression.
+                _ if error.contains("unknown name") => {
+                    format!("{error}; or write `$${{` for the text `${{`")
+                }
+                _ => error,
+            })?;
         Ok(Self { config, place, api_version, kind, lists, when, object })
     }
 

@@ -6,12 +6,14 @@ use serde_json::{Value, json};
 use tributary_testkit::mutating_webhook;
 
 use super::fixture::{ControlledCluster, MAIN, NO_WRITES, config_map, declare, deployment, secret};
-use crate::support::{TRIBUTARY, assert_includes, assert_mentions, merged, text, wait_for};
+use crate::support::{Crd, TRIBUTARY, assert_includes, assert_mentions, merged, text, wait_for};
 
 #[test]
 fn a_child_that_cannot_be_written_fails_its_parent_before_anything_is_written() {
-    let children = declare(&["v1/ConfigMap", "v1/Secret", "v1/Namespace"]);
-    let cluster = ControlledCluster::new().run(json!({"children": children}));
+    let cluster = ControlledCluster::new();
+    let own_kind = format!("{}/Parent", cluster.make.api_version);
+    let children = declare(&["v1/ConfigMap", "v1/Secret", "v1/Namespace", &own_kind]);
+    let cluster = cluster.run(json!({"children": children}));
     let with = |metadata| merged(config_map("bad", "1"), json!({"metadata": metadata}));
     let cases = [
         (json!("text"), "children[1]: it is not a JSON object"),
@@ -22,6 +24,7 @@ fn a_child_that_cannot_be_written_fails_its_parent_before_anything_is_written() 
         (with(json!({"labels": {"size": 1}})), "metadata.labels is not a map of strings"),
         (with(json!({"ownerReferences": [{"controller": true}]})), "no other controller"),
         (config_map("good", "2"), r#"child ConfigMap "good": it is in the result twice"#),
+        (cluster.make.parent("nested", json!({})), "would be one of this Controller's parents"),
         (deployment("web"), "Deployment (apps/v1) is not among the Controller's children"),
         (
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "x"}}),
@@ -192,4 +195,26 @@ fn children_are_written_with_the_rights_of_the_service_account() {
     cluster.await_parent("shop", "True", &[]);
     cluster.want("shop", [config_map("b", "1")]);
     cluster.await_parent("shop", "Unknown", &["cannot delete ConfigMap", "403"]);
+}
+
+#[test]
+fn a_child_follows_its_parent_to_another_api_version() {
+    let cluster = ControlledCluster::new();
+    let mut crd = Crd::parent().manifest(&cluster.plane.group());
+    let v2 = merged(crd["spec"]["versions"][0].clone(), json!({"name": "v2", "storage": false}));
+    crd["spec"]["versions"].as_array_mut().unwrap().push(v2);
+    cluster.client().install_crd(&crd).unwrap();
+    let mut children = declare(&["v1/ConfigMap"]);
+    children[0]["update"] = "Recreate".into();
+    let cluster = cluster.run(json!({"children": children}));
+    cluster.want("shop", [config_map("a", "1")]);
+    let uid =
+        cluster.await_object(&cluster.config_maps(), "a", json!({}))["metadata"]["uid"].take();
+
+    let version = json!({"apiVersion": format!("{}/v2", cluster.plane.group())});
+    cluster.control(MAIN, json!({"parent": version, "children": children}));
+    let expected = json!({"metadata": {"uid": uid, "ownerReferences": [version]}});
+    cluster.await_object(&cluster.config_maps(), "a", expected);
+    cluster.barrier();
+    assert_eq!(cluster.writes("configmaps"), ["Patch a 201", "Patch a 200"]);
 }

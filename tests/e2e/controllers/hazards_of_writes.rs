@@ -73,6 +73,7 @@ fn what_the_server_or_a_webhook_changes_causes_one_apply_and_then_silence() {
         "name": "web",
         "image": "web",
         "args": [],
+        "volumeMounts": [],
         "stdin": false,
         "ports": [{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}],
         "env": [{"name": "Z", "value": ""}, {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
@@ -290,4 +291,27 @@ fn a_plugin_that_returns_its_children_as_it_got_them_comes_to_rest() {
     );
     cluster.barrier();
     assert_eq!(cluster.writes("pods"), ["Patch web 201", "Patch web 200"]);
+}
+
+#[test]
+fn an_empty_value_is_restored_and_so_is_a_child_without_managed_fields() {
+    let kinds = declare(&["v1/ConfigMap", "networking.k8s.io/v1/NetworkPolicy"]);
+    let cluster = ControlledCluster::new().run(json!({"children": kinds}));
+    let policies = cluster.resource("networking.k8s.io/v1/NetworkPolicy");
+    let deny_all = |name| {
+        let spec = json!({"spec": {"podSelector": {}, "ingress": []}});
+        cluster.make.object("networking.k8s.io/v1", "NetworkPolicy", name, spec)
+    };
+    cluster.want("shop", [deny_all("selector"), deny_all("rules"), config_map("a", "1")]);
+    cluster.await_parent("shop", "True", &[]);
+
+    let narrowed = json!({"spec": {"podSelector": {"matchLabels": {"no": "pod"}}}});
+    policies.merge_patch("selector", &narrowed).unwrap();
+    policies.merge_patch("rules", &json!({"spec": {"ingress": [{}]}})).unwrap();
+    let untracked = json!({"metadata": {"managedFields": [{}]}, "data": {"value": "2"}});
+    cluster.config_maps().merge_patch("a", &untracked).unwrap();
+    let restored = json!({"spec": {"podSelector": {"matchLabels": null}, "ingress": null}});
+    cluster.await_object(&policies, "selector", restored.clone());
+    cluster.await_object(&policies, "rules", restored);
+    cluster.await_object(&cluster.config_maps(), "a", json!({"data": {"value": "1"}}));
 }

@@ -171,3 +171,22 @@ fn an_aggregation_and_a_controller_may_share_a_name_but_not_a_field() {
         "Controller main: Parent default/shop: Conflict: the older Aggregation main owns";
     eval.plugin("probe", probe(), json!({})).run().exits(1, &[conflict]);
 }
+
+#[test]
+fn a_plugin_sees_the_health_of_a_child_whatever_its_fields_are() {
+    let next =
+        json!({"when": "healthy(children.configs.first)", "object": config_map("next", "1")});
+    let config = json!({"children": [{"object": config_map("first", "1")}, next]});
+    let configs = json!({"name": "configs", "apiVersion": "v1", "kind": "ConfigMap", "fields": []});
+    let plugin = json!({"name": null, "builtin": "template", "config": config});
+    let first = merged(config_map("first", "1"), json!({"metadata": {"namespace": "default"}}));
+    let objects = [
+        controller(json!({"children": [configs], "plugin": plugin})),
+        Make::default().parent("shop", json!({})),
+        child_of("shop", first),
+    ];
+    assert_mentions(
+        &Eval::empty().objects(objects).run().stdout,
+        &["create    ConfigMap default/next"],
+    );
+}

@@ -117,6 +117,11 @@ impl Trial<'_> {
                     self.send(child, ObjectWrite { operation, ..create })?,
                 )
             }
+            (Some(UpdatePolicy::Recreate), _) if !child.has_generated_values() => {
+                Change::from_server(existing, adopted).with_remark(
+                    "after the adoption it is deleted and created again, unless it has the wanted fields",
+                )
+            }
             _ => Change::from_server(existing, adopted)
                 .with_remark("this is only the adoption, after which it is brought up to date"),
         })

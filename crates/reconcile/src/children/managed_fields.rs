@@ -6,6 +6,9 @@
 use serde_json::{Map, Value, json};
 use tributary_client::FIELD_MANAGER;
 
+/// Marks a list that another manager has replaced whole.
+const FILLED: &str = "filled";
+
 /// Returns the `fieldsV1` of our applies to an object, or `None` if it has no `managedFields`.
 pub(super) fn own_fields(object: &Value) -> Option<Value> {
     let entries = object["metadata"]["managedFields"].as_array()?;
@@ -15,8 +18,10 @@ pub(super) fn own_fields(object: &Value) -> Option<Value> {
             && entry["subresource"].is_null()
     });
     let mut fields = ours.first().map_or(json!({}), |entry| entry["fieldsV1"].clone());
-    let others: Vec<_> = others.iter().map(|entry| &entry["fieldsV1"]).collect();
+    let others = others.iter().filter(|entry| entry["subresource"] != "status");
+    let others: Vec<_> = others.map(|entry| &entry["fieldsV1"]).collect();
     mark_emptied(&mut fields, object, &others);
+    others.iter().for_each(|theirs| mark_filled(&mut fields, theirs, object));
     Some(fields)
 }
 
@@ -34,6 +39,27 @@ fn mark_emptied(fields: &mut Value, live: &Value, others: &[&Value]) {
     for (step, below) in members {
         let others: Vec<_> = others.iter().filter_map(|set| set.get(step)).collect();
         mark_emptied(below, follow(step, live), &others);
+    }
+}
+
+/// An empty list is missing from our set if someone has replaced it, but also if its items have keys.
+/// This marks the first case, in which they own a list that is not empty.
+fn mark_filled(fields: &mut Value, theirs: &Value, live: &Value) {
+    let Some(members) = fields.as_object_mut() else { return };
+    for (step, theirs) in theirs.as_object().into_iter().flatten() {
+        let live = follow(step, live);
+        match members.get_mut(step) {
+            Some(ours) if is_whole(ours) => {}
+            Some(ours) => mark_filled(ours, theirs, live),
+            None if is_whole(theirs) && live.get(0).is_some() => {
+                members.insert(step.clone(), json!({FILLED: {}}));
+            }
+            None => {
+                let mut marks = json!({});
+                mark_filled(&mut marks, theirs, live);
+                members.extend((!is_whole(&marks)).then(|| (step.clone(), marks)));
+            }
+        }
     }
 }
 
@@ -71,15 +97,20 @@ pub(super) fn lost_field(wanted: &Value, fields: &Value) -> Option<String> {
 }
 
 fn lost_in(wanted: &Value, fields: Option<&Value>) -> Option<String> {
-    if fields.is_some_and(|fields| keys(fields).next().is_none()) {
+    if fields.is_some_and(is_whole) {
         return None;
     }
     match wanted {
         Value::Null => None,
-        Value::Object(members) => members.iter().find_map(|(name, value)| {
-            let below = fields.and_then(|fields| fields.get(format!("f:{name}")));
-            lost_in(value, below).map(|lost| format!(".{name}{lost}"))
-        }),
+        Value::Array(_) if fields.is_some_and(|fields| fields.get(FILLED).is_some()) => {
+            Some(String::new())
+        }
+        Value::Object(members) if !members.is_empty() => {
+            members.iter().find_map(|(name, value)| {
+                let below = fields.and_then(|fields| fields.get(format!("f:{name}")));
+                lost_in(value, below).map(|lost| format!(".{name}{lost}"))
+            })
+        }
         Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
             let sets = fields.and_then(Value::as_object).into_iter().flatten();
             // Several sets fit an item that leaves a part of its key to a default.
@@ -101,6 +132,11 @@ fn names(step: &str, item: &Value) -> bool {
         ("v", Ok(value)) => *item == value,
         _ => false,
     }
+}
+
+/// Whether a set stands for one value, and lists nothing below it.
+fn is_whole(set: &Value) -> bool {
+    keys(set).next().is_none()
 }
 
 fn keys(set: &Value) -> impl Iterator<Item = &String> {

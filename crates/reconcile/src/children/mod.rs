@@ -19,7 +19,7 @@ mod wanted;
 
 pub use plan::{ChildPlan, Existing, PlannedChild, Step};
 pub use record::APPLIED;
-pub(crate) use record::RecordTransform;
+pub(crate) use record::{HEALTH, RecordTransform};
 pub use secret::{GENERATE, is_secret};
 pub use stores::ChildStores;
 pub use wanted::Wanted;

@@ -60,7 +60,7 @@ pub struct Existing {
 pub enum Step {
     /// Create it.
     Create,
-    /// Make the parent its controller. It is updated in a later reconcile.
+    /// Make the parent its controller, or update the version in that reference. It is updated in a later reconcile.
     Adopt,
     /// Apply a result that has changed.
     Update,

@@ -81,14 +81,22 @@ impl Planner<'_> {
         let (parent, rules) = (self.parent.entry(), &self.rules.children[id.0]);
         let Some((existing, record)) = &cached.object else { return Step::Create };
         if !record.belongs_to(parent) {
-            return self.step_for_foreign(record, rules.adopt && existing.uid != parent.uid());
+            return self.step_for_foreign(record, rules.adopt);
         }
         if record.is_terminating {
             return Step::Terminating;
         }
         // A child that was written for `eval` or a test case has nothing to compare with.
         let is_from_a_file = existing.version.is_empty() && record.applied.is_none();
-        if rules.update == UpdatePolicy::Never || is_from_a_file {
+        if is_from_a_file {
+            return Step::UpToDate;
+        }
+        // The garbage collector cannot follow a reference to a version that is no longer served.
+        let version = &self.reconciler.rules().parent_kind().api_version;
+        if record.controller.as_ref().is_some_and(|owner| owner.api_version != *version) {
+            return Step::Adopt;
+        }
+        if rules.update == UpdatePolicy::Never {
             return Step::UpToDate;
         }
         match self.reconciler.children.difference(parent.key(), id, (wanted, record)) {

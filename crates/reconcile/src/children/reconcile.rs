@@ -56,7 +56,7 @@ impl Reconciler {
         }
 
         let validator =
-            Validator { kinds: &rules.children, stores: &self.children, parent: parent.entry() };
+            Validator { rules: self.rules(), stores: &self.children, parent: parent.entry() };
         let demands = validator.validate(&output).map_err(|error| plugin.invalid_result(error))?;
         let mut plan = Planner { reconciler: self, rules, parent }.plan(demands, owned)?;
         let conflict = plan.children.iter().find_map(|child| match &child.step {

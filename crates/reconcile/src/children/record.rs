@@ -18,7 +18,7 @@ use crate::store_errors::entry_json;
 /// The annotation that holds the hash of what was last applied to a child.
 pub const APPLIED: &str = "tributary.dev/applied";
 /// The field in which a plugin finds a child's verdict.
-pub(super) const HEALTH: &str = "tributary.dev/health";
+pub(crate) const HEALTH: &str = "tributary.dev/health";
 
 /// One object. Only one that is controlled by an object of the parents' kind has more than the first
 /// two fields, so the cache holds nothing of other people's Secrets.
@@ -48,6 +48,7 @@ pub(super) struct Record {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Owner {
+    pub(super) api_version: String,
     pub(super) kind: String,
     pub(super) name: String,
     pub(super) uid: String,
@@ -168,10 +169,10 @@ impl Transform for RecordTransform {
         let mut owners = metadata.owner_references.into_iter().flatten();
         if let Some(owner) = owners.find(|owner| owner.controller == Some(true)) {
             let OwnerReference { api_version, kind, name, uid, .. } = owner;
-            if Kind::new(api_version, &kind).group_kind() == self.parent {
+            if Kind::new(&api_version, &kind).group_kind() == self.parent {
                 self.add_details(&mut record, key, text)?;
             }
-            record.controller = Some(Owner { kind, name, uid });
+            record.controller = Some(Owner { api_version, kind, name, uid });
         }
         Ok(Some(serde_json::to_string(&record)?))
     }

@@ -134,6 +134,12 @@ impl ChildStores {
         id: &ChildId,
         (wanted, record): (&Wanted, &Record),
     ) -> Option<Difference> {
+        // Files often leave `managedFields` out, and a snapshot may have come from one.
+        let is_watched = || self.store(id).is_some_and(|store| store.is_watched());
+        if record.fields.is_none() && record.applied.as_ref() == Some(&wanted.hash) && !is_watched()
+        {
+            return None;
+        }
         let found = difference(wanted, record)?;
         let known = self.altered.lock().get(parent).and_then(|altered| altered.get(id).copied());
         known.is_none_or(|known| known != state_hash(wanted, record)).then_some(found)
@@ -192,7 +198,10 @@ fn difference(wanted: &Wanted, record: &Record) -> Option<Difference> {
     if record.applied.as_ref() != Some(&wanted.hash) {
         return Some(Difference::Outdated);
     }
-    let fields: Value = serde_json::from_str(record.fields.as_ref()?.get()).ok()?;
+    let Some(fields) = &record.fields else {
+        return Some(Difference::Lost(".metadata.managedFields".to_owned()));
+    };
+    let fields: Value = serde_json::from_str(fields.get()).ok()?;
     lost_field(&wanted.object, &fields).map(Difference::Lost)
 }
 

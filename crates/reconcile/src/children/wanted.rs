@@ -5,13 +5,13 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 use tributary_cache::Entry;
-use tributary_client::{Key, Kind};
+use tributary_client::{Key, Kind, Labels};
 use tributary_sandbox::{HeldChild, ReconcileOutput, WantedChild};
 
 use super::record::{APPLIED, HEALTH};
 use super::secret::{self, SecretError, is_secret};
 use super::stores::{ChildId, ChildStores};
-use crate::rules::{ChildRules, InvalidNamespace, check_namespace, is_subdomain};
+use crate::rules::{InvalidNamespace, Rules, check_namespace, is_subdomain};
 use crate::status::json::hash;
 
 const MAX_REASON: usize = 512;
@@ -75,6 +75,10 @@ enum Problem {
     NotStrings(&'static str),
     #[error("metadata.ownerReferences must be a list that names no other controller")]
     Owners,
+    #[error(
+        "it would be one of this Controller's parents itself; keep it out of spec.parent.selector"
+    )]
+    Recursive,
     #[error("it is in the result twice")]
     Duplicate,
     #[error(transparent)]
@@ -83,7 +87,7 @@ enum Problem {
 
 /// Validates the output of one call for one parent.
 pub(super) struct Validator<'a> {
-    pub(super) kinds: &'a [ChildRules],
+    pub(super) rules: &'a Rules,
     pub(super) stores: &'a ChildStores,
     pub(super) parent: &'a Entry,
 }
@@ -136,10 +140,13 @@ impl Validator<'_> {
         };
         let key = self.key(index, namespace.as_deref(), &text(&given["name"], "metadata.name")?)?;
         let metadata = self.metadata(given, &key)?;
+        if self.would_be_parent(index, &key, &metadata) {
+            return Err(Problem::Recursive);
+        }
         let Value::Object(mut object) = object else { return Err(Problem::NotAnObject) };
         object.retain(|field, _| !["status", HEALTH].contains(&&**field));
         object.insert("metadata".to_owned(), metadata);
-        if is_secret(&self.kinds[index].kind) {
+        if is_secret(&self.rules.children()[index].kind) {
             secret::normalize(&mut object)?;
         }
         Ok(((index, key), object.into()))
@@ -178,16 +185,26 @@ impl Validator<'_> {
         Ok(metadata)
     }
 
+    /// Such a child would get children of its own, and so on without end.
+    fn would_be_parent(&self, index: usize, key: &Key, metadata: &Value) -> bool {
+        let rules = self.rules;
+        rules.children()[index].kind.group_kind() == rules.parent_kind().group_kind() && {
+            let labels = Labels::from_json(metadata["labels"].to_string().as_bytes());
+            key == self.parent.key() || rules.claim("").covers(key, &labels.unwrap_or_default())
+        }
+    }
+
     fn index_of(&self, kind: Kind) -> Result<usize, Problem> {
-        self.kinds.iter().position(|declared| declared.kind == kind).ok_or_else(|| {
-            let declared: Vec<_> = self.kinds.iter().map(|rules| rules.kind.to_string()).collect();
+        self.rules.children().iter().position(|declared| declared.kind == kind).ok_or_else(|| {
+            let declared: Vec<_> =
+                self.rules.children().iter().map(|rules| rules.kind.to_string()).collect();
             let kind = Kind::new(truncate(&kind.api_version), truncate(&kind.kind));
             Problem::UndeclaredKind(kind, declared.join(", "))
         })
     }
 
     fn key(&self, index: usize, namespace: Option<&str>, name: &str) -> Result<Key, Problem> {
-        if !is_name(&self.kinds[index].kind, name) {
+        if !is_name(&self.rules.children()[index].kind, name) {
             return Err(Problem::Name);
         }
         let given = namespace.filter(|namespace| !namespace.is_empty());

@@ -33,6 +33,11 @@ impl SourceRules {
         object.namespace().filter(|_| !self.cross_namespace)
     }
 
+    /// Whether it is an entry of a Controller's `children`.
+    pub(crate) fn is_of_children(&self) -> bool {
+        self.scope.path.starts_with("spec.children")
+    }
+
     /// Whether their namespaces allow this object of the source to belong to this parent.
     pub(crate) fn may_see(&self, parent: &Key, child: &Key) -> bool {
         self.namespace_for(parent).zip(child.namespace()).is_none_or(|(ours, its)| ours == its)

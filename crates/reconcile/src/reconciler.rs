@@ -12,7 +12,7 @@ use tributary_sandbox::Output;
 
 use crate::action::{Action, requeue_after};
 use crate::aggregate::Called;
-use crate::children::ChildStores;
+use crate::children::{ChildStores, Memo};
 use crate::clusters::Member;
 use crate::dynamic::{DynamicGroup, DynamicSource, DynamicSources};
 use crate::failure::{Failure, Reason};
@@ -34,6 +34,7 @@ pub struct Reconciler {
     pub(crate) sources: Arc<Sources>,
     pub(crate) dynamic: DynamicSources,
     pub(crate) children: ChildStores,
+    pub(crate) healthy_statuses: Memo,
     /// The parents that have enough children to be computed in pieces.
     pub(crate) large_parents: Mutex<HashMap<Key, Arc<Mutex<LargeParent>>>>,
     pub(crate) reads: Arc<Mutex<ReadTracker>>,
@@ -57,6 +58,7 @@ impl Reconciler {
             parents,
             dynamic: DynamicSources::new(sources.plan.clone(), sources.members.clone()),
             children: ChildStores::new(sources.clone()),
+            healthy_statuses: Memo::default(),
             sources,
             large_parents: Mutex::default(),
             reads: Arc::default(),

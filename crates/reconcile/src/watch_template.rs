@@ -99,7 +99,8 @@ impl WatchTemplate {
         };
         let mut fields = vec![Pointer::default()];
         fields.extend(judged.iter().find(|field| **field == Pointer::to([STATUSLESS])).cloned());
-        let projection = RecordTransform::new(parent, shown, judge, judged).and_then(|transform| {
+        let transform = RecordTransform::new(parent, shown, (judge, judged), rule.is_some());
+        let projection = transform.and_then(|transform| {
             let captures = self.captures.clone();
             Projection::with_managed_fields(kind.clone(), fields, captures, Arc::new(transform))
         });

@@ -186,7 +186,7 @@ fn a_plugin_sees_the_health_of_a_child_whatever_its_fields_are() {
         child_of("shop", first),
     ];
     assert_mentions(
-        &Eval::empty().objects(objects).run().stdout,
+        &Eval::empty().objects(objects).run_as("yaml").stdout,
         &["create    ConfigMap default/next"],
     );
 }

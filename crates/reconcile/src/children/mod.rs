@@ -7,6 +7,7 @@
 
 mod deletions;
 mod managed_fields;
+mod memo;
 mod plan;
 mod planner;
 mod reconcile;
@@ -17,6 +18,7 @@ mod status;
 mod stores;
 mod wanted;
 
+pub(crate) use memo::Memo;
 pub use plan::{ChildPlan, Existing, PlannedChild, Step};
 pub use record::APPLIED;
 pub(crate) use record::{HEALTH, RecordTransform};

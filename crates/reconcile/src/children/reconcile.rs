@@ -8,7 +8,7 @@ use serde_json::Value;
 use tributary_sandbox::{Freshness, Group, Input, ReconcileInput, ReconcileOutput};
 
 use super::deletions::warning;
-use super::plan::Step;
+use super::plan::{ChildPlan, Step};
 use super::planner::Planner;
 use super::status::Status;
 use super::stores::{Cached, ChildId};
@@ -65,8 +65,8 @@ impl Reconciler {
         });
         let conflict = conflict.map(|message| warning(Reason::ChildConflict, message));
         let kept = plan.limit_deletions(rules, parent, doubt.as_deref());
-        let judged = || plan.group_for_health(doubt.map(|cause| self.incomplete(parent, &cause)));
-        let status = self.child_status(plugin, parent, output.status, judged, now)?;
+        let doubt = doubt.map(|cause| self.incomplete(parent, &cause));
+        let status = self.child_status(plugin, parent, output.status, (&plan, doubt), now)?;
 
         let lacking = rules.finalizer.as_deref().filter(|_| finalizer.is_none());
         let add_finalizer = lacking.map(|name| parent.finalizer_patch(name, true));
@@ -129,19 +129,24 @@ impl Reconciler {
         plugin: &ConfiguredPlugin,
         parent: &Parent,
         given: Option<String>,
-        judged: impl FnOnce() -> Group,
+        (plan, doubt): (&ChildPlan, Option<Placeholder>),
         now: Timestamp,
     ) -> Result<Vec<Action>, Failure> {
         let result = given.as_deref().map(serde_json::from_str).transpose();
         let result = result.map_err(|error| plugin.invalid_result(ResultError::NotJson(error)))?;
         let mut status = Status { ownership: &self.rules().ownership, result };
         if let Some(health) = self.plan().health.as_ref().filter(|_| status.needs_health()) {
-            let (config, time) = (health.config.clone(), now.to_string());
-            let input =
-                Input { parent: "{}".to_owned(), children: vec![judged()], config, now: time };
-            let call = health.plugin.aggregate(&input, now, no_imports());
-            let output = health.log_call(Some(parent.entry().key()), call);
-            let text = output.map_err(|error| health.failure(error))?.status.unwrap_or_default();
+            let key = plan.hash_if_all_healthy().filter(|_| doubt.is_none());
+            let text = self.healthy_statuses.get_or_compute(key, || {
+                let (config, children) =
+                    (health.config.clone(), vec![plan.group_for_health(doubt)]);
+                let input =
+                    Input { parent: "{}".to_owned(), children, config, now: now.to_string() };
+                let call = health.plugin.aggregate(&input, now, no_imports());
+                let output = health.log_call(Some(parent.entry().key()), call);
+                output.map(|output| output.status.unwrap_or_default())
+            });
+            let text = text.map_err(|error| health.failure(error))?;
             status.add_health(&text.parse().map_err(|error| health.invalid_result(error))?);
         }
         if let Some(hint) = parent.finalizer_hint() {

@@ -10,6 +10,7 @@ use tributary_cache::{Entry, STATUSLESS, Transform, TransformError};
 use tributary_client::{GroupKind, Key, Kind};
 use tributary_json::{Cursor, Extracted, Extractor, Pointer, TooManyBranches};
 
+use super::memo::Memo;
 use super::{managed_fields, secret};
 use crate::failure::{Failure, Reason};
 use crate::status::json::hash;
@@ -76,6 +77,9 @@ pub(crate) struct RecordTransform {
     /// `health` or a HealthRule, and what it reads.
     judge: Arc<dyn Transform>,
     judged: Extractor,
+    /// The same without the object's name and namespace, if no verdict depends on those.
+    anonymous: Option<Extractor>,
+    verdicts: Memo,
 }
 
 #[derive(Deserialize)]
@@ -104,14 +108,18 @@ impl RecordTransform {
     pub(crate) fn new(
         parent: &Kind,
         shown: Vec<Pointer>,
-        judge: Arc<dyn Transform>,
-        judged: Vec<Pointer>,
+        (judge, judged): (Arc<dyn Transform>, Vec<Pointer>),
+        may_read_names: bool,
     ) -> Result<Self, TooManyBranches> {
         let (parent, health) = (parent.group_kind(), Pointer::to([HEALTH]));
         let is_health = |field: &Pointer| {
             field.segments().first().is_none_or(|first| health.segments()[0] == *first)
         };
+        let names = ["name", "namespace"].map(|key| Pointer::to(["metadata", key]));
+        let anonymous = (!may_read_names).then(|| extractor(judged.clone(), names));
         Ok(Self {
+            anonymous: anonymous.transpose()?,
+            verdicts: Memo::default(),
             identity: format!("children of {parent} {shown:?} {judged:?} {}", judge.identity()),
             parent,
             shows_health: shown.iter().any(is_health),
@@ -127,13 +135,7 @@ impl RecordTransform {
         key: &Key,
         text: &str,
     ) -> Result<(), TransformError> {
-        #[derive(Deserialize)]
-        struct Judged {
-            health: Box<RawValue>,
-        }
-
-        let judged = self.judge.apply(key, &extract(&self.judged, text)?)?;
-        let Judged { health } = serde_json::from_str(&judged.unwrap_or_default())?;
+        let health = self.verdict(key, text)?;
         let mut shown = extract(&self.shown, text)?;
         if self.shows_health {
             shown.insert_str(shown.len() - 1, &format!(r#","{HEALTH}":{health}"#));
@@ -148,8 +150,22 @@ impl RecordTransform {
         record.values =
             unmarked.map(|fields| hash(&managed_fields::values(&fields, &object)).to_string());
         record.shown = Some(RawValue::from_string(shown)?);
-        record.health = Some(health);
+        record.health = Some(RawValue::from_string(health)?);
         Ok(())
+    }
+
+    fn verdict(&self, key: &Key, text: &str) -> Result<String, TransformError> {
+        #[derive(Deserialize)]
+        struct Judged {
+            health: Box<RawValue>,
+        }
+
+        let anonymous = self.anonymous.as_ref().map(|fields| extract(fields, text)).transpose()?;
+        self.verdicts.get_or_compute(anonymous.map(|text| blake3::hash(text.as_bytes())), || {
+            let judged = self.judge.apply(key, &extract(&self.judged, text)?)?;
+            let Judged { health } = serde_json::from_str(&judged.unwrap_or_default())?;
+            Ok(health.get().to_owned())
+        })
     }
 }
 

@@ -7,12 +7,25 @@ use tributary_sandbox::{Freshness, Group};
 use super::plan::{ChildPlan, PlannedChild, Step};
 use crate::clusters::LOCAL;
 use crate::dynamic::{Placeholder, PlaceholderState};
+use crate::status::json::hash;
 use crate::status::{Ownership, conditions};
 
 const FIELDS: [&str; 4] = ["health", "healthy", "total", "unhealthy"];
 const READY: &str = "Ready";
 
 impl ChildPlan {
+    /// The hash of the verdicts, if every wanted child is Healthy. The result of `health` then names no
+    /// child, and so depends on nothing else.
+    pub(super) fn hash_if_all_healthy(&self) -> Option<blake3::Hash> {
+        let judged = self.children.iter().filter(|child| is_judged(child));
+        let verdicts = judged.map(|child| {
+            let verdict = child.health.as_ref().filter(|_| child.step == Step::UpToDate)?.get();
+            (verdict.parse::<Value>().ok()?["status"] == "Healthy").then_some(verdict)
+        });
+        let verdicts: Vec<_> = verdicts.collect::<Option<_>>()?;
+        self.held_kinds.is_empty().then(|| hash(&verdicts))
+    }
+
     /// The wanted and held children, as `health` gets them.
     pub(super) fn group_for_health(&self, doubt: Option<Placeholder>) -> Group {
         let held_kinds = self.held_kinds.iter().map(|(kind, reason)| {
@@ -20,7 +33,13 @@ impl ChildPlan {
             Placeholder { kind, key, state: PlaceholderState::Progressing, message }
         });
         let others = held_kinds.chain(doubt).map(|placeholder| placeholder.for_health());
-        let objects: Vec<_> = self.children.iter().filter_map(for_health).chain(others).collect();
+        let objects: Vec<_> = self
+            .children
+            .iter()
+            .filter(|child| is_judged(child))
+            .map(for_health)
+            .chain(others)
+            .collect();
         Group {
             source: "children".to_owned(),
             cluster: LOCAL.to_owned(),
@@ -32,14 +51,17 @@ impl ChildPlan {
     }
 }
 
+fn is_judged(child: &PlannedChild) -> bool {
+    child.wanted.is_some() || matches!(child.step, Step::Held(_))
+}
+
 /// Only a child that is up to date is taken at its own word.
-fn for_health(child: &PlannedChild) -> Option<String> {
+fn for_health(child: &PlannedChild) -> String {
     use PlaceholderState::{Degraded, Missing, Progressing};
 
     let (kind, key) = (child.resource.kind.clone(), child.key.clone());
     let (state, message) = match &child.step {
         Step::Held(reason) => (Progressing, reason.clone()),
-        _ if child.wanted.is_none() => return None,
         Step::UpToDate => {
             let namespace = key.namespace().unwrap_or_default();
             let judged = json!({
@@ -48,7 +70,7 @@ fn for_health(child: &PlannedChild) -> Option<String> {
                 "metadata": {"name": key.name(), "namespace": namespace},
                 "health": child.health,
             });
-            return Some(judged.to_string());
+            return judged.to_string();
         }
         Step::Create => (Missing, "not created yet".to_owned()),
         Step::Conflict(cause) => (Degraded, cause.clone()),
@@ -58,7 +80,7 @@ fn for_health(child: &PlannedChild) -> Option<String> {
             (Progressing, "not updated yet".to_owned())
         }
     };
-    Some(Placeholder { kind, key, state, message }.for_health())
+    Placeholder { kind, key, state, message }.for_health()
 }
 
 /// A plugin's status, to which the health of the children can be added.

@@ -42,7 +42,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 fn measure(options: &Options, cluster: &Cluster) -> Result<()> {
     let children = options.children.get();
-    Churn::new(&cluster, children.div_ceil(CHILDREN_PER_PARENT), 0).populate()?;
+    Churn::new(cluster, children.div_ceil(CHILDREN_PER_PARENT), 0).populate()?;
     let idle = cluster.operator.memory()?.resident;
     println!("{:<24}{:>12}{:>14}{:>8}", "", "Resident", "Peak so far", "Time");
     println!("{:<24}{:>12}", "Idle", mebibytes(idle));

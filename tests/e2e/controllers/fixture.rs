@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::{Value, json};
-use tributary_testkit::proxy::{Proxy, Requests, Verb};
+use tributary_testkit::proxy::{Proxy, Request, Requests, Verb};
 use tributary_testkit::{Daemon, Resource};
 
 use crate::support::{
@@ -205,8 +205,9 @@ impl ControlledCluster {
                 && (&*request.resource, request.query("dryRun")) == (resource, None)
                 && request.name != BARRIER
         });
-        let code = |code: Option<u16>| code.unwrap_or(0);
-        writes.map(|one| format!("{:?} {} {}", one.verb, one.name, code(one.code()))).collect()
+        // The server may have stored a write whose response has yet to reach the proxy.
+        let code = |write: &Request| wait_for("a response", || write.code().context("none yet"));
+        writes.map(|one| format!("{:?} {} {}", one.verb, one.name, code(one))).collect()
     }
 }
 

@@ -27,17 +27,19 @@ fn rules_from_files_replace_the_clusters_and_are_compiled_only_for_an_object() {
     assert_eq!(cache.path().read_dir().unwrap().count(), 0);
 
     place.add(&cluster.make.api_version, "Widget", "a", json!({"status": {"lamp": "lit"}}));
-    let unrecognized = place.status("widget/a").exits(1, &[]).stdout;
+    // Earlier tests may have left Widgets of other groups on this control plane.
+    let widget = format!("widget.{}/a", cluster.plane.group());
+    let unrecognized = place.status(&widget).exits(1, &[]).stdout;
     assert_mentions(&unrecognized, &["Widget/a  Unknown", "HealthRule"]);
-    let assumed = place.status("widget/a --unrecognized Healthy").succeeds().stdout;
+    let assumed = place.status(&format!("{widget} --unrecognized Healthy")).succeeds().stdout;
     assert_mentions(&assumed, &["Widget/a  Healthy: assumed"]);
 
     let failing = json!({"cel": {"current": "false", "failed": "true", "message": "'it smokes'"}});
     cluster.create(rule(&cluster, "widgets", failing));
-    for form in ["widget/a", "widget/a --wait --fail-fast"] {
+    for form in [&widget, &format!("{widget} --wait --fail-fast")] {
         assert_mentions(&place.status(form).exits(1, &[]).stdout, &["Degraded: it smokes"]);
     }
-    place.status_with(given(lit), "widget/a --rules rules.json").succeeds();
+    place.status_with(given(lit), &format!("{widget} --rules rules.json")).succeeds();
 
     for (judge, cause) in [
         (json!({"cel": {"current": "status.("}}), "Unknown: HealthRule widgets"),

@@ -17,6 +17,7 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tributary_client::error_chain;
+use tributary_reconcile::is_subdomain;
 use tributary_runtime::{ChildAction, EventSender, Flow, ParentEvent};
 
 use crate::conditions::truncate;
@@ -25,9 +26,8 @@ use crate::served::ServedKind;
 const CONTROLLER: &str = "tributary.dev/operator";
 /// When thousands of parents fail at once, some go without an Event until their next failure.
 const QUEUE_CAPACITY: usize = 256;
-/// The longest reason and the longest name that the API server accepts.
+/// The longest reason that the API server accepts.
 const MAX_REASON: usize = 128;
-const MAX_NAME: usize = 253;
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 /// The least and the most that Events wait after a 429.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
@@ -133,7 +133,7 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
     } = event;
     let now = Timestamp::now();
     let named_after = |prefix: &str| format!("{prefix}.{:x}", now.as_nanosecond());
-    let name = Some(named_after(key.name())).filter(|name| is_valid_name(name));
+    let name = Some(named_after(key.name())).filter(|name| is_subdomain(name));
     let source = aggregation.as_ref().map(|name| format!("{resource_kind} {name}: "));
     reason.truncate(reason.floor_char_boundary(MAX_REASON));
     Event {
@@ -164,15 +164,6 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
         reporting_instance: Some(instance.to_owned()),
         ..Default::default()
     }
-}
-
-/// Whether it is a DNS subdomain.
-fn is_valid_name(name: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    let is_label = |part: &str| {
-        !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part
-    };
-    name.len() <= MAX_NAME && name.split('.').all(is_label)
 }
 
 /// A 429 for an Event slows only Events, because a cluster may limit the rate of those alone.

@@ -146,7 +146,7 @@ pub use rollup::{
 };
 pub use rules::{
     ChildRules, Claim, ControllerRules, InvalidNamespace, PluginName, PluginUse, Rules, Watched,
-    WatchedKinds, check_namespace,
+    WatchedKinds, check_namespace, is_subdomain,
 };
 pub use sources::SourceView;
 pub use spelling::suggest;

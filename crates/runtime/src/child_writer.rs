@@ -146,14 +146,10 @@ impl Task<'_> {
         plan: &ChildPlan,
         child: &PlannedChild,
     ) -> Result<bool, ReconcileError> {
-        let without_metadata = |mut object: Value| {
-            object.as_object_mut().map(|object| object.remove("metadata"));
-            object
-        };
-        let live = without_metadata(self.get_child(child).await?);
+        let live = self.get_child(child).await?;
         let apply = ObjectWrite { dry_run: true, ..plan.apply(child, None, String::new) };
         match self.send(child, apply.clone()).await? {
-            Ok(applied) if without_metadata(parse(&applied)) == live => return Ok(false),
+            Ok(applied) if differ_only_in_metadata(&parse(&applied), &live) => return Ok(false),
             Err(error) if !matches!(error.code(), Some(400 | 422)) => {
                 return Err(self.child_error(child, ChildAction::Update, &apply, error).await);
             }
@@ -295,6 +291,12 @@ pub fn is_due_to_the_old_child(error: &ApiError) -> bool {
     let message = error.to_string();
     error.code() == Some(409)
         || ["exceeded quota", "already allocated"].iter().any(|cause| message.contains(cause))
+}
+
+/// Whether a change is one that `Recreate` makes in place.
+pub fn differ_only_in_metadata(before: &Value, after: &Value) -> bool {
+    let keys = [before, after].into_iter().filter_map(Value::as_object).flat_map(|one| one.keys());
+    keys.filter(|key| *key != "metadata").all(|key| before.get(key) == after.get(key))
 }
 
 fn parse(response: &[u8]) -> Value {

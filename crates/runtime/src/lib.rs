@@ -68,7 +68,7 @@ mod task;
 mod throttle;
 mod worker;
 
-pub use child_writer::is_due_to_the_old_child;
+pub use child_writer::{differ_only_in_metadata, is_due_to_the_old_child};
 pub use cleaner::{Cleaner, CleanupError, ParentChange};
 pub use component::{
     UnpackError, is_quick_build, mark_quick_build, read_component, unpack_component,

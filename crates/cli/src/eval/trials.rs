@@ -8,7 +8,7 @@ use tributary_api::UpdatePolicy;
 use tributary_client::{ApiError, FIELD_MANAGER, Kind, ObjectWrite, Operation};
 use tributary_manifests::Document;
 use tributary_reconcile::{ChildPlan, PlannedChild, Step};
-use tributary_runtime::is_due_to_the_old_child;
+use tributary_runtime::{differ_only_in_metadata, is_due_to_the_old_child};
 
 use super::change::Change;
 use super::plans::ParentPlan;
@@ -219,11 +219,6 @@ impl Trial<'_> {
 fn is_lack_of_rights(error: &ApiError) -> bool {
     let message = error.to_string();
     error.code() == Some(403) && LACK_OF_RIGHTS.iter().any(|part| message.contains(part))
-}
-
-fn differ_only_in_metadata(before: &Value, after: &Value) -> bool {
-    let keys = [before, after].into_iter().filter_map(Value::as_object).flat_map(|one| one.keys());
-    keys.filter(|key| *key != "metadata").all(|key| before[key] == after[key])
 }
 
 fn namespace_kind() -> Kind {

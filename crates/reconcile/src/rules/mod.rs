@@ -16,9 +16,7 @@ pub use controller::{ChildRules, ControllerRules};
 pub(crate) use dynamic_source::{DynamicSourceRules, Membership};
 pub(crate) use placement::Placement;
 pub use plugin_use::{PluginName, PluginUse};
-pub use scope::{InvalidNamespace, check_namespace};
-pub(crate) use scope::{
-    MAX_FIELDS, Scope, is_api_version, is_kind, is_label, is_subdomain, parse_kind,
-};
+pub use scope::{InvalidNamespace, check_namespace, is_subdomain};
+pub(crate) use scope::{MAX_FIELDS, Scope, is_api_version, is_kind, is_label, parse_kind};
 pub(crate) use source::SourceRules;
 pub use watched::{Watched, WatchedKinds};

@@ -145,7 +145,7 @@ pub(crate) fn is_label(text: &str) -> bool {
 }
 
 /// A DNS subdomain as Kubernetes checks it, with no limit on the length of one part.
-pub(crate) fn is_subdomain(text: &str) -> bool {
+pub fn is_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_label_of_any_length)
 }
 

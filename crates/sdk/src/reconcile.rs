@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::objects_of;
+use crate::cache::{self, Filter};
 use crate::{Group, Input, Needs, Output, Result, Subject};
 
 /// Computes the children that a parent should have, for a Controller. The host creates, updates and
@@ -62,7 +63,7 @@ pub struct ReconcileInput {
 }
 
 impl ReconcileInput {
-    /// Parses the parent, which carries the owned part of the status that it has now.
+    /// Parses the parent, with the status that it has now.
     pub fn parent<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         self.family.parent()
     }
@@ -85,8 +86,15 @@ impl ReconcileInput {
         self.family.groups()
     }
 
-    /// Parses the objects of one source, from every cluster and however fresh.
+    /// Parses the objects of one source, from every cluster and however fresh. It fails if the
+    /// Controller has no such source.
     pub fn source<'a, T: Deserialize<'a>>(&'a self, name: &str) -> Result<Vec<T>> {
+        // A source has no group if it selects no cluster. Only the host can tell that from a
+        // misspelt name, and a read of the empty name asks it for nothing more.
+        if !self.sources.iter().any(|group| group.source == name) {
+            cache::read(name, Filter::default().name(""))
+                .map_err(|cause| format!("cannot read source {name:?}: {cause}"))?;
+        }
         objects_of(&self.sources, name)
     }
 

@@ -11,14 +11,11 @@ tributary_error reconcile_check(json *config, const tributary_subject *subject,
 }
 
 static json *echo(const json *config, const tributary_reconcile_input *input) {
-  json *result = json_object(), *counts = json_array();
-  json_append(counts, json_integer(json_length(tributary_objects(input->children, "children"))));
-  json_append(counts, json_integer(json_length(tributary_objects(input->sources, "settings"))));
+  json *result = json_object();
   json_set(result, "parent", json_get(input->parent, "/metadata/name"));
   json_set(result, "text", json_get(config, "/text"));
   json_set(result, "now", json_string(input->now));
   json_set(result, "finalizing", json_bool(input->finalizing));
-  json_set(result, "counts", counts);
   json_set(result, "children", describe(input->children));
   json_set(result, "sources", describe(input->sources));
   return result;
@@ -33,6 +30,12 @@ tributary_error reconcile_apply(json *config, const tributary_reconcile_input *i
   } else if (does(config, "echo")) {
     result = echo(config, input);
     output->requeue_after_ms = 90000;
+  } else if (does(config, "entry") || does(config, "source")) {
+    json *objects;
+    const char *name = text_at(config, "/text");
+    error = does(config, "entry") ? tributary_children_of(input, name, &objects)
+                                  : tributary_source(input, name, &objects);
+    result = json_integer(json_length(objects));
   } else if (does(config, "read")) {
     error = describe_read(config, &result);
   } else if (!does(config, "want")) {

@@ -77,6 +77,7 @@ spec:
     - {name: services, apiVersion: v1, kind: Service}
   sources:
     - {name: settings, apiVersion: test.example/v1, kind: Setting, match: {by: All}}
+    - {name: copies, apiVersion: test.example/v1, kind: Copy, match: {by: All}, clusters: {}}
   prometheus:
     - {name: main, url: "http://prometheus.example"}
   plugin: {name: guest, config: {do: echo}}

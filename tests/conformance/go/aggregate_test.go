@@ -49,7 +49,7 @@ func TestAReconcilerIsShownTheKindOfItsChildren(t *testing.T) {
 	plugintest.EqualJSON(t, plugintest.Wanted(t, output), `[]`)
 	plugintest.EqualJSON(t, output.Status, `{"result": {
 		"parent": "", "text": "", "now": "0001-01-01T00:00:00Z", "finalizing": false,
-		"counts": [1, 0], "sources": null,
+		"sources": null,
 		"children": [{
 			"source": "children", "cluster": "local", "freshness": "current", "specs": [1],
 			"labels": {"apiVersion": "a/v1", "kind": "Child"}, "missing": null

@@ -17,6 +17,10 @@ func (c config) Reconcile(input reconcile.Input) (output reconcile.Output, err e
 	case "echo":
 		result, err = c.echo(input)
 		output.RequeueAfter = 90 * time.Second
+	case "entry":
+		result, err = count(reconcile.ChildrenOf[any](input, c.Text))
+	case "source":
+		result, err = count(reconcile.Source[any](input, c.Text))
 	case "read":
 		result, err = describe(tributary.ReadCache(c.Text, c.Filter))
 	default:
@@ -30,20 +34,19 @@ func (c config) Reconcile(input reconcile.Input) (output reconcile.Output, err e
 	return output, err
 }
 
+func count(objects []any, err error) (int, error) { return len(objects), err }
+
 func (c config) echo(input reconcile.Input) (any, error) {
 	var parent struct{ Metadata struct{ Name string } }
 	parentErr := input.Parent.Decode(&parent)
 	children, childrenErr := describe(input.Children, nil)
 	sources, sourcesErr := describe(input.Sources, nil)
-	own, ownErr := tributary.Objects[any](input.ChildrenOf("children")...)
-	settings, settingsErr := tributary.Objects[any](input.Source("settings")...)
 	return map[string]any{
 		"parent":     parent.Metadata.Name,
 		"text":       c.Text,
 		"now":        input.Now,
 		"finalizing": input.Finalizing,
-		"counts":     []int{len(own), len(settings)},
 		"children":   children,
 		"sources":    sources,
-	}, errors.Join(parentErr, childrenErr, sourcesErr, ownErr, settingsErr)
+	}, errors.Join(parentErr, childrenErr, sourcesErr)
 }

@@ -27,11 +27,14 @@ def reconcile(config: Json, given: Input) -> Output:
                 "text": config["text"],
                 "now": given.now.strftime("%Y-%m-%dT%H:%M:%SZ"),
                 "finalizing": given.finalizing,
-                "counts": [len(given.children("children")), len(given.sources("settings"))],
                 "children": describe(given.child_groups),
                 "sources": describe(given.source_groups),
             }
             return replace(output, status={"result": result}, requeue_after=timedelta(seconds=90))
+        case "entry":
+            return replace(output, status={"result": len(given.children(config["text"]))})
+        case "source":
+            return replace(output, status={"result": len(given.sources(config["text"]))})
         case "read":
             groups = cache.read(config["text"], **config.get("filter", {}))
             return replace(output, status={"result": describe(groups)})

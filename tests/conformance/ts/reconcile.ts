@@ -25,12 +25,15 @@ export function reconcile(
         text,
         now: input.now.toISOString().replace(".000", ""),
         finalizing: input.finalizing,
-        counts: [input.children("children").length, input.sources("settings").length],
         children: input.childGroups.map(describe),
         sources: input.sourceGroups.map(describe),
       };
       return { ...output, status: { result }, requeueAfterMs: 90_000 };
     }
+    case "entry":
+      return { ...output, status: { result: input.children(text).length } };
+    case "source":
+      return { ...output, status: { result: input.sources(text).length } };
     case "read":
       return { ...output, status: { result: cache.read(text, config.filter).map(describe) } };
     default:

@@ -3,6 +3,8 @@ package tributary
 import (
 	"errors"
 	"unsafe"
+
+	"tributary.dev/tributary/internal/hook"
 )
 
 // Where an import leaves its result: a variant whose cases hold a span at most.
@@ -32,12 +34,15 @@ func importRead(
 func readCache(source string, filter Filter) ([]Group, error) {
 	from, cluster, namespace := lowerText(source), lowerText(filter.Cluster), lowerText(filter.Namespace)
 	name, labels := lowerText(filter.Name), lowerText(filter.Labels)
+	if filter.Name == hook.EmptyName {
+		name.length = 0
+	}
 	withoutCollector(func() {
 		importRead(
 			from.address, from.length,
 			flag(cluster.length > 0), cluster.address, cluster.length,
 			flag(namespace.length > 0), namespace.address, namespace.length,
-			flag(name.length > 0), name.address, name.length,
+			flag(filter.Name != ""), name.address, name.length,
 			flag(labels.length > 0), labels.address, labels.length,
 			unsafe.Pointer(&reply),
 		)

@@ -1,5 +1,6 @@
 /** Turns a plugin's module into the contract's exports. */
 
+import { read } from "./cache.ts";
 import type { Input, Output, Subject } from "./index.ts";
 import { definePieces, type Pieces } from "./pieces.ts";
 import type * as reconcile from "./reconcile.ts";
@@ -78,7 +79,7 @@ export function reconcileExport<Config, Child, Parent>(plugin: Controller<Config
   return {
     check: checkExport(plugin),
     apply(given: WireReconcileInput) {
-      const args = [JSON.parse(given.config), liftReconcileInput(given)];
+      const args = [JSON.parse(given.config), liftReconcileInput(given, read)];
       return call(plugin, "reconcile", args, lowerReconcileOutput);
     },
   };

@@ -77,6 +77,9 @@ export function adapt(hooks: Hooks) {
     const response = call(hook, name, request);
     const output = toOutput(response, name, request, input);
 
+    // A hook that returns no status may read one that another controller writes, and that one stays.
+    if (!response.status) return output;
+
     // Metacontroller calls a hook again after each write of the status, and the host does not. To
     // ask for a call after every change would never end where a schema prunes a field of the status.
     const { parent } = request;

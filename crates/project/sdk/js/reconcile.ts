@@ -25,9 +25,15 @@ export interface Input<Child = Json, Parent = Json> {
   now: Date;
   /** The parent is being deleted, and waits until an output is `finalized`. */
   finalizing: boolean;
-  /** The children of one entry of the Controller's `children`, or of all. */
+  /**
+   * The children of one entry of the Controller's `children`, or of all. Throws a PluginError if
+   * there is no such entry.
+   */
   children(name?: string): Child[];
-  /** The objects of one source or of all, from every cluster and however fresh. */
+  /**
+   * The objects of one source or of all, from every cluster and however fresh. Throws a PluginError
+   * if the Controller has no such source.
+   */
   sources<Source = Json>(name?: string): Source[];
 }
 

@@ -23,7 +23,12 @@ const RECONCILE_OUTPUT = "{ children, held, status, finalized, requeueAfterMs }"
 export function lowerNeeds(fields: unknown): { fields: string[] | undefined } {
   if (isNothing(fields)) return { fields: undefined };
   if (!Array.isArray(fields)) {
-    throw new BadResult(`${describe(fields)}, but it must return an array of JSON Pointers`);
+    // A `check` sees no object, so its text can be quoted.
+    const what =
+      typeof fields === "string"
+        ? `the string ${JSON.stringify(fields.slice(0, 40))}`
+        : describe(fields);
+    throw new BadResult(`${what}, but it must return an array of JSON Pointers`);
   }
   const lowerField = (field: unknown, index: number) => {
     if (typeof field === "string") return lowerText(field, "a field");
@@ -180,8 +185,9 @@ function at(path: string): string {
   return path === "" ? "" : ` at ${path}`;
 }
 
+/** A string is not quoted, because it may be a Secret that was rendered as text. */
 function describe(value: unknown): string {
-  if (typeof value === "string") return `the string ${JSON.stringify(value.slice(0, 40))}`;
+  if (typeof value === "string") return "a string";
   if (typeof value === "bigint") return `the BigInt ${value}`;
   if (typeof value === "function") return "a function";
   if (typeof value !== "object" || value === null) return String(value);

@@ -1,7 +1,7 @@
 /** Between the generated bindings' types and a plugin's. */
 
 import type { Filter } from "./cache.ts";
-import type { Group, Input, Json, Subject } from "./index.ts";
+import { type Group, type Input, type Json, PluginError, type Subject } from "./index.ts";
 import type * as reconcile from "./reconcile.ts";
 
 export interface WireGroup extends Omit<Group, "clusterLabels" | "objects"> {
@@ -31,13 +31,39 @@ export function liftInput<Child, Parent>(given: WireInput): Input<Child, Parent>
   };
 }
 
+/** `read` is that of the cache. */
 export function liftReconcileInput<Child, Parent>(
   given: WireReconcileInput,
+  read: (source: string, filter: Filter) => unknown,
 ): reconcile.Input<Child, Parent> {
-  const { groups: childGroups, ...shared } = liftInput<Child, Parent>(given);
+  const { groups: childGroups, parent, now } = liftInput<Child, Parent>(given);
   const sourceGroups = given.sources.map(liftGroup<Json>);
-  const sources = <Source>(name?: string) => objectsOf(sourceGroups, name) as Source[];
-  return { ...shared, childGroups, sourceGroups, sources, finalizing: given.finalizing };
+
+  function children(name?: string): Child[] {
+    if (isLacking(name, childGroups)) {
+      throw new PluginError(`the Controller's children have no entry called "${name}"`);
+    }
+    return objectsOf(childGroups, name);
+  }
+
+  function sources<Source>(name?: string): Source[] {
+    // A source has no group if it selects no cluster. Only the host can tell that from a misspelt
+    // name, and a read of the empty name asks it for nothing more.
+    try {
+      if (isLacking(name, sourceGroups)) read(name, { name: "" });
+    } catch (cause) {
+      if (!(cause instanceof PluginError)) throw cause;
+      throw new PluginError(`cannot read source "${name}": ${cause.message}`);
+    }
+    return objectsOf(sourceGroups, name) as Source[];
+  }
+
+  const { finalizing } = given;
+  return { parent, now, childGroups, sourceGroups, children, sources, finalizing };
+}
+
+function isLacking(name: string | undefined, groups: Group<unknown>[]): name is string {
+  return typeof name === "string" && groups.every((group) => group.source !== name);
 }
 
 function objectsOf<Child>(groups: Group<Child>[], source: string | undefined): Child[] {

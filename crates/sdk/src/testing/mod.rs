@@ -19,7 +19,7 @@ use crate::host::{self, Imports};
 use crate::prometheus::Answer;
 use crate::{Aggregate, Freshness, Group, Input, Needs, Result, Transform};
 
-pub use reconcile::{HeldChild, Reconciled, WantedChild};
+pub use reconcile::{HeldChild, Reconciled, WantedChild, child_group};
 
 /// Builds a plugin from its JSON configuration, as the export macros do.
 pub fn configure<'a, P: Deserialize<'a>>(config: &'a str) -> Result<P> {
@@ -103,13 +103,12 @@ impl Case {
         Self { input, sources: Vec::new(), finalizing: false, imports: Imports::default() }
     }
 
-    /// Adds a source's children in the local cluster, or the existing children of one entry of a
-    /// Controller's `children`.
+    /// Adds a source's children in the local cluster.
     pub fn children(self, source: &str, objects: impl IntoIterator<Item = Value>) -> Self {
         self.group(group(source, objects))
     }
 
-    /// Adds any group of children.
+    /// Adds any group of children, such as a [`child_group`].
     pub fn group(mut self, group: Group) -> Self {
         self.input.groups.push(group);
         self

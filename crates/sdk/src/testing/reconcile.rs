@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Case, parse};
+use super::{Case, group, parse};
 use crate::reconcile::Intent;
 use crate::{Child, Group, Reconcile, ReconcileInput, Result, host};
 
@@ -50,8 +50,19 @@ pub struct HeldChild {
     pub reason: String,
 }
 
+/// The group for one entry of a Controller's `children`, with the children that exist.
+pub fn child_group(
+    name: &str,
+    api_version: &str,
+    kind: &str,
+    objects: impl IntoIterator<Item = Value>,
+) -> Group {
+    let labels = [("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())];
+    Group { cluster_labels: labels.into(), ..group(name, objects) }
+}
+
 impl Case {
-    /// Adds a group of one of a Controller's `sources`. Make it with [`group`](super::group).
+    /// Adds a group of one of a Controller's `sources`. Make it with [`group`].
     pub fn source(mut self, group: Group) -> Self {
         self.sources.push(group);
         self
@@ -63,8 +74,8 @@ impl Case {
         self
     }
 
-    /// Calls the controller. Add each entry of the Controller's `children` with
-    /// [`children`](Self::children), even one that has no objects yet.
+    /// Calls the controller. Add a [`child_group`] for each entry of the Controller's `children`,
+    /// even one that has no objects yet.
     pub fn reconcile(&self, plugin: &impl Reconcile) -> Result<Reconciled> {
         let input = ReconcileInput {
             family: self.input.clone(),

@@ -46,6 +46,16 @@ fn a_controller_wants_and_holds_children_and_finalizes() {
 }
 
 #[test]
+fn a_source_without_a_group_is_empty_only_if_it_is_declared() {
+    let configs = testing::child_group("configs", "v1", "ConfigMap", []);
+    assert_eq!(json!(configs.cluster_labels), json!({"apiVersion": "v1", "kind": "ConfigMap"}));
+    let case = Case::new(json!({})).group(configs);
+    let error = case.reconcile(&Sites).unwrap_err().to_string();
+    assert!(error.starts_with(r#"cannot read source "sites": "#), "{error}");
+    assert_eq!(case.cache(|_, _| Ok(Vec::new())).reconcile(&Sites).unwrap().children, []);
+}
+
+#[test]
 fn an_undeclared_entry_and_a_child_without_a_name_are_errors() {
     let error = Case::new(json!({})).reconcile(&Sites).unwrap_err();
     assert_eq!(error.to_string(), r#"the Controller's children have no entry called "configs""#);

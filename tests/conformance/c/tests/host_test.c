@@ -38,7 +38,8 @@ static void a_reconciler_is_shown_its_children_and_can_hold_many(void) {
   tributary_reconcile_output output = {0};
   assert(!reconcile_apply(tributary_test_json("{\"do\": \"echo\"}"), &input, &output));
   assert(has(output.status, "/result/children/0/labels/kind", "Child"));
-  assert(json_as_integer(json_get(output.status, "/result/counts/0"), 0) == 2);
+  json *all;
+  assert(!tributary_children_of(&input, NULL, &all) && json_length(all) == 2);
 
   for (int at = 0; at < 100; at++) {
     char name[16];

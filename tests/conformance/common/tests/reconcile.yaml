@@ -43,7 +43,6 @@ expect:
       text: настройка ⚙
       now: 2031-02-03T04:05:06Z
       finalizing: false
-      counts: [2, 1]
       children:
         - source: children
           cluster: local
@@ -127,6 +126,56 @@ expect:
   children: []
   finalized: true
   statusIncludes: {result: null}
+---
+version: 1
+name: the children of one entry are read by its name
+controller: reconcile
+config: {do: entry, text: services}
+parent: {apiVersion: test.example/v1, kind: Site, metadata: {name: p}}
+objects:
+  - apiVersion: test.example/v1
+    kind: Child
+    metadata:
+      name: a
+      ownerReferences: &owners [{apiVersion: test.example/v1, kind: Site, name: p, controller: true}]
+  - {apiVersion: v1, kind: Service, metadata: {name: b, ownerReferences: *owners}}
+expect:
+  deleted: [Child/a, Service/b]
+  status: {result: 1}
+---
+version: 1
+name: a misspelt entry is an error
+controller: reconcile
+config: {do: entry, text: service}
+parent: {apiVersion: test.example/v1, kind: Site, metadata: {name: p}}
+expect:
+  error: the Controller's children have no entry called "service"
+---
+version: 1
+name: a source is read by its name
+controller: reconcile
+config: {do: source, text: settings}
+parent: {apiVersion: test.example/v1, kind: Site, metadata: {name: p}}
+objects:
+  - {apiVersion: test.example/v1, kind: Setting, metadata: {name: a}}
+expect:
+  status: {result: 1}
+---
+version: 1
+name: a source that selects no cluster is empty
+controller: reconcile
+config: {do: source, text: copies}
+parent: {apiVersion: test.example/v1, kind: Site, metadata: {name: p}}
+expect:
+  status: {result: 0}
+---
+version: 1
+name: a misspelt source is an error
+controller: reconcile
+config: {do: source, text: setting}
+parent: {apiVersion: test.example/v1, kind: Site, metadata: {name: p}}
+expect:
+  error: 'cannot read source "setting": the spec declares no source'
 ---
 version: 1
 name: a reconciler reads the cache

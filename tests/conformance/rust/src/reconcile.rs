@@ -46,6 +46,10 @@ impl Hold {
     }
 }
 
+fn count(output: ReconcileOutput, objects: Vec<Value>) -> Result<ReconcileOutput> {
+    output.status(&json!({"result": objects.len()}))
+}
+
 impl Reconcile for Config {
     fn check(&self, subject: &Subject) -> Result<Needs> {
         self.needs(subject)
@@ -58,20 +62,19 @@ impl Reconcile for Config {
         match &*self.r#do {
             "want" => Ok(output),
             "echo" => {
-                let own: Vec<Value> = input.children_of("children")?;
-                let settings: Vec<Value> = input.source("settings")?;
                 let result = json!({
                     "parent": input.parent::<Value>()?["metadata"]["name"],
                     "text": self.text,
                     "now": input.now(),
                     "finalizing": input.finalizing(),
-                    "counts": [own.len(), settings.len()],
                     "children": describe(input.child_groups())?,
                     "sources": describe(input.source_groups())?,
                 });
                 let output = output.requeue_after(Duration::from_secs(90));
                 output.status(&json!({"result": result}))
             }
+            "entry" => count(output, input.children_of(&self.text)?),
+            "source" => count(output, input.source(&self.text)?),
             "read" => {
                 let groups = cache::read(&self.text, self.filter())?;
                 output.status(&json!({"result": describe(&groups)?}))

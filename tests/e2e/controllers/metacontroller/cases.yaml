@@ -1,7 +1,7 @@
 # Both adapters run each case, for a Controller whose children are Pods and Deployments.
 #
-# The hooks return `response`, or `later` once the parent has a status. With `rules` there is a
-# customize hook, whose reads are answered from `cache`. Each key of `expect` must be equal, except
+# The hooks return `response`, or `later` once the parent's status has changed. With `rules` there is
+# a customize hook, whose reads are answered from `cache`. Each key of `expect` must be equal, except
 # `error`, which is a part of the message.
 - name: the request has every kind, and nothing that only Tributary adds
   parent: &parent
@@ -67,6 +67,16 @@
   response: {children: [*pod], status: {done: true}}
   later: {children: [], status: {done: true}}
   expect: {children: [*pod], delay: 1000}
+- name: so is one that waits for observedGeneration, and returns an empty status
+  parent: *parent
+  response: {children: [], status: {}}
+  later: {children: [*pod], status: {}}
+  expect: {delay: 1000}
+- name: a hook that reads another controller's status, and returns none, is not called again
+  parent: {apiVersion: v1, kind: Pod, metadata: {name: p, generation: 1}, status: {podIP: 10.0.0.1}}
+  response: {children: [*pod]}
+  later: {children: []}
+  expect: {children: [*pod], delay: null}
 - name: the finalize hook removes children in order
   parent: *parent
   finalizing: true
@@ -132,6 +142,10 @@
 - {name: not yet finalized, parent: *parent, finalizing: true, response: {finalized: false}, expect: *none}
 - {name: children by name, parent: *parent, response: {children: {}}, expect: {error: must be a list}}
 - {name: a null child, parent: *parent, response: {children: [null]}, expect: {error: "children[0]"}}
+- name: a child that is text is not quoted
+  parent: *parent
+  response: {children: ["stringData: {password: hunter2}"]}
+  expect: {error: "children[0]", quotesPassword: false}
 - {name: a misspelt config, parent: *parent, config: {relatd: {}}, expect: {error: config.relatd}}
 - name: a source of another kind
   parent: *parent

@@ -1,13 +1,15 @@
 // Runs the cases in `cases.json` through the adapter, and prints what each gives.
 
 import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { adapt } from "#tributary/metacontroller";
 import * as testing from "#tributary/testing";
 
 function run(given) {
   const seen = { reads: [] };
   const hook = (name) => (request) => {
-    if (request.parent.status) return given.later ?? given.response;
+    const hasNewStatus = !isDeepStrictEqual(request.parent.status, given.parent.status);
+    if (hasNewStatus) return given.later ?? given.response;
     Object.assign(seen, { hook: name, request: structuredClone(request) });
     Object.assign(seen, { observed: request.children, related: request.related });
     request.parent.metadata = {};
@@ -40,7 +42,7 @@ function run(given) {
     });
     return { ...seen, ...outcome, held: held.map(({ kind }) => kind), delay: requeueAfterMs };
   } catch (error) {
-    return { error: error.message };
+    return { error: error.message, quotesPassword: error.message.includes("hunter2") };
   }
 }
 

@@ -12,7 +12,7 @@ def run(case: Json) -> Json:
 
     def hook(name: str) -> metacontroller.Hook:
         def answer(request: Json) -> Any:  # noqa: ANN401
-            if "status" in request["parent"]:
+            if request["parent"].get("status") != case["parent"].get("status"):
                 return case.get("later", case.get("response"))
             seen.update(hook=name, request=json.loads(json.dumps(request)))
             seen.update(observed=request["children"], related=request["related"])
@@ -46,7 +46,7 @@ def run(case: Json) -> Json:
                 finalizing=case.get("finalizing", False),
             )
     except (PluginError, TypeError) as error:
-        return {"error": str(error)}
+        return {"error": str(error), "quotesPassword": "hunter2" in str(error)}
     return {
         **seen,
         "children": outcome.children,

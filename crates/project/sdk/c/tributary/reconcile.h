@@ -63,8 +63,12 @@ tributary_error reconcile_check(json *config, const tributary_subject *subject,
 tributary_error reconcile_apply(json *config, const tributary_reconcile_input *input,
                                 tributary_reconcile_output *output);
 
-// An array of the objects of one source, or of one entry of `children`, or for NULL of all groups.
-json *tributary_objects(tributary_groups groups, const char *name);
+// These set `objects` to an array of the objects of one entry of `children` or of one source, or for
+// NULL of all. They fail if the Controller declares no such name.
+__attribute__((warn_unused_result)) tributary_error tributary_children_of(
+    const tributary_reconcile_input *input, const char *name, json **objects);
+__attribute__((warn_unused_result)) tributary_error tributary_source(
+    const tributary_reconcile_input *input, const char *name, json **objects);
 
 // These copy the strings. They share the object, so make a new one for each child.
 void tributary_want(tributary_reconcile_output *output, json *object, const char *reason);

@@ -7,6 +7,7 @@ package reconcile
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"tributary.dev/tributary"
@@ -38,14 +39,28 @@ type Input struct {
 	Finalizing bool
 }
 
-// ChildrenOf returns the group of one entry of the Controller's children, for tributary.Objects.
-func (in Input) ChildrenOf(name string) []tributary.Group {
-	return tributary.Input{Groups: in.Children}.Source(name)
+// ChildrenOf decodes the existing children of one entry of the Controller's children. It fails if
+// there is no such entry.
+func ChildrenOf[T any](input Input, name string) ([]T, error) {
+	groups := tributary.Input{Groups: input.Children}.Source(name)
+	if len(groups) == 0 {
+		return nil, fmt.Errorf("the Controller's children have no entry called %q", name)
+	}
+	return tributary.Objects[T](groups...)
 }
 
-// Source returns the groups of one source.
-func (in Input) Source(name string) []tributary.Group {
-	return tributary.Input{Groups: in.Sources}.Source(name)
+// Source decodes the objects of one source, from every cluster and however fresh. It fails if the
+// Controller has no such source.
+func Source[T any](input Input, name string) ([]T, error) {
+	groups := tributary.Input{Groups: input.Sources}.Source(name)
+	// A source has no group if it selects no cluster. Only the host can tell that from a misspelt
+	// name, and a read of the empty name asks it for nothing more.
+	if len(groups) == 0 {
+		if _, err := tributary.ReadCache(name, tributary.Filter{Name: hook.EmptyName}); err != nil {
+			return nil, fmt.Errorf("cannot read source %q: %w", name, err)
+		}
+	}
+	return tributary.Objects[T](groups...)
 }
 
 // Output is what a reconciler asks the host to do.

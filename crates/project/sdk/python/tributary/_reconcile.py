@@ -9,6 +9,7 @@ from wit_world.imports import types
 
 import reconcile as plugin
 
+from . import cache  # noqa: F401 - `Input.sources` needs it, and a call can load no module.
 from ._result import dump_children, dump_output
 from ._wire import check, enter, lift_group
 from .reconcile import Input, Output

@@ -122,9 +122,10 @@ def _reacts_to_status(
 
     Metacontroller calls a hook again after each write of the status, and the host does not. To ask
     for a call after every change would never end where a schema prunes a field of the status.
+    A hook that returns no status may read one that another controller writes, and that one stays.
     """
     parent = request["parent"]
-    if parent.get("status") == status:
+    if response.get("status") is None or parent.get("status") == status:
         return False
     try:
         return _call(hook, name, {**request, "parent": {**parent, "status": status}}) != response

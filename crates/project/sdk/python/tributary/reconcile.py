@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta
 
-from . import Group, Json, _objects
+from . import Group, Json, PluginError, _objects
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,33 @@ class Input:
     """The parent is being deleted, and waits until an output is `finalized`."""
 
     def children(self, name: str | None = None) -> list[Json]:
-        """The children of one entry of the Controller's `children`, or of all."""
+        """The children of one entry of the Controller's `children`, or of all.
+
+        Raises PluginError if there is no such entry.
+        """
+        if name is not None and _lacks(self.child_groups, name):
+            raise PluginError(f'the Controller\'s children have no entry called "{name}"')
         return _objects(self.child_groups, name)
 
     def sources(self, name: str | None = None) -> list[Json]:
-        """The objects of one source or of all, from every cluster and however fresh."""
+        """The objects of one source or of all, from every cluster and however fresh.
+
+        Raises PluginError if the Controller has no such source.
+        """
+        # A source has no group if it selects no cluster. Only the host can tell that from a
+        # misspelt name, and a read of the empty name asks it for nothing more.
+        if name is not None and _lacks(self.source_groups, name):
+            from . import cache  # A transform loads this module too, and has no cache to import.
+
+            try:
+                cache.read(name, name="")
+            except PluginError as cause:
+                raise PluginError(f'cannot read source "{name}": {cause}') from None
         return _objects(self.source_groups, name)
+
+
+def _lacks(groups: list[Group], name: str) -> bool:
+    return all(group.source != name for group in groups)
 
 
 @dataclass(frozen=True)

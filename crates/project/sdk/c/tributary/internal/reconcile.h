@@ -4,11 +4,33 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "../reconcile.h"
 
-json *tributary_objects(tributary_groups groups, const char *name) {
-  return tributary_children(&(tributary_input){.groups = groups}, name);
+static bool lacks_group(tributary_groups groups, const char *name) {
+  for (size_t at = 0; name && at < groups.length; at++) {
+    if (!strcmp(groups.items[at].source, name)) return false;
+  }
+  return name != NULL;
+}
+
+tributary_error tributary_children_of(const tributary_reconcile_input *input, const char *name,
+                                      json **objects) {
+  *objects = tributary_children(&(tributary_input){.groups = input->children}, name);
+  if (!lacks_group(input->children, name)) return NULL;
+  return tributary_format("the Controller's children have no entry called \"%s\"", name);
+}
+
+tributary_error tributary_source(const tributary_reconcile_input *input, const char *name,
+                                 json **objects) {
+  *objects = tributary_children(&(tributary_input){.groups = input->sources}, name);
+  if (!lacks_group(input->sources, name)) return NULL;
+  // A source has no group if it selects no cluster. Only the host can tell that from a misspelt
+  // name, and a read of the empty name asks it for nothing more.
+  tributary_groups unused;
+  tributary_error cause = tributary_cache_read(name, (tributary_filter){.name = ""}, &unused);
+  return cause ? tributary_format("cannot read source \"%s\": %s", name, cause) : NULL;
 }
 
 static const char *copy_or_null(const char *text) {

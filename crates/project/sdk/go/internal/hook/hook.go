@@ -28,5 +28,9 @@ type Wanted struct {
 // A Held is a reconcile.Held.
 type Held struct{ APIVersion, Kind, Namespace, Name, Reason string }
 
+// EmptyName is the Name of a tributary.Filter that asks for the empty name, and so for no object.
+// An empty Name would ask for all of them.
+const EmptyName = "\x00"
+
 // Host implements tributary's interface fakeHost during a test, and is otherwise nil.
 var Host any

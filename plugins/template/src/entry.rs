@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 use tributary_plugin_cel::embedded::{
     Compiler, Element, Evaluator, Expression, Expressions, List, Scope, Text,
 };
-use tributary_sdk::{Child, Freshness, ReconcileInput, Result};
+use tributary_sdk::{Child, Freshness, Group, ReconcileInput, Result};
 
+use crate::existing::{self, Key};
 use crate::pattern::Pattern;
 use crate::secrets;
 
@@ -35,6 +36,21 @@ pub(crate) struct Entry<'a> {
     /// The operands of the outermost `&&`s in `when`.
     when: Vec<Expression>,
     object: Pattern<'a>,
+}
+
+/// A wanted or held child.
+pub(crate) struct Decision {
+    pub(crate) child: Child,
+    /// `None` if it is held by an error, or by a source that is not current.
+    key: Option<Key>,
+}
+
+/// Why a child is held.
+enum Hold {
+    /// `when` is false because of other children.
+    Waiting,
+    /// An expression has failed, or has read a source that is not current.
+    Undecided(String),
 }
 
 /// What the entries of one call share.
@@ -110,12 +126,36 @@ impl<'a> Entry<'a> {
         self.kind == secrets::KIND && self.object.computes_beside("metadata")
     }
 
+    /// The existing children of the entry's kind. It fails if the Controller lacks that kind.
+    pub(crate) fn group<'i>(&self, input: &'i ReconcileInput) -> Result<&'i Group, String> {
+        let Self { place, api_version, kind, .. } = self;
+        let has_kind = |group: &&Group| {
+            let label = |key: &str| group.cluster_labels.get(key).map(String::as_str);
+            label("apiVersion") == Some(api_version) && label("kind") == Some(kind)
+        };
+        input.child_groups().iter().find(has_kind).ok_or_else(|| {
+            format!("{place}.object: {api_version} {kind} is not among the Controller's children")
+        })
+    }
+
+    /// Says so if one of the entry's decisions is for a child that does not exist, or is in doubt.
+    pub(crate) fn pending(&self, call: &Call, decisions: &[Decision]) -> Result<Option<String>> {
+        let existing = self.group(call.input).map_or(Ok(Vec::new()), existing::keys)?;
+        let problem = decisions.iter().find_map(|decision| match &decision.key {
+            Some(key) if existing.iter().any(|other| key.matches(other)) => None,
+            Some(_) => Some("a child does not exist yet"),
+            None => Some("a child is held"),
+        });
+        Ok(problem.map(|problem| format!("{}: {problem}", self.place)))
+    }
+
     /// The entry's wanted and held children.
-    pub(crate) fn decide(&self, call: &Call) -> Result<Vec<Child>> {
+    pub(crate) fn decide(&self, call: &Call) -> Result<Vec<Decision>> {
+        let hold_kind = |reason: String| Decision { child: self.hold_kind(&reason), key: None };
         let scope = call.evaluator.scope([]);
         let lists: Vec<_> = match self.lists.iter().map(|&list| scope.elements(list)).collect() {
             Ok(lists) => lists,
-            Err(cause) => return Ok(vec![self.hold_kind(&cause)]),
+            Err(cause) => return Ok(vec![hold_kind(cause)]),
         };
         let mut children = Vec::new();
         for elements in combinations(&lists) {
@@ -123,7 +163,7 @@ impl<'a> Entry<'a> {
         }
         // An element may be missing from a list that is out of date.
         let doubt = self.lists.iter().find_map(|list| call.doubt_about(list.expression()));
-        children.extend(doubt.map(|doubt| self.hold_kind(&doubt)));
+        children.extend(doubt.map(hold_kind));
         Ok(children)
     }
 
@@ -131,17 +171,23 @@ impl<'a> Entry<'a> {
         Child::hold_kind(self.api_version, self.kind, reason)
     }
 
-    fn decide_one(&self, call: &Call, elements: &[(usize, &Element)]) -> Result<Option<Child>> {
+    fn decide_one(&self, call: &Call, elements: &[(usize, &Element)]) -> Result<Option<Decision>> {
         let scope = call.evaluator.scope(elements.iter().map(|(_, element)| *element));
         let object = match self.is_wanted(call, &scope) {
             Ok(false) => return Ok(None),
-            Ok(true) => self.fill(&scope),
-            Err(reason) => Err(reason),
+            Ok(true) => self.fill(&scope).map_err(Hold::Undecided),
+            Err(hold) => Err(hold),
         };
         let which = self.describe(call, elements);
         Ok(Some(match object {
-            Ok(object) => Child::want(&object)?.because(self.place.clone() + &which),
-            Err(reason) => self.hold(&scope, &(reason + &which)),
+            Ok(object) => Decision {
+                child: Child::want(&object)?.because(self.place.clone() + &which),
+                key: Key::deserialize(&object["metadata"]).ok(),
+            },
+            Err(Hold::Waiting) => self.hold(&scope, &(self.waiting() + &which)),
+            Err(Hold::Undecided(cause)) => {
+                Decision { key: None, ..self.hold(&scope, &(cause + &which)) }
+            }
         }))
     }
 
@@ -151,20 +197,17 @@ impl<'a> Entry<'a> {
         object.ok_or_else(|| format!("{}.object.metadata.name: it is not a string", self.place))
     }
 
-    /// An error is the reason to hold the child.
-    fn is_wanted(&self, call: &Call, scope: &Scope) -> Result<bool, String> {
+    fn is_wanted(&self, call: &Call, scope: &Scope) -> Result<bool, Hold> {
         let (mut wait, mut failure) = (None, None);
         for &operand in &self.when {
             match scope.truth(operand) {
                 Ok(true) => {}
-                Ok(false) if call.expressions.reads_children(operand) => {
-                    wait = Some(self.waiting())
-                }
+                Ok(false) if call.expressions.reads_children(operand) => wait = Some(Hold::Waiting),
                 Ok(false) => match call.doubt_about(operand) {
-                    Some(doubt) => wait = Some(doubt),
+                    Some(doubt) => wait = Some(Hold::Undecided(doubt)),
                     None => return Ok(false),
                 },
-                Err(cause) => failure = failure.or(Some(cause)),
+                Err(cause) => failure = failure.or(Some(Hold::Undecided(cause))),
             }
         }
         // As in `&&`, a false operand makes up for the failure of another, which it often guards.
@@ -178,16 +221,25 @@ impl<'a> Entry<'a> {
     }
 
     /// Holds the child by its name and namespace if both can be computed, or else its whole kind.
-    fn hold(&self, scope: &Scope, reason: &str) -> Child {
-        let Self { api_version, kind, .. } = self;
+    fn hold(&self, scope: &Scope, reason: &str) -> Decision {
+        let (Self { api_version, kind, .. }, key) = (self, self.key(scope));
+        let child = match &key {
+            Some(Key { namespace: Some(namespace), name }) => {
+                Child::hold_in(api_version, kind, namespace, name, reason)
+            }
+            Some(Key { namespace: None, name }) => Child::hold(api_version, kind, name, reason),
+            None => self.hold_kind(reason),
+        };
+        Decision { child, key }
+    }
+
+    fn key(&self, scope: &Scope) -> Option<Key> {
         match ["namespace", "name"].map(|key| self.object.fill_at(&["metadata", key], scope)) {
             [Ok(Some(Value::String(namespace))), Ok(Some(Value::String(name)))] => {
-                Child::hold_in(api_version, kind, &namespace, &name, reason)
+                Some(Key { namespace: Some(namespace), name })
             }
-            [Ok(None), Ok(Some(Value::String(name)))] => {
-                Child::hold(api_version, kind, &name, reason)
-            }
-            _ => self.hold_kind(reason),
+            [Ok(None), Ok(Some(Value::String(name)))] => Some(Key { namespace: None, name }),
+            _ => None,
         }
     }
 

@@ -2,20 +2,21 @@
 //!
 //! The language is that of the `cel` plugin. A `pattern` is a JSON value with expressions in it. An
 //! `entry` of the config has the pattern of a child, and decides whether each of its children is
-//! wanted or held. `secrets` says when the reasons for that may not quote values.
+//! wanted or held. `secrets` says when the reasons for that may not quote values. A deleted parent
+//! waits until its final children are among the `existing` ones. `status` fills in its status.
 
 mod entry;
+mod existing;
 mod pattern;
 mod secrets;
+mod status;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tributary_plugin_cel::embedded::{Compiler, Expression, Expressions, Text};
-use tributary_sdk::{
-    Child, Needs, Reconcile, ReconcileInput, ReconcileOutput, Result, Subject, log,
-};
+use tributary_sdk::{Needs, Reconcile, ReconcileInput, ReconcileOutput, Result, Subject, log};
 
 use crate::entry::{Call, Entry, EntryConfig};
 use crate::pattern::Pattern;
@@ -69,13 +70,10 @@ impl Reconcile for Config {
         let evaluator = expressions.start(input, hides_values)?;
         let call = Call { input, expressions, evaluator: &evaluator, hides_values };
 
-        let output = if input.finalizing() {
-            template.finalize(&call)?
-        } else {
-            ReconcileOutput::children(decide_all(children, &call)?)
-        };
+        let output =
+            if input.finalizing() { template.finalize(&call)? } else { template.sync(&call)? };
         match &template.status {
-            Some(status) => output.status(&status.fill_what_can_be(&evaluator.scope([]))),
+            Some(status) => output.status(&status::fill(status, &evaluator.scope([]))),
             None => Ok(output),
         }
     }
@@ -101,28 +99,42 @@ impl Config {
 }
 
 impl Template<'_> {
+    /// The output for a parent that is not being deleted.
+    fn sync(&self, call: &Call) -> Result<ReconcileOutput> {
+        // A `check` is not told the kinds, and the host sees only those of wanted and held children.
+        for entry in self.children.iter().chain(&self.final_children) {
+            entry.group(call.input)?;
+        }
+        let mut children = Vec::new();
+        for entry in &self.children {
+            children.extend(entry.decide(call)?.into_iter().map(|decision| decision.child));
+        }
+        Ok(ReconcileOutput::children(children))
+    }
+
     /// The output for a parent that is being deleted.
     fn finalize(&self, call: &Call) -> Result<ReconcileOutput> {
+        let (mut children, mut pending) = (Vec::new(), None);
+        for entry in &self.final_children {
+            let decisions = entry.decide(call)?;
+            pending = pending.or(entry.pending(call, &decisions)?);
+            children.extend(decisions.into_iter().map(|decision| decision.child));
+        }
         let done = self.done.map_or(Ok(true), |done| match call.doubt_about(done) {
             Some(doubt) => Err(doubt),
             None => call.evaluator.scope([]).truth(done),
         });
+        // A test of all the final children is also true while there is none.
+        let done = done.and_then(|done| pending.map_or(Ok(done), Err));
         let reason = match &done {
             Ok(_) => "the parent is being deleted".into(),
             Err(cause) => format!("the parent is being deleted; {cause}"),
         };
-        let mut children = decide_all(&self.final_children, call)?;
-        children.extend(self.children.iter().map(|entry| entry.hold_kind(&reason)));
+        // The host refuses a hold on an undeclared kind, which has no children to keep anyway.
+        let declared = self.children.iter().filter(|entry| entry.group(call.input).is_ok());
+        children.extend(declared.map(|entry| entry.hold_kind(&reason)));
         Ok(ReconcileOutput::children(children).finalized(done == Ok(true)))
     }
-}
-
-fn decide_all(entries: &[Entry], call: &Call) -> Result<Vec<Child>> {
-    let mut children = Vec::new();
-    for entry in entries {
-        children.append(&mut entry.decide(call)?);
-    }
-    Ok(children)
 }
 
 #[cfg(test)]

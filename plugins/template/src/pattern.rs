@@ -90,20 +90,25 @@ impl<'a> Pattern<'a> {
     }
 
     /// Leaves out each member and element that cannot be computed. An element is all or nothing,
-    /// because half of a condition, for one, is of no use.
+    /// because half of one could mislead.
     pub(crate) fn fill_what_can_be(&self, scope: &Scope) -> Option<Value> {
         match self {
             Self::List(elements) => {
                 Some(elements.iter().filter_map(|element| or_omit(element.fill(scope))).collect())
             }
-            Self::Map { members, .. } => {
-                let fill = |Member { key, value }: &Member| {
-                    Some((or_omit(join(key, scope))?, value.fill_what_can_be(scope)?))
-                };
-                Some(members.iter().filter_map(fill).collect())
+            Self::Map { .. } => {
+                let fill =
+                    |(key, value): (String, &Self)| Some((key, value.fill_what_can_be(scope)?));
+                Some(self.members(scope).filter_map(fill).collect())
             }
             other => or_omit(other.fill(scope)),
         }
+    }
+
+    /// The members of a map whose keys can be computed.
+    pub(crate) fn members(&self, scope: &Scope) -> impl Iterator<Item = (String, &Self)> {
+        let members = if let Self::Map { members, .. } = self { &members[..] } else { &[] };
+        members.iter().filter_map(|Member { key, value }| Some((or_omit(join(key, scope))?, value)))
     }
 
     /// Fills in only the value that these keys lead to, and whatever it cannot be told apart from.

@@ -87,6 +87,9 @@ fn a_mistake_is_refused_with_its_place() {
         assert!(error.contains("children[1]") && error.contains(expected), "{error}");
     }
     assert!(check(&json!({"children": []}), &parent()).unwrap_err().contains("the list is empty"));
+    let whole_status = json!({"children": [{"object": plain}], "status": "${parent.spec}"});
+    let error = check(&whole_status, &parent()).unwrap_err();
+    assert!(error.contains("status: invalid type: string"), "{error}");
 }
 
 #[test]

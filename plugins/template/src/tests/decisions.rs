@@ -167,7 +167,7 @@ fn a_misspelt_entry_fails_the_call() {
     let error = shop(json!({})).children("databases", []).reconcile(&plugin).unwrap_err();
     assert_eq!(
         error.to_string(),
-        "children.database: the Controller's children have no such entry; they are: databases"
+        "children.database: the Controller's children have no such entry; they are: configs, databases"
     );
 }
 
@@ -191,6 +191,8 @@ fn a_deleted_parent_keeps_its_children_and_gets_the_final_ones() {
         ]
     );
     assert!(!run(&case(vec![]).finalizing(), &config).finalized);
+
+    config["finalize"]["children"] = json!([]);
     assert!(run(&case(vec![database("Healthy")]).finalizing(), &config).finalized);
 
     config["finalize"] = json!({"done": "sources.sites == []"});

@@ -1,5 +1,6 @@
 mod check;
 mod decisions;
+mod finalizing;
 mod secrets;
 mod values;
 
@@ -9,11 +10,14 @@ use tributary_sdk::{Freshness, Group, Reconcile, Subject};
 
 use crate::Config;
 
+/// A parent whose Controller declares ConfigMaps, of which it has none.
+fn case_of(parent: Value) -> Case {
+    Case::new(parent).group(testing::child_group("configs", "v1", "ConfigMap", []))
+}
+
 /// An App called `shop`, in the namespace `web`.
 fn shop(spec: Value) -> Case {
-    Case::new(
-        json!({"kind": "App", "metadata": {"name": "shop", "namespace": "web"}, "spec": spec}),
-    )
+    case_of(json!({"kind": "App", "metadata": {"name": "shop", "namespace": "web"}, "spec": spec}))
 }
 
 fn config_map(name: &str, data: Value) -> Value {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use tributary_sdk::Subject;
-use tributary_sdk::testing::group;
+use tributary_sdk::testing::{child_group, group};
 
-use super::{check, config_map, decisions, shop};
+use super::{case_of, check, config_map, decisions, shop};
 
 const HIDDEN: &str = "it cannot be computed; the cause is hidden, as it may quote a Secret";
 
@@ -14,7 +14,8 @@ fn secret(data: Value) -> Value {
 
 #[test]
 fn a_value_that_goes_into_a_secret_is_quoted_for_no_child() {
-    let case = shop(json!({"password": "hunter2"}));
+    let case =
+        shop(json!({"password": "hunter2"})).group(child_group("secrets", "v1", "Secret", []));
     let config = |data: Value| {
         json!({"variables": {"n": "quantity(parent.spec.password)"}, "children": [
             {"object": secret(data)},
@@ -42,12 +43,11 @@ fn a_value_that_goes_into_a_secret_is_quoted_for_no_child() {
 #[test]
 fn a_value_that_comes_from_a_secret_is_not_quoted() {
     let objects = [secret(json!({"p": "hunter2"}))];
-    let mut children = group("secrets", objects.clone());
-    children.cluster_labels.insert("kind".into(), "Secret".into());
+    let children = child_group("secrets", "v1", "Secret", objects.clone());
     for (case, path) in [
         (shop(json!({})).group(children), "children.secrets.s"),
         (shop(json!({})).source(group("sites", objects.clone())), "sources.sites[0]"),
-        (tributary_sdk::testing::Case::new(objects[0].clone()), "parent"),
+        (case_of(objects[0].clone()), "parent"),
     ] {
         let data = json!(format!("${{quantity({path}.stringData.p)}}"));
         let config = json!({"children": [{"object": config_map("a", data)}]});

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{config_map, database, decisions, run, shop};
+use super::{case_of, config_map, database, decisions, run, shop};
 
 fn spec() -> Value {
     json!({
@@ -106,8 +106,34 @@ fn a_status_lacks_what_cannot_be_computed_yet() {
 }
 
 #[test]
+fn a_condition_that_cannot_be_computed_is_unknown() {
+    let lacking = "${parent.spec.x}";
+    let unknown = |type_: &str, place: &str| {
+        let message = format!("status.conditions{place}: App web/shop: parent.spec has no key `x`");
+        json!({"type": type_, "status": "Unknown", "reason": "NotComputed", "message": message})
+    };
+    let failing = |type_: &str| json!({"type": type_, "status": "False", "message": lacking});
+    let ready = json!({"type": "Ready", "status": "True"});
+    for (conditions, expected) in [
+        (json!([failing("Ready")]), json!([unknown("Ready", "[0].message")])),
+        (json!([ready, failing("${parent.kind}")]), json!([ready, unknown("App", "[1].message")])),
+        (json!([{"type": lacking, "status": "False"}]), json!([unknown("Ready", "[0].type")])),
+        (json!([lacking]), json!([unknown("Ready", "[0]")])),
+        (json!(lacking), json!([unknown("Ready", "")])),
+        (json!([lacking, ready]), json!([ready])),
+        (json!(["${parent.spec.?x}"]), json!([])),
+    ] {
+        let mut config = only(json!({}));
+        config["status"] = json!({"conditions": conditions});
+        let outcome = run(&shop(spec()), &config);
+        assert_eq!(outcome.status, Some(json!({"conditions": expected})));
+        assert_eq!(outcome.children.len(), 1);
+    }
+}
+
+#[test]
 fn a_cluster_scoped_parents_children_are_known_by_namespace_and_name() {
-    let case = tributary_sdk::testing::Case::new(json!({"metadata": {"name": "shop"}}))
+    let case = case_of(json!({"metadata": {"name": "shop"}}))
         .children("databases", [database("Healthy"), json!({"metadata": {"name": "global"}})]);
     let outcome = run(&case, &only(json!("${children.databases.map(key, key)}")));
     assert_eq!(outcome.children[0].object["data"], json!(["global", "web/shop"]));

@@ -108,8 +108,9 @@ pub struct ChildKind {
     /// Takes over an object that has a wanted name and no controller.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
-    /// Deletes a child that is no longer wanted. Default: true, except for Namespaces,
-    /// CustomResourceDefinitions and PersistentVolumeClaims.
+    /// Deletes a child that is not wanted. Default: true, except for Namespaces,
+    /// CustomResourceDefinitions, PersistentVolumeClaims and any child that the operator has never
+    /// written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<bool>,
 }

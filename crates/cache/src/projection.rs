@@ -15,7 +15,7 @@ use crate::budget::{Account, Charge};
 use crate::entry::{Body, Entry, FailedTransform, InputHash, Output, captured_bytes};
 use crate::metadata::{RawMetadata, Relations, Uid};
 use crate::pool::BlockingPool;
-use crate::template::Template;
+use crate::template::{Json, Template};
 use crate::timeouts::ListTimeouts;
 
 /// Why a transform gave no result.
@@ -36,6 +36,12 @@ pub trait Transform: Send + Sync {
 
     /// Returns the JSON to cache for the object with this key, or `None` to leave it out.
     fn apply(&self, key: &Key, object: &str) -> Result<Option<String>, TransformError>;
+
+    /// The JSON that [`apply`](Self::apply) would return, if that is known without calling a plugin. It
+    /// runs on the async threads, which saves waking another.
+    fn apply_without_plugin(&self, _object: Json) -> Option<String> {
+        None
+    }
 }
 
 /// A top-level field that no object has. A projection that asks for it shows it as `true` on the objects
@@ -327,18 +333,24 @@ impl Projection {
         Entry { metadata, body, input }
     }
 
-    /// Makes an entry, and leaves the async threads only if a plugin has to run.
-    pub(crate) async fn entry_on(
-        self: &Arc<Self>,
-        pool: &dyn BlockingPool,
+    /// Makes an entry if no plugin has to run, and otherwise gives the object back.
+    pub(crate) fn entry_without_plugin(
+        &self,
         object: ProjectedObject,
-        previous: Option<Entry>,
-    ) -> Entry {
-        if !self.must_transform(&object, previous.as_ref()) {
-            return self.entry(object, previous.as_ref());
+        previous: Option<&Entry>,
+    ) -> Result<Entry, ProjectedObject> {
+        if !self.must_transform(&object, previous) {
+            return Ok(self.entry(object, previous));
         }
-        let projection = self.clone();
-        pool.run(move || projection.entry(object, previous.as_ref())).await
+        let [only] = &self.transforms[..] else { return Err(object) };
+        let json = only.apply_without_plugin(object.shown.fill(object.key()));
+        match json.and_then(|json| require_object(json).ok()) {
+            Some(json) => {
+                Ok(self
+                    .entry_with(object, previous, |key, _| Output::Shown(Template::new(json, key))))
+            }
+            None => Err(object),
+        }
     }
 
     pub(crate) fn transform(&self, key: &Key, input: Template) -> Output {

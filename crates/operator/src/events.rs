@@ -17,11 +17,10 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tributary_client::error_chain;
-use tributary_reconcile::is_subdomain;
+use tributary_reconcile::{ServedKind, is_subdomain};
 use tributary_runtime::{ChildAction, EventSender, Flow, ParentEvent};
 
 use crate::conditions::truncate;
-use crate::served::ServedKind;
 
 const CONTROLLER: &str = "tributary.dev/operator";
 /// When thousands of parents fail at once, some go without an Event until their next failure.
@@ -117,7 +116,7 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
         Some(ChildAction::Adopt) => "Adopt",
         Some(ChildAction::Update) => "Update",
         Some(ChildAction::Delete) => "Delete",
-        None if event.resource_kind == ServedKind::Controller.name() => "Reconcile",
+        None if event.resource_kind == ServedKind::Controller => "Reconcile",
         None => "Aggregate",
     };
     let ParentEvent {
@@ -156,7 +155,7 @@ fn to_object(event: ParentEvent, instance: &str) -> Event {
         }),
         related: aggregation.map(|name| ObjectReference {
             api_version: Some(format!("{}/v1alpha1", tributary_api::GROUP)),
-            kind: Some(resource_kind.to_owned()),
+            kind: Some(resource_kind.to_string()),
             name: Some(name),
             ..Default::default()
         }),
@@ -186,7 +185,7 @@ mod tests {
     fn send(sender: &EventSender, name: &str) -> bool {
         let event = ParentEvent {
             aggregation: None,
-            resource_kind: "Aggregation",
+            resource_kind: ServedKind::Aggregation,
             kind: Kind::new("v1", "Service"),
             key: Key::new("default", name),
             uid: String::new(),

@@ -70,6 +70,7 @@ use std::time::Duration;
 use futures::future::{OptionFuture, join, join3, join4};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use tributary_api::{Aggregation, Controller, HealthRule, MemberCluster, Plugin};
 use tributary_cache::{BlockingPool, Budget, Cluster, ThreadPool};
 use tributary_client::{ConnectError, Remote, Timeouts, set_user_agent};
@@ -258,8 +259,10 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
     });
     // These end only by a panic, and the controllers must then still be left to stop in order.
     let background = async {
-        let (events, rules) = (panics::catch(publish_events), panics::catch(publish_rules));
-        join4(events, rules, panics::catch(cache_limit.enforce()), OptionFuture::from(probes))
+        // On a worker, its requests need not wake another thread at every step.
+        let events = AbortOnDropHandle::new(tokio::spawn(panics::catch(publish_events)));
+        let rules = panics::catch(publish_rules);
+        _ = join4(events, rules, panics::catch(cache_limit.enforce()), OptionFuture::from(probes))
             .await;
         std::future::pending().await
     };

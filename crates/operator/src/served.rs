@@ -1,17 +1,11 @@
-//! The two kinds that select parents and run a plugin for each: Aggregation and Controller.
+//! Names and reads an object that may be an Aggregation or a Controller.
 
 use std::fmt;
 
 use tributary_api::{AggregationSpec, ControllerSpec};
-use tributary_reconcile::Rules;
+use tributary_reconcile::{Rules, ServedKind};
 
 use crate::resources::{Object, SpecError};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum ServedKind {
-    Aggregation,
-    Controller,
-}
 
 /// Names an Aggregation or a Controller. The two kinds may use the same name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,66 +14,46 @@ pub(crate) struct ServedName {
     pub(crate) name: String,
 }
 
-impl ServedKind {
-    pub(crate) const ALL: [Self; 2] = [Self::Aggregation, Self::Controller];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Aggregation => "Aggregation",
-            Self::Controller => "Controller",
-        }
-    }
-
-    /// The kind as kubectl and the metrics' labels spell it.
-    pub(crate) fn lowercase(self) -> &'static str {
-        match self {
-            Self::Aggregation => "aggregation",
-            Self::Controller => "controller",
-        }
-    }
-
-    pub(crate) fn named(self, name: &str) -> ServedName {
-        ServedName { kind: self, name: name.to_owned() }
-    }
-
-    /// Validates the spec of an object of this kind.
-    pub(crate) fn rules(self, object: &Object) -> Result<Rules, SpecError> {
-        Ok(match self {
-            Self::Aggregation => Rules::new(&object.spec()?)?,
-            Self::Controller => Rules::of_controller(object.key.name(), &object.spec()?)?,
-        })
-    }
-
-    /// Returns as much of an invalid spec as is needed to turn the parents' conditions `Unknown`.
-    pub(crate) fn conditions_only(self, object: &Object) -> Option<Rules> {
-        match self {
-            Self::Aggregation => Rules::conditions_only(object.spec().ok()?),
-            Self::Controller => {
-                Rules::conditions_of_controller(object.key.name(), &object.spec().ok()?)
-            }
-        }
-    }
-
-    pub(crate) fn is_suspended(self, object: &Object) -> bool {
-        match self {
-            Self::Aggregation => object.spec().is_ok_and(|spec: AggregationSpec| spec.suspend),
-            Self::Controller => object.spec().is_ok_and(|spec: ControllerSpec| spec.suspend),
-        }
-    }
-}
-
 impl ServedName {
+    pub(crate) fn new(kind: ServedKind, name: &str) -> Self {
+        Self { kind, name: name.to_owned() }
+    }
+
     /// The log fields `aggregation` and `controller`, of which one is set.
     pub(crate) fn log_fields(&self) -> (Option<&str>, Option<&str>) {
-        match self.kind {
-            ServedKind::Aggregation => (Some(&self.name), None),
-            ServedKind::Controller => (None, Some(&self.name)),
-        }
+        self.kind.log_fields(Some(&self.name))
     }
 }
 
 impl fmt::Display for ServedName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.kind.name(), self.name)
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+impl Object {
+    /// Validates the spec of an object of this kind.
+    pub(crate) fn rules(&self, kind: ServedKind) -> Result<Rules, SpecError> {
+        Ok(match kind {
+            ServedKind::Aggregation => Rules::new(&self.spec()?)?,
+            ServedKind::Controller => Rules::of_controller(self.key.name(), &self.spec()?)?,
+        })
+    }
+
+    /// Returns as much of an invalid spec as is needed to turn the parents' conditions `Unknown`.
+    pub(crate) fn conditions_only(&self, kind: ServedKind) -> Option<Rules> {
+        match kind {
+            ServedKind::Aggregation => Rules::conditions_only(self.spec().ok()?),
+            ServedKind::Controller => {
+                Rules::conditions_of_controller(self.key.name(), &self.spec().ok()?)
+            }
+        }
+    }
+
+    pub(crate) fn is_suspended(&self, kind: ServedKind) -> bool {
+        match kind {
+            ServedKind::Aggregation => self.spec().is_ok_and(|spec: AggregationSpec| spec.suspend),
+            ServedKind::Controller => self.spec().is_ok_and(|spec: ControllerSpec| spec.suspend),
+        }
     }
 }

@@ -8,6 +8,7 @@ use tributary_api::{PluginRef, Source};
 pub(crate) const HEALTH: &str = "health";
 pub(crate) const LUA: &str = "lua";
 pub(crate) const CEL: &str = "cel";
+pub(crate) const TEMPLATE: &str = "template";
 
 /// Adds each source's kind to the config of `health`. It needs the kind to report a missing child,
 /// and the groups in its input do not carry one.

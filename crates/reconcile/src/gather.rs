@@ -46,6 +46,11 @@ impl Sources {
         let mut by_source: Vec<Vec<Matches>> = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             let mut by_cluster = Vec::new();
+            // A Controller reads its own children elsewhere.
+            if source.is_of_children() && sources.iter().all(|other| other.via != Some(index)) {
+                by_source.push(by_cluster);
+                continue;
+            }
             for cluster in self.clusters(index, parent)? {
                 // The stores must be current even if the parent has no key to look up in them.
                 let mut matches = self.find(&cluster, source.namespace_for(key), None)?;

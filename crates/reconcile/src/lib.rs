@@ -145,8 +145,8 @@ pub use rollup::{
     Selection,
 };
 pub use rules::{
-    ChildRules, Claim, ControllerRules, InvalidNamespace, PluginName, PluginUse, Rules, Watched,
-    WatchedKinds, check_namespace, is_subdomain,
+    ChildRules, Claim, ControllerRules, InvalidNamespace, PluginName, PluginUse, Rules, ServedKind,
+    Watched, WatchedKinds, check_namespace, is_subdomain,
 };
 pub use sources::SourceView;
 pub use spelling::suggest;

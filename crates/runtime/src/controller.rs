@@ -185,10 +185,10 @@ impl Shared {
             self.queue.finish(key.clone(), Some(state));
             state = self.queue.take(key.clone());
         }
-        let (aggregation, rivals) = (&self.context.aggregation, self.rivals.lock().clone());
+        let rivals = self.rivals.lock().clone();
         let task = Task::new(&self.context, &self.reconciler, rivals, &key, &mut state, stop);
         let state = if let Some(mut task) = task {
-            let (aggregation, controller) = task.log_fields(aggregation);
+            let (aggregation, controller) = task.log_fields();
             let span = tracing::info_span!("reconcile", aggregation, controller, parent = %key);
             task.process().instrument(span).await;
             if task.saw_outage {

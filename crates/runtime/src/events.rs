@@ -3,6 +3,7 @@
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::mpsc;
 use tributary_client::{Key, Kind};
+use tributary_reconcile::ServedKind;
 
 use crate::metrics::ChildAction;
 
@@ -14,7 +15,7 @@ pub struct ParentEvent {
     /// The name of the Aggregation or the Controller, or `None` for a Rollup.
     pub aggregation: Option<String>,
     /// The kind of what has that name.
-    pub resource_kind: &'static str,
+    pub resource_kind: ServedKind,
     /// The parent's kind.
     pub kind: Kind,
     /// The parent's namespace and name.
@@ -44,7 +45,7 @@ impl EventSender {
     /// Tells whether it was queued. A Controller has Normal Events for all its routine work, so those
     /// leave half of the queue to its warnings.
     pub(crate) fn send(&self, mut event: ParentEvent) -> bool {
-        let is_routine = !event.is_warning && event.resource_kind == "Controller";
+        let is_routine = !event.is_warning && event.resource_kind == ServedKind::Controller;
         if is_routine && self.queue.capacity() <= self.queue.max_capacity() / 2 {
             self.dropped.inc();
             return false;
@@ -78,7 +79,7 @@ mod tests {
         let flood = |is_warning| {
             let event = || ParentEvent {
                 aggregation: Some("webapp".to_owned()),
-                resource_kind: "Controller",
+                resource_kind: ServedKind::Controller,
                 kind: Kind::new("v1", "Service"),
                 key: Key::new("default", "shop"),
                 uid: String::new(),

@@ -102,9 +102,9 @@ impl<'a> Task<'a> {
 
     /// Asks for an Event on the parent, and logs the failure if it is new.
     pub(crate) fn publish(&mut self, failure: &Failure, is_new: bool) {
-        let Context { aggregation, events: Some(events), .. } = self.context else { return };
+        let Some(events) = &self.context.events else { return };
         if is_new {
-            let (aggregation, controller) = self.log_fields(aggregation);
+            let (aggregation, controller) = self.log_fields();
             let reason = failure.reason;
             tracing::warn!(aggregation, controller, parent = %self.key, "{reason}: {failure}");
         }
@@ -150,11 +150,9 @@ impl<'a> Task<'a> {
     }
 
     /// The name as that of an Aggregation, or as that of a Controller.
-    pub(crate) fn log_fields<'n>(
-        &self,
-        name: &'n Option<String>,
-    ) -> (Option<&'n str>, Option<&'n str>) {
-        if self.has_children() { (None, name.as_deref()) } else { (name.as_deref(), None) }
+    pub(crate) fn log_fields(&self) -> (Option<&'a str>, Option<&'a str>) {
+        let kind = self.reconciler.plan().rules().resource_kind();
+        kind.log_fields(self.context.aggregation.as_deref())
     }
 
     /// Whether the parent is a Controller's.

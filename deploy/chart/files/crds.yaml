@@ -1916,8 +1916,9 @@ spec:
                       type: string
                     prune:
                       description: |-
-                        Deletes a child that is no longer wanted. Default: true, except for Namespaces,
-                        CustomResourceDefinitions and PersistentVolumeClaims.
+                        Deletes a child that is not wanted. Default: true, except for Namespaces,
+                        CustomResourceDefinitions, PersistentVolumeClaims and any child that the operator has never
+                        written.
                       nullable: true
                       type: boolean
                     update:

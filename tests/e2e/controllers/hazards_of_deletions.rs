@@ -128,6 +128,30 @@ fn a_child_that_is_replaced_or_released_during_our_delete_survives() {
 }
 
 #[test]
+fn what_another_controller_made_for_the_parent_is_kept_unless_prune_says_otherwise() {
+    let cluster = ControlledCluster::new().run(json!({}));
+    let parent = cluster.want("shop", config_maps(&["a", "b"]));
+    cluster.await_parent("shop", "True", &["2 of 2"]);
+    let (api_version, uid) = (&parent["apiVersion"], &parent["metadata"]["uid"]);
+    let owner = json!({"apiVersion": api_version, "kind": "Parent", "name": "shop", "uid": uid, "controller": true});
+    let owned = json!({"metadata": {"ownerReferences": [owner]}});
+    let theirs = cluster.create(cluster.in_namespace(merged(config_map("theirs", "1"), owned)));
+    let parts = ["/theirs is not wanted", "another controller may have made it", "prune: true"];
+    assert_mentions(&cluster.await_report("shop", "ChildKept"), &parts);
+
+    cluster.want("shop", config_maps(&["a"]));
+    cluster.await_gone(&cluster.config_maps(), "b");
+    cluster.await_parent("shop", "True", &["1 of 1"]);
+    cluster.barrier();
+    assert_eq!(cluster.config_maps().get("theirs").unwrap(), theirs);
+
+    let mut children = declare(&["v1/ConfigMap"]);
+    children[0]["prune"] = true.into();
+    cluster.control(MAIN, json!({"children": children}));
+    cluster.await_gone(&cluster.config_maps(), "theirs");
+}
+
+#[test]
 fn a_claim_that_is_no_longer_wanted_is_kept_unless_prune_says_otherwise() {
     let mut children = declare(&["v1/ConfigMap", "v1/PersistentVolumeClaim"]);
     let cluster = ControlledCluster::new().run(json!({"children": children}));

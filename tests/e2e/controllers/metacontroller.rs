@@ -72,7 +72,7 @@ fn a_hook_takes_over_existing_children_and_finalizes_them() {
         "metadata": {"name": "hook"},
         "spec": {
             "parent": {"apiVersion": parent["apiVersion"], "kind": "Parent"},
-            "children": [{"name": "copies", "apiVersion": "v1", "kind": "ConfigMap"}],
+            "children": [{"name": "copies", "apiVersion": "v1", "kind": "ConfigMap", "prune": true}],
             "sources": [
                 {"name": "configmaps", "apiVersion": "v1", "kind": "ConfigMap", "match": {"by": "Lookup"}},
             ],

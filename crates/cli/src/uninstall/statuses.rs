@@ -6,7 +6,9 @@ use std::collections::BTreeSet;
 use anyhow::Context;
 use tributary_api::OnDelete;
 use tributary_client::{Endpoint, Kind};
-use tributary_reconcile::{Claim, Cleanup, CleanupCause, ControllerRules, Rules, finalizer};
+use tributary_reconcile::{
+    Claim, Cleanup, CleanupCause, ControllerRules, Rules, ServedKind, finalizer,
+};
 use tributary_runtime::{CleanupError, ParentChange, ParentScope, Release};
 
 use super::listing::{Listed, list_with_parents};
@@ -15,8 +17,6 @@ use crate::block_on::block_on;
 use crate::cluster::Reader;
 use crate::console::say;
 use crate::definitions::{self, creation_order};
-
-const CONTROLLER: &str = "Controller";
 
 /// What to do for one Aggregation or Controller.
 pub(super) struct AggregationPlan {
@@ -51,7 +51,7 @@ pub(super) fn plan(
             }
             let mut claim = rules.claim(aggregation.key.name());
             if is_controller(&aggregation) {
-                claim.resource_kind = CONTROLLER;
+                claim.resource_kind = ServedKind::Controller;
             }
             Cleanup {
                 claim,
@@ -70,7 +70,7 @@ pub(super) fn plan(
 }
 
 fn is_controller(listed: &Listed) -> bool {
-    listed.resource.kind.kind == CONTROLLER
+    listed.resource.kind.kind == "Controller"
 }
 
 /// All namespaces are searched, because an earlier generation may have had other parents.

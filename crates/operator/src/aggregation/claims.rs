@@ -7,10 +7,9 @@ use tokio::sync::watch;
 use tributary_api::AggregationStatus;
 use tributary_cache::Entry;
 use tributary_client::Selector;
-use tributary_reconcile::{Claim, Rules};
+use tributary_reconcile::{Claim, Rules, ServedKind};
 
 use crate::resources::Object;
-use crate::served::ServedKind;
 
 /// Limits the claims that are kept for an Aggregation that is edited while no shard serves it.
 const MAX_GENERATIONS: usize = 8;
@@ -101,14 +100,14 @@ impl Claims {
 impl Claimant {
     fn new(kind: ServedKind, entry: &Entry, known: Option<&Self>, shard: &Selector) -> Self {
         let (object, name) = (Object::new(entry), entry.key().name());
-        let declared = kind.rules(&object).ok().map(|rules| rules.claim(name));
+        let declared = object.rules(kind).ok().map(|rules| rules.claim(name));
 
         let (generation, status) = (object.generation(), object.status::<AggregationStatus>());
         // If no generation was ever applied, the valid part of an invalid spec still runs, to turn
         // the parents' conditions `Unknown`.
         let conditions_only = || {
             let rules =
-                kind.conditions_only(&object).filter(|_| status.applied_generation.is_none());
+                object.conditions_only(kind).filter(|_| status.applied_generation.is_none());
             Some(rules?.claim(name))
         };
         let newest = declared.clone().or_else(conditions_only).map(|claim| (generation, claim));

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tributary_cache::{BlockingPool, Cluster};
 use tributary_client::Selector;
+use tributary_reconcile::ServedKind;
 use tributary_runtime::{Context, LeaderState, Throttle};
 
 use super::claims::Claims;
@@ -19,7 +20,7 @@ use crate::plugin::{PluginResolver, PluginUsers, PublishedPlugin};
 use crate::prometheus::Endpoints;
 use crate::published::Published;
 use crate::resources::{Resources, SyncError};
-use crate::served::{ServedKind, ServedName};
+use crate::served::ServedName;
 
 /// What a replica that is starting still waits for.
 #[derive(Debug, thiserror::Error)]

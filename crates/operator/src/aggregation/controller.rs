@@ -242,7 +242,7 @@ impl AggregationController {
         }
 
         let (kind, generation) = (self.name.kind, object.generation());
-        let rules = kind.rules(object);
+        let rules = object.rules(kind);
         let states = rules.as_ref().map(|rules| plugin_states(rules, &plugins)).unwrap_or_default();
         let health_rules = self.context.health_rules.borrow().clone();
         let rule_states =
@@ -257,13 +257,13 @@ impl AggregationController {
         self.planned_for = inputs;
         self.recheck.cancel();
         self.state = match rules {
-            _ if kind.is_suspended(object) => {
+            _ if object.is_suspended(kind) => {
                 self.manager.stop().await;
                 SpecState::Suspended
             }
             Err(error) => {
                 let failure = Failure::new(Reason::InvalidSpec, error.to_string());
-                if let Some(rules) = kind.conditions_only(object) {
+                if let Some(rules) = object.conditions_only(kind) {
                     self.manager.block(rules, &failure, generation).await;
                 }
                 SpecState::Stalled(failure)

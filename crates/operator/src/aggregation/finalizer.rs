@@ -11,7 +11,9 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tributary_api::OnDelete;
 use tributary_client::{ApiError, Backoff};
-use tributary_reconcile::{Claim, Cleanup, CleanupCause, Failure, Reason, Rules, finalizer};
+use tributary_reconcile::{
+    Claim, Cleanup, CleanupCause, Failure, Reason, Rules, ServedKind, finalizer,
+};
 use tributary_runtime::{Cleaner, CleanupError, Context, Term};
 
 use super::context::AggregationContext;
@@ -21,7 +23,7 @@ use super::parent_finalizers::ParentFinalizers;
 use super::status::Observed;
 use crate::resources::{Object, WriteError};
 use crate::retry::RetryTimer;
-use crate::served::{ServedKind, ServedName};
+use crate::served::ServedName;
 
 /// How many failed `test`s in a row are retried without a report.
 const TOLERATED_RACES: u32 = 4;
@@ -207,7 +209,7 @@ impl Finalizer {
         let declared = Rules::owned_only(&object.json()["spec"]);
         let declared = declared.map(|rules| {
             let mut claim = rules.claim(&self.name.name);
-            claim.resource_kind = self.name.kind.name();
+            claim.resource_kind = self.name.kind;
             claim
         });
         let mut claims: Vec<_> = self.last_claim.clone().into_iter().chain(declared).collect();

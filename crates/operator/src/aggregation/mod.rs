@@ -28,11 +28,12 @@ use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use tributary_cache::Entry;
+use tributary_reconcile::ServedKind;
 
 pub(crate) use self::context::{AggregationContext, NotReady, Served};
 use self::controller::AggregationController;
 use crate::resources::ObjectWatch;
-use crate::served::ServedKind;
+use crate::served::ServedName;
 
 pub(crate) async fn run(context: &Arc<AggregationContext>, stop: &CancellationToken) {
     join_all(ServedKind::ALL.map(|kind| run_kind(kind, context, stop))).await;
@@ -46,7 +47,7 @@ async fn run_kind(kind: ServedKind, context: &Arc<AggregationContext>, stop: &Ca
         synced.sync(entries);
     };
     let new_task = |watch: ObjectWatch| {
-        let name = kind.named(watch.name());
+        let name = ServedName::new(kind, watch.name());
         // Informers and Prometheus endpoints are shared. Their tasks are spawned without a span, so
         // they do not inherit this one.
         let (aggregation, controller) = name.log_fields();

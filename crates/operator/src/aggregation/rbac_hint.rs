@@ -5,10 +5,10 @@
 
 use tributary_api::{AggregationStatus, WatchStatus};
 use tributary_cache::{Phase, View};
-use tributary_reconcile::{Failure, Reason, Reconcile};
+use tributary_reconcile::{Failure, Reason, Reconcile, ServedKind};
 
 use super::status::Observed;
-use crate::served::{ServedKind, ServedName};
+use crate::served::ServedName;
 
 /// The service account that `tributary rbac` binds roles to by default.
 const DEFAULT_ACCOUNT: &str = "tributary-system:tributary";
@@ -124,7 +124,7 @@ mod tests {
     fn the_command_names_the_denied_account_unless_it_is_the_default() {
         let command = |user, member| {
             let error = format!("source pods: cannot list pods: {}", forbidden(user));
-            hint(&ServedKind::Aggregation.named("a"), &error, member)
+            hint(&ServedName::new(ServedKind::Aggregation, "a"), &error, member)
                 .unwrap()
                 .split_once(" -o yaml | ")
                 .unwrap()
@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn the_account_that_was_denied_a_child_does_not_get_the_operators_roles() {
         let error = format!("cannot create Pod a/b: {}", forbidden("system:serviceaccount:x:y"));
-        let hint = hint_for_child(&ServedKind::Controller.named("a"), &error).unwrap();
+        let hint = hint_for_child(&ServedName::new(ServedKind::Controller, "a"), &error).unwrap();
         let command = "kubectl get controller a -o yaml | tributary rbac -f - | kubectl apply -f -";
         assert!(hint.ends_with(command) && !hint.contains("x:y"), "{hint}");
     }
@@ -160,7 +160,7 @@ mod tests {
         ] {
             assert_eq!(
                 hint(
-                    &ServedKind::Aggregation.named("a"),
+                    &ServedName::new(ServedKind::Aggregation, "a"),
                     &format!("cannot patch apps: {answer}: {quoted}"),
                     None
                 ),

@@ -6,12 +6,11 @@ use std::fmt;
 
 use prometheus_client::metrics::gauge::ConstGauge;
 use tributary_client::Key;
-use tributary_reconcile::Parent;
+use tributary_reconcile::{Parent, ServedKind};
 use tributary_runtime::ControllerMetrics;
 
 use super::{Labels, Page, family, gauge, with_label};
 use crate::metrics::Metrics;
-use crate::served::ServedKind;
 
 /// As in kube-state-metrics, a condition has a series for each of these, and one of them is 1.
 const STATUSES: [&str; 3] = ["True", "False", "Unknown"];

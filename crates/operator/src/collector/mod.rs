@@ -12,14 +12,13 @@ use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::gauge::ConstGauge;
 use serde_json::Value;
 use tributary_cache::Usage;
-use tributary_reconcile::LOCAL;
+use tributary_reconcile::{LOCAL, ServedKind};
 use tributary_runtime::{ChildAction, LeaderState, Writes};
 
 use crate::aggregation::AggregationContext;
 use crate::member::MemberContext;
 use crate::plugin::PluginContext;
 use crate::resources::is_optional;
-use crate::served::ServedKind;
 
 /// Reads the operator's state at each scrape.
 pub(crate) struct OperatorCollector {
@@ -170,7 +169,7 @@ impl OperatorCollector {
         let name = format!("{}_ready", kind.lowercase());
         page.add(&name, "Whether every parent is being kept up to date", ready)?;
         let parents = rows().map(|(labels, _, summary)| (labels, gauge(summary.parents)));
-        let help = format!("Parents that the {} selects", kind.name());
+        let help = format!("Parents that the {kind} selects");
         page.add(&family(kind, "parents"), &help, parents)?;
         let failing = rows().map(|(labels, _, summary)| (labels, gauge(summary.failing)));
         page.add(

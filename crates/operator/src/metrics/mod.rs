@@ -10,11 +10,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
-use tributary_reconcile::PluginName;
+use tributary_reconcile::{PluginName, ServedKind};
 use tributary_runtime::ControllerMetrics;
 
 pub(crate) use self::plugin::PluginMetrics;
-use crate::served::ServedKind;
 
 /// The metrics that do not belong to a cache.
 #[derive(Default)]

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 use tributary_cache::{BlockingPool, Entry};
-use tributary_reconcile::{PluginName, Reason, Rules};
+use tributary_reconcile::{PluginName, Reason, Rules, ServedKind};
 use tributary_runtime::Sandboxed;
 
 use super::error::Incompatible;
 use crate::resources::Object;
-use crate::served::{ServedKind, ServedName};
+use crate::served::ServedName;
 
 /// The active component gets several tries, so that one missed deadline does not make a working
 /// Aggregation look broken already.
@@ -63,7 +63,7 @@ impl PluginUsers {
 impl User {
     fn new(kind: ServedKind, entry: &Entry) -> Self {
         let object = Object::new(entry);
-        let rules = kind.rules(&object).ok().map(Arc::new);
+        let rules = object.rules(kind).ok().map(Arc::new);
         Self { entry: entry.clone(), version: (object.uid.clone(), object.generation()), rules }
     }
 }
@@ -126,7 +126,9 @@ impl UsersWatch {
     fn users_of(&mut self, plugin: &PluginName) -> Vec<(ServedName, Arc<Rules>)> {
         let listed = self.0.borrow_and_update();
         let valid = listed.iter().flat_map(|(kind, users)| {
-            users.iter().filter_map(|(name, user)| Some((kind.named(name), user.rules.clone()?)))
+            users.iter().filter_map(|(name, user)| {
+                Some((ServedName::new(*kind, name), user.rules.clone()?))
+            })
         });
         valid.filter(|(_, rules)| rules.plugins().any(|used| used == plugin)).collect()
     }

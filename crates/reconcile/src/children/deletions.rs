@@ -21,33 +21,40 @@ impl ChildPlan {
             if let Some((_, reason)) = self.held_kinds.iter().find(|(held, _)| *held == kind.kind) {
                 self.keep(is_of_kind, &format!("the plugin holds its kind: {reason}"));
             }
-            if !kind.prunes() {
+            let is_unwanted = |child: &PlannedChild| is_of_kind(child) && child.wanted.is_none();
+            let is_unwritten = |child: &PlannedChild| is_unwanted(child) && child.is_unwritten;
+            let kept = if !kind.prunes() {
                 let kept = self.keep(is_of_kind, "`prune` is off for its kind");
-                if let Some(kept) = kept.filter(|_| kind.is_kept_by_default()) {
-                    let advice = "delete it yourself, or set `prune: true` for its kind";
-                    let message = format!("{kept} is no longer wanted, and is kept; {advice}");
-                    warnings.push(warning(Reason::ChildKept, message));
-                }
+                kept.map(|kept| format!("{kept} is no longer wanted, and is kept"))
+            } else if kind.prune.is_none() {
+                let cause = "another controller may have made it";
+                let kept = self.keep(is_unwritten, cause);
+                kept.map(|kept| format!("{kept} is not wanted, and is kept because {cause}"))
+            } else {
+                None
+            };
+            if let Some(kept) = kept.filter(|_| kind.prune.is_none()) {
+                let message =
+                    format!("{kept}; delete it yourself, or set `prune: true` for its kind");
+                warnings.push(warning(Reason::ChildKept, message));
             }
             // A held child that does not exist yet may be meant to take the place of an old one.
             let is_awaited = |child: &&PlannedChild| {
                 is_of_kind(child) && matches!(child.step, Step::Held(_)) && child.existing.is_none()
             };
             if let Some(held) = self.children.iter().find(is_awaited).map(ToString::to_string) {
-                let is_unwanted =
-                    |child: &PlannedChild| is_of_kind(child) && child.wanted.is_none();
                 self.keep(is_unwanted, &format!("{held} is held, and does not exist yet"));
             }
         }
-        let unwritten = self.children.iter().find(|child| {
+        let pending = self.children.iter().find(|child| {
             child.wanted.is_some()
                 && matches!(
                     child.step,
                     Step::Adopt | Step::Conflict(_) | Step::Held(_) | Step::Terminating
                 )
         });
-        let unwritten = unwritten.map(|child| format!("{child} is not written yet"));
-        if let Some(cause) = doubt.or(unwritten.as_deref()) {
+        let pending = pending.map(|child| format!("{child} is not written yet"));
+        if let Some(cause) = doubt.or(pending.as_deref()) {
             self.keep(|_| true, cause);
         }
         // The garbage collector is about to delete all the children of a deleted parent anyway.

@@ -6,17 +6,27 @@
 use serde_json::{Map, Value, json};
 use tributary_client::FIELD_MANAGER;
 
+/// An adoption sets only the ownerReference. Under our own manager, it would remove the fields that we
+/// once applied to a child that was orphaned since.
+pub(super) const ADOPTION_MANAGER: &str = "tributary-adoption";
 /// Marks a list that another manager has replaced whole.
 const FILLED: &str = "filled";
+
+/// Whether we have applied or adopted an object.
+pub(super) fn has_own_apply(object: &Value) -> bool {
+    let mut entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    entries.any(|entry| is_apply_by(FIELD_MANAGER, entry) || is_apply_by(ADOPTION_MANAGER, entry))
+}
+
+fn is_apply_by(manager: &str, entry: &Value) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
+}
 
 /// Returns the `fieldsV1` of our applies to an object, or `None` if it has no `managedFields`.
 pub(super) fn own_fields(object: &Value) -> Option<Value> {
     let entries = object["metadata"]["managedFields"].as_array()?;
-    let (ours, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| {
-        entry["manager"] == FIELD_MANAGER
-            && entry["operation"] == "Apply"
-            && entry["subresource"].is_null()
-    });
+    let (ours, others): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| is_apply_by(FIELD_MANAGER, entry));
     let mut fields = ours.first().map_or(json!({}), |entry| entry["fieldsV1"].clone());
     let others = others.iter().filter(|entry| entry["subresource"] != "status");
     let others: Vec<_> = others.map(|entry| &entry["fieldsV1"]).collect();

@@ -44,6 +44,8 @@ pub struct PlannedChild {
     /// The position of its kind in `spec.children`.
     pub(super) index: usize,
     pub(super) epoch: ListEpoch,
+    /// Whether it exists in a cluster, and we have never written it.
+    pub(super) is_unwritten: bool,
 }
 
 /// The state of an object that a decision was made from. Every write has it as its precondition.
@@ -99,8 +101,10 @@ impl PlannedChild {
         let Cached { resource, epoch, object } = cached;
         let (existing, record) = object.unzip();
         let is_foreign = matches!(step, Step::Adopt | Step::Conflict(_));
+        let is_unwritten = record.as_ref().is_some_and(|record| record.is_unwritten)
+            && existing.as_ref().is_some_and(|existing| !existing.version.is_empty());
         let health = record.and_then(|record| record.health).filter(|_| !is_foreign);
-        Self { resource, key, step, wanted: None, existing, health, index, epoch }
+        Self { resource, key, step, wanted: None, existing, health, index, epoch, is_unwritten }
     }
 
     pub(super) fn id(&self) -> ChildId {

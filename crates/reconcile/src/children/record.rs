@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use tributary_cache::{Entry, STATUSLESS, Transform, TransformError};
+use tributary_cache::{Entry, Json, STATUSLESS, Transform, TransformError};
 use tributary_client::{GroupKind, Key, Kind};
 use tributary_json::{Cursor, Extracted, Extractor, Pointer, TooManyBranches};
 
@@ -20,6 +20,8 @@ use crate::store_errors::entry_json;
 pub const APPLIED: &str = "tributary.dev/applied";
 /// The field in which a plugin finds a child's verdict.
 pub(crate) const HEALTH: &str = "tributary.dev/health";
+/// Parsing a larger object would hold up an async thread for too long.
+const MAX_QUICK_BYTES: usize = 32 << 10;
 
 /// One object. Only one that is controlled by an object of the parents' kind has more than the first
 /// two fields, so the cache holds nothing of other people's Secrets.
@@ -30,6 +32,9 @@ pub(super) struct Record {
     pub(super) controller: Option<Owner>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_terminating: bool,
+    /// Whether it shows no trace of an apply of ours, so that another controller may have made it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_unwritten: bool,
     /// What the plugin sees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) shown: Option<Box<RawValue>>,
@@ -129,13 +134,34 @@ impl RecordTransform {
         })
     }
 
+    /// `judge` gives the verdict on a child, unless that on a similar one is remembered.
+    fn record(
+        &self,
+        text: &str,
+        judge: impl FnOnce() -> Result<String, TransformError>,
+    ) -> Result<String, TransformError> {
+        let Head { metadata } = serde_json::from_str(text)?;
+        let is_terminating = metadata.deletion_timestamp.is_some();
+        let mut record = Record { is_terminating, ..Record::default() };
+        let mut owners = metadata.owner_references.into_iter().flatten();
+        if let Some(owner) = owners.find(|owner| owner.controller == Some(true)) {
+            let OwnerReference { api_version, kind, name, uid, .. } = owner;
+            if Kind::new(&api_version, &kind).group_kind() == self.parent {
+                let anonymous = self.anonymous.as_ref().map(|fields| extract(fields, text));
+                let key = anonymous.transpose()?.map(|text| blake3::hash(text.as_bytes()));
+                self.add_details(&mut record, text, self.verdicts.get_or_compute(key, judge)?)?;
+            }
+            record.controller = Some(Owner { api_version, kind, name, uid });
+        }
+        Ok(serde_json::to_string(&record)?)
+    }
+
     fn add_details(
         &self,
         record: &mut Record,
-        key: &Key,
         text: &str,
+        health: String,
     ) -> Result<(), TransformError> {
-        let health = self.verdict(key, text)?;
         let mut shown = extract(&self.shown, text)?;
         if self.shows_health {
             shown.insert_str(shown.len() - 1, &format!(r#","{HEALTH}":{health}"#));
@@ -144,6 +170,7 @@ impl RecordTransform {
         let is_incomplete = object["kind"] == "Secret" && secret::lacks_generated_value(&object);
         let applied = object["metadata"]["annotations"][APPLIED].as_str();
         record.applied = applied.filter(|_| !is_incomplete).map(str::to_owned);
+        record.is_unwritten = applied.is_none() && !managed_fields::has_own_apply(&object);
         let fields = managed_fields::own_fields(&object);
         record.fields = fields.as_ref().map(to_raw_value).transpose()?;
         let unmarked = fields.filter(|_| applied.is_none());
@@ -160,12 +187,9 @@ impl RecordTransform {
             health: Box<RawValue>,
         }
 
-        let anonymous = self.anonymous.as_ref().map(|fields| extract(fields, text)).transpose()?;
-        self.verdicts.get_or_compute(anonymous.map(|text| blake3::hash(text.as_bytes())), || {
-            let judged = self.judge.apply(key, &extract(&self.judged, text)?)?;
-            let Judged { health } = serde_json::from_str(&judged.unwrap_or_default())?;
-            Ok(health.get().to_owned())
-        })
+        let judged = self.judge.apply(key, &extract(&self.judged, text)?)?;
+        let Judged { health } = serde_json::from_str(&judged.unwrap_or_default())?;
+        Ok(health.get().to_owned())
     }
 }
 
@@ -179,18 +203,12 @@ impl Transform for RecordTransform {
     }
 
     fn apply(&self, key: &Key, text: &str) -> Result<Option<String>, TransformError> {
-        let Head { metadata } = serde_json::from_str(text)?;
-        let is_terminating = metadata.deletion_timestamp.is_some();
-        let mut record = Record { is_terminating, ..Record::default() };
-        let mut owners = metadata.owner_references.into_iter().flatten();
-        if let Some(owner) = owners.find(|owner| owner.controller == Some(true)) {
-            let OwnerReference { api_version, kind, name, uid, .. } = owner;
-            if Kind::new(&api_version, &kind).group_kind() == self.parent {
-                self.add_details(&mut record, key, text)?;
-            }
-            record.controller = Some(Owner { api_version, kind, name, uid });
-        }
-        Ok(Some(serde_json::to_string(&record)?))
+        self.record(text, || self.verdict(key, text)).map(Some)
+    }
+
+    fn apply_without_plugin(&self, object: Json) -> Option<String> {
+        let text = (object.max_len() <= MAX_QUICK_BYTES).then(|| object.to_string())?;
+        self.record(&text, || Err("the verdict needs a plugin".into())).ok()
     }
 }
 

@@ -3,13 +3,11 @@
 use serde_json::{Value, json};
 use tributary_client::{FIELD_MANAGER, ObjectWrite, Operation};
 
+use super::managed_fields::ADOPTION_MANAGER;
 use super::plan::{ChildPlan, PlannedChild, Step};
 use super::record::APPLIED;
 use super::secret::{self, is_secret};
 
-/// An adoption sets only the ownerReference. Under our own manager, it would remove the fields that we
-/// once applied to a child that was orphaned since.
-const ADOPTION_MANAGER: &str = "tributary-adoption";
 /// No object has this version, so an apply that names it can create an object but never change one.
 const NO_VERSION: &str = "1";
 

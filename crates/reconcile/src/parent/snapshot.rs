@@ -1,6 +1,6 @@
 //! One version of a parent, split into its owned values and everything else.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tributary_cache::Entry;
@@ -21,6 +21,7 @@ pub struct Parent {
     body: Result<Value, Failure>,
     /// The hash of everything else that the result depends on, except the generation.
     unowned_hash: blake3::Hash,
+    fingerprint: OnceLock<blake3::Hash>,
 }
 
 impl Parent {
@@ -39,7 +40,7 @@ impl Parent {
         let foreign =
             body.clone().map(|body| without_owned(body, ownership)).map_err(|error| error.message);
         let unowned_hash = hash(&(entry.uid(), foreign, plan.match_keys(&entry)));
-        Self { unowned_hash, plan, entry, owned, body }
+        Self { unowned_hash, plan, entry, owned, body, fingerprint: OnceLock::new() }
     }
 
     /// The cache's entry.
@@ -50,7 +51,8 @@ impl Parent {
     /// Two versions of a parent have the same fingerprint only if the aggregator cannot tell them
     /// apart.
     pub fn fingerprint(&self) -> blake3::Hash {
-        hash(&(self.unowned_hash.as_bytes(), self.generation(), &self.owned))
+        let compute = || hash(&(&*self.unowned_hash.to_hex(), self.generation(), &self.owned));
+        *self.fingerprint.get_or_init(compute)
     }
 
     /// Whether the aggregator sees the two versions as equal, apart from the owned values. The

@@ -40,6 +40,9 @@ impl Parent {
         endpoint: Endpoint,
         now: Timestamp,
     ) -> Result<Option<Write>, Failure> {
+        if !self.plan.rules.writes_to(resource, endpoint) {
+            return Ok(None);
+        }
         let ownership = self.ownership();
         // Without a status subresource each write raises the generation, so `observedGeneration`
         // could never catch up.

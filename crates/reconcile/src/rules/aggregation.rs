@@ -12,6 +12,7 @@ use super::controller::{ChildRules, ControllerRules};
 use super::dynamic_source::DynamicSourceRules;
 use super::plugin_use::{PluginName, PluginUse};
 use super::scope::Scope;
+use super::served_kind::ServedKind;
 use super::source::{SourceRules, check_identity};
 use crate::builtin::{self, ResultKeys};
 use crate::failure::{At, Invalid, Reason, at_most};
@@ -152,9 +153,9 @@ impl Rules {
         &self.parent.kind
     }
 
-    /// `Aggregation` or `Controller`.
-    pub fn resource_kind(&self) -> &'static str {
-        if self.controller.is_some() { "Controller" } else { "Aggregation" }
+    /// Whether the spec is an Aggregation's or a Controller's.
+    pub fn resource_kind(&self) -> ServedKind {
+        if self.controller.is_some() { ServedKind::Controller } else { ServedKind::Aggregation }
     }
 
     /// The interface through which the parents are computed.

@@ -6,6 +6,7 @@ use tributary_cache::Entry;
 use tributary_client::{GroupKind, Key, Kind, Labels, Selector};
 
 use super::aggregation::Rules;
+use super::served_kind::ServedKind;
 use crate::failure::{Failure, Reason};
 use crate::status::Ownership;
 
@@ -15,7 +16,7 @@ pub struct Claim {
     /// The name of the Aggregation or the Controller.
     pub aggregation: String,
     /// Which of the two it is.
-    pub resource_kind: &'static str,
+    pub resource_kind: ServedKind,
     /// The parents' kind.
     pub kind: Kind,
     /// The parents' namespaces, or none for all.

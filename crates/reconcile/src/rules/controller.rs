@@ -8,7 +8,7 @@ use super::aggregation::Rules;
 use super::plugin_use::PluginUse;
 use super::scope::{Scope, check_namespace, is_subdomain};
 use super::source::{SourceRules, check_name};
-use crate::builtin::HEALTH;
+use crate::builtin::{HEALTH, TEMPLATE};
 use crate::failure::{At, Invalid, at_most};
 use crate::status::Ownership;
 
@@ -45,17 +45,13 @@ pub struct ChildRules {
     pub update: UpdatePolicy,
     /// Whether an object with a wanted name and no controller is taken over.
     pub adopt: bool,
-    prune: Option<bool>,
+    pub(crate) prune: Option<bool>,
 }
 
 impl ChildRules {
     /// Whether a child of this kind is ever deleted.
     pub fn prunes(&self) -> bool {
-        self.prune.unwrap_or(!self.is_kept_by_default())
-    }
-
-    pub(crate) fn is_kept_by_default(&self) -> bool {
-        self.prune.is_none() && KEPT_BY_DEFAULT.contains(&(self.kind.group(), &self.kind.kind))
+        self.prune.unwrap_or(!KEPT_BY_DEFAULT.contains(&(self.kind.group(), &self.kind.kind)))
     }
 }
 
@@ -111,6 +107,14 @@ impl Rules {
         let controller = ControllerRules::new(name, spec, children.collect::<Result<_, _>>()?)?;
         let ownership = spec.status.as_ref().map_or(Ok(Ownership::default()), Ownership::new);
         let rules = Self::with_sources(&spec.shared_fields(), sources, ownership)?;
+        // Its list would always be empty, and so the children that depend on it would be deleted.
+        let is_template = spec.plugin.builtin.as_deref() == Some(TEMPLATE);
+        if let Some(source) =
+            rules.sources.iter().find(|one| is_template && one.matching.is_lookup())
+        {
+            let cause = "`template` cannot read a source that is matched by Lookup; match by All";
+            return Err(Invalid::new(format!("{}.match.by", source.scope.path), cause));
+        }
         Ok(Self { controller: Some(controller), ..rules })
     }
 

@@ -7,6 +7,7 @@ mod dynamic_source;
 mod placement;
 mod plugin_use;
 mod scope;
+mod served_kind;
 mod source;
 mod watched;
 
@@ -18,5 +19,6 @@ pub(crate) use placement::Placement;
 pub use plugin_use::{PluginName, PluginUse};
 pub use scope::{InvalidNamespace, check_namespace, is_subdomain};
 pub(crate) use scope::{MAX_FIELDS, Scope, is_api_version, is_kind, is_label, parse_kind};
+pub use served_kind::ServedKind;
 pub(crate) use source::SourceRules;
 pub use watched::{Watched, WatchedKinds};

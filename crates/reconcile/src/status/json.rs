@@ -157,5 +157,7 @@ pub(crate) fn differences(at: &Path, sent: &Value, kept: &Value, found: &mut Vec
 
 /// A strong hash. `serde_json` keeps keys sorted, so equal values have equal text.
 pub(crate) fn hash(value: &impl serde::Serialize) -> blake3::Hash {
-    blake3::hash(&serde_json::to_vec(value).unwrap_or_default())
+    let mut text = Vec::with_capacity(1000);
+    _ = serde_json::to_writer(&mut text, value);
+    blake3::hash(&text)
 }

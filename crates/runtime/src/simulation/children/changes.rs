@@ -154,7 +154,7 @@ impl State {
         case
     }
 
-    /// It may name a parent as an owner that does not control it.
+    /// It may name a parent as an owner, or even as its controller.
     fn create_foreign_object(&mut self, id: Id) -> Case {
         let mut json = json!({
             "metadata": {"namespace": id.namespace, "name": id.name, "labels": {"of": "x"}},
@@ -168,6 +168,7 @@ impl State {
                 "kind": Kind::Parent.name(),
                 "name": parent.id.name,
                 "uid": parent.uid(),
+                "controller": one_in(3),
             }]);
         }
         self.insert_as_another(id, json);

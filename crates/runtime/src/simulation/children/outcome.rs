@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tributary_api::UpdatePolicy;
+use tributary_reconcile::APPLIED;
 
 use super::policy::{Policy, SOURCE};
 use super::writes::{INVALID, normalize};
@@ -102,14 +103,14 @@ impl Outcome {
     /// The children to delete or recreate, once the others are written and if the budget allows it.
     pub(super) fn deletions<'a>(&self, policy: &Policy, children: &'a Children) -> Vec<&'a Object> {
         let awaits_a_child = self.held.iter().any(|name| !children.contains_key(name));
-        let prunes = policy.prune && !awaits_a_child;
+        let prunes = |child: &Object| !awaits_a_child && policy.prune.unwrap_or(is_written(child));
         let is_unwanted = |child: &Object| {
             let name = child.id.name;
             !self.wanted.contains_key(name) && !self.held.contains(name) && !child.is_terminating()
         };
         let children = children.values().map(|child| &**child).filter(|_| !self.holds_kind);
         children
-            .filter(|child| prunes && is_unwanted(child) || self.recreates(policy, child))
+            .filter(|child| prunes(child) && is_unwanted(child) || self.recreates(policy, child))
             .collect()
     }
 
@@ -149,6 +150,13 @@ pub(super) fn is_in_budget(policy: &Policy, parent: &Object, deletions: &[&Objec
 
 pub(super) fn is_healthy(child: &Value) -> bool {
     child["status"]["isFailing"] != true
+}
+
+/// Whether a child has the operator's annotation, or a field that the operator has applied.
+fn is_written(child: &Object) -> bool {
+    let metadata = &child.json["metadata"];
+    let mut entries = metadata["managedFields"].as_array().into_iter().flatten();
+    metadata["annotations"][APPLIED].is_string() || entries.any(|one| one["operation"] == "Apply")
 }
 
 fn is_outdated(child: &Object, wanted: &Value) -> bool {

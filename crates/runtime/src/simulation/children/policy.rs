@@ -15,7 +15,7 @@ pub(in crate::simulation) const FINALIZER: &str = "controller.tributary.dev/test
 pub(in crate::simulation) struct Policy {
     pub(super) update: UpdatePolicy,
     pub(super) adopt: bool,
-    pub(super) prune: bool,
+    pub(super) prune: Option<bool>,
     pub(super) max_deletions: usize,
     pub(super) finalize: bool,
     /// Whether each object of a source makes its parent want the child of the same name.
@@ -36,7 +36,11 @@ impl Policy {
         Self {
             update,
             adopt: one_in(2),
-            prune: update == Recreate || !one_in(6),
+            prune: if update != Recreate && one_in(6) {
+                Some(false)
+            } else {
+                pick(&[Some(true), None])
+            },
             max_deletions: pick(&[0, 1, 1, 2, 10, 10]),
             finalize: one_in(3),
             has_source: one_in(3),

@@ -105,8 +105,10 @@ fn visit_secret(secret: &mut Map<String, Value>, visitor: &mut impl FnMut(Place,
 
 /// Whether a Secret's annotation holds a copy of the Secret, as kubectl and other tools leave one.
 fn is_copy(annotation: &str, value: &Value) -> bool {
+    const MARKS: [&str; 4] = [r#""data""#, r#""stringData""#, "data:", "stringData:"];
+    const GZIP_IN_BASE64: &str = "H4sI";
     let text = value.as_str().unwrap_or_default();
     annotation.ends_with("last-applied-configuration")
-        || text.contains(r#""data""#)
-        || text.contains(r#""stringData""#)
+        || text.starts_with(GZIP_IN_BASE64)
+        || MARKS.iter().any(|mark| text.contains(mark))
 }

@@ -69,8 +69,9 @@ pub(crate) enum Cause {
     NonFiniteInJson(Box<Self>),
     #[error("`{0}` is not a number that JSON can hold; quote it if it is text")]
     NonFinite(String),
-    #[error("`{text}` is not a valid !!{tag}")]
-    WrongTag { text: String, tag: String },
+    // The value is left out, because it may be a Secret's.
+    #[error("the value is not a valid !!{0}")]
+    WrongTag(String),
     #[error("a !!binary value must be base64")]
     Base64,
     #[error("a key cannot be null; quote it if it is text")]

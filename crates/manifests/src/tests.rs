@@ -208,7 +208,7 @@ fn a_wrong_file_gets_its_line_and_cause() {
         ("a: &a [*a]", "f:5: this alias is inside its own anchor"),
         ("a: {{ .Values.a }}", "f:5: a key cannot be a map or a list; if this is a template"),
         ("<<: 1", "f:5: `<<` takes a map"),
-        ("a: !!int \"1\\n2\"", "f:5: `1\\n2` is not a valid !!int"),
+        ("a: !!int hunter2", "f:5: the value is not a valid !!int"),
     ] {
         assert_refused(&format!("{POD}{rest}"), start);
     }

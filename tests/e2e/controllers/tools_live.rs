@@ -17,11 +17,14 @@ fn live(cluster: &ControlledCluster, kubeconfig: &Path, files: &[Value]) -> Eval
 
 fn explain(cluster: &ControlledCluster, parent: &str) -> Outcome {
     let group = cluster.make.api_version.replace("/v1", "");
-    let (object, folder) =
-        (format!("parent.{group}/{parent}"), cluster.plugin_dir().to_str().unwrap());
+    explain_object(cluster, &format!("parent.{group}/{parent}"))
+}
+
+fn explain_object(cluster: &ControlledCluster, object: &str) -> Outcome {
+    let folder = cluster.plugin_dir().to_str().unwrap();
     let args =
-        ["explain", &object, "-n", cluster.namespace(), "--plugin-dir", folder, "--show-input"];
-    Eval::empty().env("KUBECONFIG", cluster.plane.kubeconfig()).tributary(args).succeeds()
+        ["explain", object, "-n", cluster.namespace(), "--plugin-dir", folder, "--show-input"];
+    Eval::empty().env("KUBECONFIG", cluster.plane.kubeconfig()).tributary(args)
 }
 
 /// A Service of which only the address, which is immutable, and a label can differ.
@@ -53,7 +56,7 @@ fn a_preview_tries_each_write_as_a_dry_run_and_explain_says_why() {
     }
     let proxy = Proxy::start(cluster.client()).unwrap();
     assert_eq!(live(&cluster, &proxy.kubeconfig(), &[]).run_as("diff").succeeds().stdout, "");
-    assert_mentions(&explain(&cluster, "shop").stdout, &["There is nothing to write."]);
+    assert_mentions(&explain(&cluster, "shop").succeeds().stdout, &["There is nothing to write."]);
 
     cluster.control(MAIN, json!({"children": children, "suspend": true}));
     cluster.await_controller(MAIN, json!({"reason": "Suspended"}));
@@ -118,7 +121,7 @@ fn a_preview_tries_each_write_as_a_dry_run_and_explain_says_why() {
     for (name, spec) in &specs[..3] {
         cluster.set_spec(name, spec.clone());
     }
-    let shop = explain(&cluster, "shop").stdout;
+    let shop = explain(&cluster, "shop").succeeds().stdout;
     assert_mentions(
         &shop,
         &[
@@ -134,8 +137,22 @@ fn a_preview_tries_each_write_as_a_dry_run_and_explain_says_why() {
         ],
     );
     assert_no_password(&shop);
-    let rival = explain(&cluster, "rival").stdout;
+    let rival = explain(&cluster, "rival").succeeds().stdout;
     assert_mentions(&rival, &["in conflict: it belongs to Parent shop", "not wanted, but kept: "]);
+    let child = explain_object(&cluster, "configmap/same").succeeds().stdout;
+    assert_mentions(&child, &["Controller main may write it as a child", "Parent/shop"]);
+
+    let existing = ["Existing children", "same  Healthy", "login  Healthy"];
+    cluster.set_spec("shop", json!({"error": "it is broken"}));
+    let failed = explain(&cluster, "shop").exits(1, &[]).stdout;
+    assert_mentions(&failed, &[&existing[..], &["it is broken"]].concat());
+    assert_no_password(&failed);
+
+    cluster.set_spec("shop", json!({}));
+    cluster.control("younger", json!({"status": null}));
+    let both = explain(&cluster, "shop").exits(1, &[]).stdout;
+    let (_, younger) = both.split_once("Controller younger\n").unwrap();
+    assert!(younger.contains("Conflict") && !younger.contains("to be deleted"), "{both}");
 }
 
 #[test]

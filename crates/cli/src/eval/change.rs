@@ -1,10 +1,13 @@
 //! A child before and after a write, as a diff shows it.
 
 use serde_json::Value;
-use tributary_reconcile::{APPLIED, PlannedChild};
+use tributary_api::UpdatePolicy;
+use tributary_reconcile::{APPLIED, PlannedChild, Step};
 
 use crate::secrets;
 
+pub(super) const RECREATED_AFTER_ADOPTION: &str =
+    "after the adoption it is deleted and created again, unless it has the wanted fields";
 /// The metadata that a server sets, and that says nothing about the change.
 const NOISE: [&str; 5] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
@@ -16,25 +19,37 @@ pub(super) struct Change {
     /// Whether `after` is a server's answer to a dry run.
     pub(super) is_from_server: bool,
     /// What the reader must know beside the diff.
-    pub(super) remark: Option<String>,
+    pub(super) remarks: Vec<String>,
 }
 
 impl Change {
     /// Without a server, only the fields that the plugin sets can be compared.
-    pub(super) fn estimate(child: &PlannedChild, existing: Value) -> Self {
+    pub(super) fn estimate(
+        child: &PlannedChild,
+        existing: Value,
+        update: Option<UpdatePolicy>,
+    ) -> Self {
         let (before, after) = match &child.wanted {
             Some(wanted) => (fields_like(&wanted.object, &existing), wanted.object.clone()),
             None => (existing, Value::Null),
         };
-        Self { before, after, is_from_server: false, remark: None }
+        let change = Self { before, after, is_from_server: false, remarks: Vec::new() };
+        match update.filter(|_| child.step == Step::Adopt) {
+            Some(UpdatePolicy::Never) => Self { after: change.before.clone(), ..change },
+            Some(UpdatePolicy::Recreate) if !child.has_generated_values() => {
+                change.with_remark(RECREATED_AFTER_ADOPTION)
+            }
+            _ => change,
+        }
     }
 
     pub(super) fn from_server(before: Value, after: Value) -> Self {
-        Self { before, after, is_from_server: true, remark: None }
+        Self { before, after, is_from_server: true, remarks: Vec::new() }
     }
 
-    pub(super) fn with_remark(self, remark: impl Into<String>) -> Self {
-        Self { remark: Some(remark.into()), ..self }
+    pub(super) fn with_remark(mut self, remark: impl Into<String>) -> Self {
+        self.remarks.push(remark.into());
+        self
     }
 
     /// Takes out the noise, and a Secret's values.

@@ -132,10 +132,10 @@ impl Printer<'_> {
             let existing = self.cluster.get(&child.resource.kind, &child.key).unwrap_or_default();
             let change = match &mut trial {
                 Some(trial) => trial.change(child, existing),
-                None => Change::estimate(child, existing),
+                None => Change::estimate(child, existing, plan.update_policy(child)),
             };
-            let Change { before, after, is_from_server, remark } = change.printable();
-            if let Some(remark) = remark {
+            let Change { before, after, is_from_server, remarks } = change.printable();
+            for remark in remarks {
                 write!(out, "{}", comment(&format!("{child}: {remark}")))?;
             }
             let [before, after] = [before, after]

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use tributary_api::UpdatePolicy;
 use tributary_client::{Key, Kind};
-use tributary_reconcile::ChildPlan;
+use tributary_reconcile::{ChildPlan, PlannedChild};
 use tributary_runtime::DryRun;
 
 use super::evaluation::Run;
@@ -53,6 +54,11 @@ impl<'a> Plans<'a> {
 impl<'a> ParentPlan<'a> {
     pub(super) fn children(&self) -> Option<&'a ChildPlan> {
         self.run?.children()
+    }
+
+    pub(super) fn update_policy(&self, child: &PlannedChild) -> Option<UpdatePolicy> {
+        let mut kinds = self.controller.rules().children().iter();
+        kinds.find(|rules| rules.kind == child.resource.kind).map(|rules| rules.update)
     }
 
     /// The wanted children, in the order in which they are written, without a Secret's values.

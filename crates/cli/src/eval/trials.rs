@@ -1,6 +1,6 @@
 //! Asks the API server what each write to a child would do, by sending it as a dry run.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -10,7 +10,7 @@ use tributary_manifests::Document;
 use tributary_reconcile::{ChildPlan, PlannedChild, Step};
 use tributary_runtime::{differ_only_in_metadata, is_due_to_the_old_child};
 
-use super::change::Change;
+use super::change::{Change, RECREATED_AFTER_ADOPTION};
 use super::plans::ParentPlan;
 use crate::cluster::Reader;
 use crate::documents::has_kind;
@@ -33,7 +33,10 @@ pub(super) struct Trial<'a> {
     parent: &'a ParentPlan<'a>,
     plan: &'a ChildPlan,
     has_planned_a_create: bool,
+    /// Whether the server has refused an apply or a create. A refused delete holds back no other.
     has_refusal: bool,
+    /// Whether the trial of the present child has got as far as its delete.
+    has_tried_delete: Cell<bool>,
 }
 
 impl Trials {
@@ -44,7 +47,14 @@ impl Trials {
     }
 
     pub(super) fn of<'a>(&'a self, parent: &'a ParentPlan, plan: &'a ChildPlan) -> Trial<'a> {
-        Trial { trials: self, parent, plan, has_planned_a_create: false, has_refusal: false }
+        Trial {
+            trials: self,
+            parent,
+            plan,
+            has_planned_a_create: false,
+            has_refusal: false,
+            has_tried_delete: Cell::new(false),
+        }
     }
 
     /// Returns the refusals, and the reasons why a write could not be tried.
@@ -60,6 +70,7 @@ impl Trial<'_> {
             let remark = "it stays as it is for as long as the server refuses another child";
             return Change::from_server(Value::Null, Value::Null).with_remark(remark);
         }
+        self.has_tried_delete.set(false);
         let remark = match self.obstacle(child) {
             Some(obstacle) => format!("not tried on the server, because {obstacle}"),
             None => match self.try_step(child, existing.clone()) {
@@ -70,7 +81,7 @@ impl Trial<'_> {
                 Err(error) => self.report(child, &existing, &error),
             },
         };
-        Change::estimate(child, existing).with_remark(remark)
+        Change::estimate(child, existing, self.parent.update_policy(child)).with_remark(remark)
     }
 
     /// Says why the server cannot judge a write, which may well succeed when its turn comes.
@@ -103,10 +114,8 @@ impl Trial<'_> {
     /// The operator first sets the owner, and then treats the object as any outdated child.
     fn adopt(&self, child: &PlannedChild, existing: Value) -> Result<Change, ApiError> {
         let adopted = self.apply(child, &existing)?;
-        let kinds = self.parent.controller.rules().children();
-        let policy = kinds.iter().find(|rules| rules.kind == child.resource.kind);
         let create = self.plan.trial_create(child);
-        Ok(match (policy.map(|rules| rules.update), create.operation) {
+        Ok(match (self.parent.update_policy(child), create.operation) {
             (Some(UpdatePolicy::Never), _) => Change::from_server(existing, adopted),
             (Some(UpdatePolicy::Apply), Operation::Create(object))
                 if !child.has_generated_values() =>
@@ -118,9 +127,7 @@ impl Trial<'_> {
                 )
             }
             (Some(UpdatePolicy::Recreate), _) if !child.has_generated_values() => {
-                Change::from_server(existing, adopted).with_remark(
-                    "after the adoption it is deleted and created again, unless it has the wanted fields",
-                )
+                Change::from_server(existing, adopted).with_remark(RECREATED_AFTER_ADOPTION)
             }
             _ => Change::from_server(existing, adopted)
                 .with_remark("this is only the adoption, after which it is brought up to date"),
@@ -136,7 +143,7 @@ impl Trial<'_> {
             Ok(after) => Change::from_server(existing, after),
             // The server refuses to change an immutable field, which is what Recreate is for.
             Err(error) if matches!(error.code(), Some(400 | 422)) => {
-                Change::estimate(child, existing)
+                Change::estimate(child, existing, Some(UpdatePolicy::Recreate))
             }
             Err(error) => return Err(error),
         };
@@ -152,6 +159,7 @@ impl Trial<'_> {
     }
 
     fn delete(&self, child: &PlannedChild) -> Result<(), ApiError> {
+        self.has_tried_delete.set(true);
         self.plan.delete(child).map(|write| self.send(child, write)).transpose().map(drop)
     }
 
@@ -189,7 +197,7 @@ impl Trial<'_> {
                 ("its dry run failed", format!("{child}: the dry run failed; try again: {message}"))
             }
             _ => {
-                self.has_refusal = true;
+                self.has_refusal |= !self.has_tried_delete.get();
                 let caveat = "; it may only lack an earlier child, which a dry run does not create";
                 let may_depend = self.has_planned_a_create && message.contains("not found");
                 let caveat = if may_depend { caveat } else { "" };

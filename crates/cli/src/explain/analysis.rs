@@ -166,7 +166,10 @@ impl Target<'_> {
         let parent = reconciler.parent(entry);
         let (reconciler, parent) = &*analysis.reconciled.insert((reconciler, parent));
 
-        let reconcile = || block_on(dry_run(reconciler.clone(), &parents, self.key, &[], self.now));
+        // A Controller that has lost the parent would take the winner's children for its own.
+        let rivals = if self.rules.controller.is_some() { self.older } else { &[] };
+        let reconcile =
+            || block_on(dry_run(reconciler.clone(), &parents, self.key, rivals, self.now));
         let run = resolver.resolve(Some(&mut endpoints), reconcile).map_err(describe_failure)?;
         analysis.missing_inputs.extend(endpoints.failures());
         let mut after = analysis.stored.clone();

@@ -42,9 +42,12 @@ impl InputRecorder {
         }
         for group in input["sources"].as_array_mut().into_iter().flatten() {
             let mut sources = spec["sources"].as_array().into_iter().flatten();
-            if sources.any(|source| source["name"] == group["source"] && is_secret(source)) {
-                let objects = group["objects"].as_array_mut().into_iter().flatten();
-                objects.for_each(secrets::hide_transformed);
+            let Some(source) = sources.find(|one| one["name"] == group["source"]) else { continue };
+            for object in group["objects"].as_array_mut().into_iter().flatten() {
+                // A transform can drop the kind of a Secret that was found at run time.
+                if is_secret(source) || source["kind"].is_null() && object["kind"].is_null() {
+                    secrets::hide_transformed(object);
+                }
             }
         }
         secrets::hide(&mut input);

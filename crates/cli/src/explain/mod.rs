@@ -77,10 +77,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         Err(error) if is_rollup && error.is::<Forbidden>() => Vec::new(),
         listed => listed?,
     };
-    let unknown_claims: Vec<_> =
-        aggregations.iter().filter_map(definitions::unknown_claim).collect();
+    let writer = writer_of(&parent, &kind, &aggregations);
     let has_controllers = aggregations.iter().any(|one| one.kind() == "Controller");
     aggregations.retain(|aggregation| has_parents_of(aggregation, &kind));
+    let unknown_claims: Vec<_> =
+        aggregations.iter().filter_map(definitions::unknown_claim).collect();
 
     let painter = Painter::for_stdout();
     let title = painter.paint(Tone::Strong, format_args!("{} {key}", kind.kind));
@@ -138,6 +139,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         let kinds = if has_controllers { "Aggregation or Controller" } else { "Aggregation" };
         console::print(&format!("\nNo {kinds} claims it.\n"))?;
     }
+    if let Some(note) = writer {
+        console::print(&format!("\n{}\n", painter.paint(Tone::Plain, note)))?;
+    }
     ensure!(failed == 0, "the status could not be computed in full");
     Ok(())
 }
@@ -159,6 +163,23 @@ fn has_parents_of(aggregation: &Document, kind: &Kind) -> bool {
     let parent = &aggregation.value["spec"]["parent"];
     let api_version = parent["apiVersion"].as_str().unwrap_or_default();
     parent["kind"] == kind.kind && api_version.split_once('/').unwrap_or_default().0 == kind.group()
+}
+
+/// Points to the parent, if an object of this kind may be a Controller's child.
+fn writer_of(object: &Document, kind: &Kind, all: &[Document]) -> Option<String> {
+    let mut owners = object.value["metadata"]["ownerReferences"].as_array()?.iter();
+    let owner = owners.find(|owner| owner["controller"] == true)?;
+    let parent_kind = Kind::new(owner["apiVersion"].as_str()?, owner["kind"].as_str()?);
+    let declares_it = |rules: Rules| {
+        rules.children().iter().any(|entry| entry.kind.group_kind() == kind.group_kind())
+    };
+    let mut candidates = all.iter().filter(|one| has_parents_of(one, &parent_kind));
+    let controller = candidates.find(|one| definitions::rules(one).is_ok_and(declares_it))?;
+    let (title, name) = (definitions::title(controller), owner["name"].as_str()?);
+    Some(format!(
+        "{title} may write it as a child. Explain its parent, {}/{name}.",
+        parent_kind.kind
+    ))
 }
 
 /// Returns why an Aggregation does not select an object of its parents' kind.

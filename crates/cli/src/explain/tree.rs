@@ -31,6 +31,8 @@ struct ChildTree<'a> {
     reconciler: &'a Arc<Reconciler>,
     parent: &'a Parent,
     candidates: RefCell<Candidates<'a>>,
+    /// Whether a Controller's plugin gave no result, so that its children are shown nowhere else.
+    lacks_plan: bool,
     painter: Painter,
 }
 
@@ -39,9 +41,14 @@ struct ChildTree<'a> {
 pub(super) fn render(target: &Target, analysis: &Analysis, painter: Painter) -> Option<String> {
     let (reconciler, parent) = analysis.reconciled.as_ref()?;
     let candidates = RefCell::default();
-    let tree = ChildTree { target, analysis, reconciler, parent, candidates, painter };
     let is_controller = target.rules.controller.is_some();
-    let title = if is_controller { "Sources" } else { "Children" };
+    let lacks_plan = is_controller && analysis.has_plugins && analysis.computed.is_err();
+    let tree = ChildTree { target, analysis, reconciler, parent, candidates, lacks_plan, painter };
+    let title = match (is_controller, lacks_plan) {
+        (true, true) => "Existing children and sources",
+        (true, false) => "Sources",
+        (false, _) => "Children",
+    };
     let remark = if analysis.has_plugins { "" } else { ", with no transform run" };
     let root = Tree::new(painter.paint(Tone::Strong, format_args!("{title}{remark}")));
     let root = root.with_leaves(tree.child_groups(None).into_iter().chain(tree.dynamic_groups()));
@@ -53,7 +60,8 @@ impl ChildTree<'_> {
         let owner = via.map_or(self.parent.entry(), |(_, owner)| owner);
         let mut trees = Vec::new();
         for group in &self.reconciler.child_groups(self.parent.entry(), via) {
-            if self.target.rules.children().iter().any(|written| written.name == group.source) {
+            let mut written = self.target.rules.children().iter();
+            if !self.lacks_plan && written.any(|entry| entry.name == group.source) {
                 trees.extend(self.sources_via(group));
             } else {
                 trees.push(self.group_tree(group, owner));

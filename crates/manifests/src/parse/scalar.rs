@@ -43,9 +43,7 @@ impl<'a> Scalar<'a> {
             | ("int", scalar @ (Self::Signed(_) | Self::Unsigned(_)))
             | ("float", scalar @ Self::Float(_)) => Ok(scalar),
             ("float", Self::Signed(number)) => Ok(Self::Float(number as f64)),
-            ("null" | "bool" | "int" | "float", _) => {
-                Err(Cause::WrongTag { text: text.to_owned(), tag: tag.to_owned() })
-            }
+            ("null" | "bool" | "int" | "float", _) => Err(Cause::WrongTag(tag.to_owned())),
             ("binary", _) => Ok(Self::Text(binary(text)?.into())),
             _ => Ok(Self::Text(text.into())),
         }
@@ -221,7 +219,7 @@ mod tests {
             ("a: -.Inf", "`-.inf` is not a number"),
             ("a: .nan", "`.nan` is not a number"),
             ("~: a", "a key cannot be null"),
-            ("a: !!int b", "`b` is not a valid !!int"),
+            ("a: !!int b", "the value is not a valid !!int"),
             ("a: !!binary a", "must be base64"),
         ] {
             assert!(value_of(text).unwrap_err().to_string().contains(cause), "{text}");

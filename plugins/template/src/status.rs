@@ -1,7 +1,7 @@
 //! Fills in the parent's status, as far as it can be computed.
 //!
-//! The host derives a missing `Ready` from the health of the children. So a condition that cannot be
-//! computed is never left out, which could turn a `False` into a `True`.
+//! The host derives a missing `Ready` or `health` from the children. So such a value is never left out
+//! because it cannot be computed, which could turn a `False` into a `True`.
 
 use serde_json::{Map, Value, json};
 use tributary_plugin_cel::embedded::Scope;
@@ -10,11 +10,15 @@ use crate::pattern::Pattern;
 
 const CONDITIONS: &str = "conditions";
 const READY: &str = "Ready";
+/// The host adds these fields where a status lacks them, but not where they are null.
+const HEALTH_FIELDS: [&str; 4] = ["health", "healthy", "total", "unhealthy"];
 
 pub(crate) fn fill(status: &Pattern, scope: &Scope) -> Map<String, Value> {
     let fill_member = |(key, value): (String, &Pattern)| {
         let value = if key == CONDITIONS {
             conditions(value, scope)
+        } else if HEALTH_FIELDS.contains(&&*key) {
+            value.fill(scope).unwrap_or(Some(Value::Null))
         } else {
             value.fill_what_can_be(scope)
         };

@@ -67,7 +67,10 @@ fn eval_shows_what_would_happen_to_each_child_and_no_secret_value() {
     });
     let stored_secret = |name| {
         let data = json!({"password": OLD_PASSWORD[1], "user": "c2hvcA=="});
-        let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": data.to_string()});
+        let copy = json!({
+            "kubectl.kubernetes.io/last-applied-configuration": data.to_string(),
+            "as-yaml": format!("stringData:\n  password: {}", OLD_PASSWORD[0]),
+        });
         make.object("v1", "Secret", name, json!({"metadata": {"annotations": copy}, "data": data}))
     };
     let of_shop = [
@@ -160,6 +163,46 @@ fn the_scope_of_a_parent_without_a_crd_follows_from_the_kinds_of_its_children() 
         json!({"name": "spaces", "apiVersion": "v1", "kind": "Namespace"});
     let printed = eval([with_namespaces, parent]).run_as("yaml").succeeds().stdout;
     assert_mentions(&printed, &["for Parent team:\n#   create    ConfigMap team/settings"]);
+}
+
+#[test]
+fn the_diff_of_an_adoption_follows_the_update_policy() {
+    let diff = |update: &str| {
+        let configs = json!({"name": "configs", "apiVersion": "v1", "kind": "ConfigMap", "adopt": true, "update": update});
+        let parent = Make::default().parent("shop", json!({"children": [config_map("a", "new")]}));
+        let objects = [controller(json!({"children": [configs]})), parent, config_map("a", "old")];
+        eval(objects).run_as("diff").succeeds().stdout
+    };
+    assert_mentions(&diff("Recreate"), &["it is deleted and created again", "+  value: new"]);
+    let unchanged = diff("Never");
+    assert!(unchanged.contains("adopt") && !unchanged.contains("+  value"), "{unchanged}");
+}
+
+#[test]
+fn what_a_templates_status_cannot_compute_is_not_replaced_by_the_childrens_health() {
+    let lacking = "${parent.spec.lacking}";
+    let ready = json!({"type": "Ready", "status": lacking, "reason": "Own"});
+    let status = json!({"health": lacking, "conditions": [ready]});
+    let config = json!({"children": [{"object": config_map("a", "1")}], "status": status});
+    let plugin = json!({"name": null, "builtin": "template", "config": config});
+    let owned = json!({"fields": ["health", "healthy"], "conditions": ["Ready"]});
+    let eval = Eval::empty().objects([
+        controller(json!({"plugin": plugin, "status": owned})),
+        Make::default().parent("shop", json!({})),
+        child_of("shop", config_map("a", "1")),
+    ]);
+    let status = eval.run().succeeds().status("shop");
+    assert_includes(&status, json!({"healthy": 1, "conditions": [{"status": "Unknown"}]}));
+    assert_eq!(status["health"], Value::Null);
+}
+
+#[test]
+fn template_refuses_a_source_that_it_could_only_see_as_empty() {
+    let source =
+        json!({"name": "all", "apiVersion": "v1", "kind": "Service", "match": {"by": "Lookup"}});
+    let plugin = json!({"name": null, "builtin": "template", "config": {"children": []}});
+    let eval = Eval::empty().objects([controller(json!({"sources": [source], "plugin": plugin}))]);
+    eval.run().exits(2, &["spec.sources[0].match.by", "match by All"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use tributary_testkit::{Project, parse_yaml};
 use super::{assert_passes, build, in_every_language, plugin, run};
 use crate::support::{BINARY, assert_mentions};
 
-const COMMITTED_CASES: usize = 33;
+const COMMITTED_CASES: usize = 38;
 
 in_every_language!(a_plugin_can_use_the_whole_contract);
 

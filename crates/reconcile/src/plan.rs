@@ -118,6 +118,7 @@ impl Plan {
             let has_health_rule = rule.is_some();
             sources.push(SourcePlan { watch_spec, join, clusters_from, has_health_rule });
         }
+        checks.warnings.extend(controller.and_then(|controller| controller.warning.clone()));
         let has_pieces = controller.is_none() && aggregator.plugin.has_pieces();
         let pieces = has_pieces.then(|| PiecesPlan::new(&rules, &aggregator));
         Ok(Self {

@@ -127,7 +127,7 @@ impl Task<'_> {
         let response = self.write_child(child, ChildAction::Delete, request).await?;
         written.push((ChildAction::Delete, child.to_string()));
         if child.step == Step::Delete {
-            self.state.restores.forget(child);
+            self.state.restores.note_write(child);
         }
         let Some(stores) = self.reconciler.child_stores() else { return Ok(()) };
         if parse(&response)["metadata"]["deletionTimestamp"].is_string() {

@@ -1,4 +1,4 @@
-//! Slows down the writes to a child that another controller keeps changing or deleting.
+//! Slows down the writes to a child that another controller keeps changing, deleting or creating.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,8 @@ pub(crate) struct Restores(BTreeMap<(Kind, Key), Writes>);
 
 /// A run of writes of the same result to one child.
 struct Writes {
-    hash: String,
+    /// `None` for the deletes of a child that is not wanted.
+    hash: Option<String>,
     count: u32,
     ends_at: Instant,
     /// The next write waits until then.
@@ -25,13 +26,13 @@ struct Writes {
 impl Restores {
     /// Returns until when the write to a child must wait, if it must.
     pub(crate) fn must_wait(&mut self, child: &PlannedChild) -> Option<Instant> {
-        let hash = &child.wanted.as_ref()?.hash;
-        let writes = self.0.get_mut(&id(child)).filter(|writes| writes.hash == *hash)?;
+        let writes = self.0.get_mut(&id(child)).filter(|writes| writes.hash == hash(child))?;
         let delay = delay_after(writes.count)?;
         let not_before = *writes.not_before.get_or_insert_with(|| Instant::now() + delay);
         writes.ends_at = not_before + QUIET_PERIOD;
         let act = match &child.step {
             Step::Create => format!("deleting {child}"),
+            Step::Delete => format!("creating {child}"),
             Step::Restore(path) => format!("changing {path} of {child}"),
             _ => format!("changing {child}"),
         };
@@ -43,22 +44,17 @@ impl Restores {
     }
 
     pub(crate) fn note_write(&mut self, child: &PlannedChild) {
-        let Some(wanted) = &child.wanted else { return };
-        let earlier = self.0.remove(&id(child)).filter(|writes| writes.hash == wanted.hash);
+        let hash = hash(child);
+        let earlier = self.0.remove(&id(child)).filter(|writes| writes.hash == hash);
         let (count, warning) = earlier.map_or((0, None), |writes| (writes.count, writes.warning));
         let writes = Writes {
-            hash: wanted.hash.clone(),
+            hash,
             count: count.saturating_add(1),
             ends_at: Instant::now() + QUIET_PERIOD,
             not_before: None,
             warning,
         };
         self.0.insert(id(child), writes);
-    }
-
-    /// Ends the run of a child that is no longer wanted.
-    pub(crate) fn forget(&mut self, child: &PlannedChild) {
-        self.0.remove(&id(child));
     }
 
     pub(crate) fn warning(&self) -> Option<&Warning> {
@@ -84,4 +80,8 @@ impl Restores {
 
 fn id(child: &PlannedChild) -> (Kind, Key) {
     (child.resource.kind.clone(), child.key.clone())
+}
+
+fn hash(child: &PlannedChild) -> Option<String> {
+    child.wanted.as_ref().map(|wanted| wanted.hash.clone())
 }

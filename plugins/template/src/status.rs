@@ -16,7 +16,7 @@ const HEALTH_FIELDS: [&str; 4] = ["health", "healthy", "total", "unhealthy"];
 pub(crate) fn fill(status: &Pattern, scope: &Scope) -> Map<String, Value> {
     let fill_member = |(key, value): (String, &Pattern)| {
         let value = if key == CONDITIONS {
-            conditions(value, scope)
+            conditions(value, scope).map(with_text_statuses)
         } else if HEALTH_FIELDS.contains(&&*key) {
             value.fill(scope).unwrap_or(Some(Value::Null))
         } else {
@@ -47,6 +47,17 @@ fn conditions(list: &Pattern, scope: &Scope) -> Option<Value> {
         conditions.extend(untyped.map(|cause| unknown(READY, &cause)));
     }
     Some(conditions.into())
+}
+
+/// Turns the bool that an expression gives into the text that a condition needs.
+fn with_text_statuses(mut conditions: Value) -> Value {
+    let all = conditions.as_array_mut().into_iter().flatten();
+    for status in all.filter_map(|condition| condition.get_mut("status")) {
+        if let Some(holds) = status.as_bool() {
+            *status = if holds { "True" } else { "False" }.into();
+        }
+    }
+    conditions
 }
 
 fn unknown(type_: &str, cause: &str) -> Value {

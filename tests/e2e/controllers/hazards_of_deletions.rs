@@ -134,8 +134,12 @@ fn what_another_controller_made_for_the_parent_is_kept_unless_prune_says_otherwi
     cluster.await_parent("shop", "True", &["2 of 2"]);
     let (api_version, uid) = (&parent["apiVersion"], &parent["metadata"]["uid"]);
     let owner = json!({"apiVersion": api_version, "kind": "Parent", "name": "shop", "uid": uid, "controller": true});
-    let owned = json!({"metadata": {"ownerReferences": [owner]}});
-    let theirs = cluster.create(cluster.in_namespace(merged(config_map("theirs", "1"), owned)));
+    // Controllers often copy their parent's annotations, and the parent may be a child of ours.
+    let copied = json!({"tributary.dev/applied": "of the parent"});
+    let owned = json!({"metadata": {"ownerReferences": [owner], "annotations": copied}});
+    let create_theirs =
+        || cluster.create(cluster.in_namespace(merged(config_map("theirs", "1"), owned.clone())));
+    let theirs = create_theirs();
     let parts = ["/theirs is not wanted", "another controller may have made it", "prune: true"];
     assert_mentions(&cluster.await_report("shop", "ChildKept"), &parts);
 
@@ -148,7 +152,11 @@ fn what_another_controller_made_for_the_parent_is_kept_unless_prune_says_otherwi
     let mut children = declare(&["v1/ConfigMap"]);
     children[0]["prune"] = true.into();
     cluster.control(MAIN, json!({"children": children}));
-    cluster.await_gone(&cluster.config_maps(), "theirs");
+    for _ in 0..3 {
+        cluster.await_gone(&cluster.config_maps(), "theirs");
+        create_theirs();
+    }
+    assert_mentions(&cluster.await_report("shop", "Contested"), &["keeps creating ConfigMap"]);
 }
 
 #[test]

@@ -179,21 +179,51 @@ fn the_diff_of_an_adoption_follows_the_update_policy() {
 }
 
 #[test]
-fn what_a_templates_status_cannot_compute_is_not_replaced_by_the_childrens_health() {
+fn healthy_children_do_not_overrule_a_templates_own_status() {
+    let status_from = |status: Value| {
+        let config = json!({"children": [{"object": config_map("a", "1")}], "status": status});
+        let plugin = json!({"name": null, "builtin": "template", "config": config});
+        let owned = json!({"fields": ["health", "healthy"], "conditions": ["Ready"]});
+        let eval = Eval::empty().objects([
+            controller(json!({"plugin": plugin, "status": owned})),
+            Make::default().parent("shop", json!({})),
+            child_of("shop", config_map("a", "1")),
+        ]);
+        let status = eval.run().succeeds().status("shop");
+        json!([status["healthy"], status["health"], status["conditions"][0]["status"]])
+    };
     let lacking = "${parent.spec.lacking}";
     let ready = json!({"type": "Ready", "status": lacking, "reason": "Own"});
-    let status = json!({"health": lacking, "conditions": [ready]});
-    let config = json!({"children": [{"object": config_map("a", "1")}], "status": status});
-    let plugin = json!({"name": null, "builtin": "template", "config": config});
-    let owned = json!({"fields": ["health", "healthy"], "conditions": ["Ready"]});
-    let eval = Eval::empty().objects([
-        controller(json!({"plugin": plugin, "status": owned})),
-        Make::default().parent("shop", json!({})),
-        child_of("shop", config_map("a", "1")),
-    ]);
-    let status = eval.run().succeeds().status("shop");
-    assert_includes(&status, json!({"healthy": 1, "conditions": [{"status": "Unknown"}]}));
-    assert_eq!(status["health"], Value::Null);
+    assert_eq!(status_from(json!({"conditions": [ready]})), json!([1, "Healthy", "Unknown"]));
+    assert_eq!(status_from(json!({"health": lacking})), json!([1, null, "Unknown"]));
+    assert_eq!(status_from(json!({"health": "Degraded"})), json!([1, "Degraded", "False"]));
+    assert_eq!(status_from(json!({"health": "green"})), json!([1, "green", "True"]));
+}
+
+#[test]
+fn a_teardown_that_would_be_skipped_or_has_failed_is_named() {
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "drop"}});
+    let done = "children.jobs.all(name, job, healthy(job))";
+    let config = json!({"children": [], "finalize": {"children": [{"object": job}], "done": done}});
+    let failed = json!({"status": {"conditions": [{"type": "Failed", "status": "True"}]}});
+    let finalizers = ["controller.tributary.dev/main"];
+    let deleted = json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": finalizers});
+    let run = |finalize: bool| {
+        let eval = Eval::empty().objects([
+            controller(json!({
+                "children": [{"name": "jobs", "apiVersion": "batch/v1", "kind": "Job"}],
+                "plugin": {"name": null, "builtin": "template", "config": config},
+                "status": {"conditions": ["Ready"]},
+                "finalize": finalize,
+            })),
+            merged(Make::default().parent("shop", json!({})), json!({"metadata": deleted})),
+            child_of("shop", merged(job.clone(), failed.clone())),
+        ]);
+        eval.run()
+    };
+    run(false).exits(0, &["no effect without `spec.finalize: true`"]);
+    let status = run(true).succeeds().status("shop").to_string();
+    assert_mentions(&status, &["has not finished the teardown", "Job drop is Degraded"]);
 }
 
 #[test]

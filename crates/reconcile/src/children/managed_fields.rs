@@ -12,10 +12,10 @@ pub(super) const ADOPTION_MANAGER: &str = "tributary-adoption";
 /// Marks a list that another manager has replaced whole.
 const FILLED: &str = "filled";
 
-/// Whether we have applied or adopted an object.
-pub(super) fn has_own_apply(object: &Value) -> bool {
-    let mut entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
-    entries.any(|entry| is_apply_by(FIELD_MANAGER, entry) || is_apply_by(ADOPTION_MANAGER, entry))
+/// Whether we have applied or adopted an object, or `None` if it has no `managedFields`.
+pub(super) fn has_own_apply(object: &Value) -> Option<bool> {
+    let mut entries = object["metadata"]["managedFields"].as_array()?.iter();
+    Some(entries.any(|one| is_apply_by(FIELD_MANAGER, one) || is_apply_by(ADOPTION_MANAGER, one)))
 }
 
 fn is_apply_by(manager: &str, entry: &Value) -> bool {

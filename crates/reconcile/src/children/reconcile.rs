@@ -134,7 +134,7 @@ impl Reconciler {
     ) -> Result<Vec<Action>, Failure> {
         let result = given.as_deref().map(serde_json::from_str).transpose();
         let result = result.map_err(|error| plugin.invalid_result(ResultError::NotJson(error)))?;
-        let mut status = Status { ownership: &self.rules().ownership, result };
+        let mut status = Status { ownership: &self.rules().ownership, result, trouble: None };
         if let Some(health) = self.plan().health.as_ref().filter(|_| status.needs_health()) {
             let key = plan.hash_if_all_healthy().filter(|_| doubt.is_none());
             let text = self.healthy_statuses.get_or_compute(key, || {

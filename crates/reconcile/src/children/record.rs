@@ -170,7 +170,8 @@ impl RecordTransform {
         let is_incomplete = object["kind"] == "Secret" && secret::lacks_generated_value(&object);
         let applied = object["metadata"]["annotations"][APPLIED].as_str();
         record.applied = applied.filter(|_| !is_incomplete).map(str::to_owned);
-        record.is_unwritten = applied.is_none() && !managed_fields::has_own_apply(&object);
+        // The annotation comes second, because a Deployment's is copied to its ReplicaSets.
+        record.is_unwritten = !managed_fields::has_own_apply(&object).unwrap_or(applied.is_some());
         let fields = managed_fields::own_fields(&object);
         record.fields = fields.as_ref().map(to_raw_value).transpose()?;
         let unmarked = fields.filter(|_| applied.is_none());

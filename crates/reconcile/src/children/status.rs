@@ -87,6 +87,8 @@ fn for_health(child: &PlannedChild) -> String {
 pub(super) struct Status<'a> {
     pub(super) ownership: &'a Ownership,
     pub(super) result: Option<Map<String, Value>>,
+    /// What `health` says, if a child is Degraded or Unknown.
+    pub(super) trouble: Option<String>,
 }
 
 impl Status<'_> {
@@ -99,8 +101,13 @@ impl Status<'_> {
             (self.lacking_fields().collect(), self.lacks_ready());
         let result = self.result.get_or_insert_default();
         result.extend(fields.into_iter().map(|field| (field.to_owned(), health[field].clone())));
+        let ready = &health["conditions"][0];
+        let overruled = not_ready(result.get("health")).filter(|_| ready["status"] == "True");
+        if matches!(health["health"].as_str(), Some("Degraded" | "Unknown")) {
+            self.trouble = ready["message"].as_str().map(str::to_owned);
+        }
         if lacks_ready {
-            self.set_ready(health["conditions"][0].clone());
+            self.set_ready(overruled.unwrap_or_else(|| ready.clone()));
         }
     }
 
@@ -108,11 +115,13 @@ impl Status<'_> {
     pub(super) fn set_finalizing(&mut self, hint: &str) {
         let mut listed = self.conditions().into_iter().flatten();
         if self.names_ready() || listed.any(is_ready) {
+            let trouble =
+                self.trouble.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
             self.set_ready(json!({
                 "type": READY,
                 "status": "False",
                 "reason": "Finalizing",
-                "message": format!("the plugin has not finished the teardown; {hint}"),
+                "message": format!("the plugin has not finished the teardown{trouble}; {hint}"),
             }));
         }
     }
@@ -154,6 +163,18 @@ impl Status<'_> {
             _ => {}
         }
     }
+}
+
+/// The condition that goes with a plugin's own `health`, if that is null or a verdict other than Healthy.
+fn not_ready(health: Option<&Value>) -> Option<Value> {
+    let health = health?;
+    let (status, level) = match health.as_str().or(health.is_null().then_some("Unknown"))? {
+        level @ "Unknown" => ("Unknown", level),
+        level @ ("Degraded" | "Missing" | "Progressing" | "Suspended") => ("False", level),
+        _ => return None,
+    };
+    let message = format!("the children are healthy, but the plugin gives the health {health}");
+    Some(json!({"type": READY, "status": status, "reason": level, "message": message}))
 }
 
 fn is_ready(condition: &Value) -> bool {

@@ -32,6 +32,8 @@ pub struct ControllerRules {
     pub(crate) max_deletions: usize,
     /// The built-in `health`, which judges the children.
     pub(crate) health: PluginUse,
+    /// What is probably a mistake in the plugin's config, and only the rest of the spec shows.
+    pub(crate) warning: Option<String>,
 }
 
 /// One validated entry of `spec.children`.
@@ -59,7 +61,12 @@ impl ControllerRules {
     fn new(name: &str, spec: &ControllerSpec, children: Vec<ChildRules>) -> Result<Self, Invalid> {
         let config = Map::from_iter([("unrecognized".to_owned(), json!("Unknown"))]);
         let health = PluginRef { builtin: Some(HEALTH.into()), name: None, config, limits: None };
+        let skips_teardown =
+            is_template(spec) && spec.plugin.config.contains_key("finalize") && !spec.finalize;
+        let warning =
+            "spec.plugin.config: finalize: it has no effect without `spec.finalize: true`";
         Ok(Self {
+            warning: skips_teardown.then(|| warning.to_owned()),
             children,
             service_account: spec.service_account.clone(),
             finalizer: spec.finalize.then(|| Self::finalizer_of(name)),
@@ -108,9 +115,8 @@ impl Rules {
         let ownership = spec.status.as_ref().map_or(Ok(Ownership::default()), Ownership::new);
         let rules = Self::with_sources(&spec.shared_fields(), sources, ownership)?;
         // Its list would always be empty, and so the children that depend on it would be deleted.
-        let is_template = spec.plugin.builtin.as_deref() == Some(TEMPLATE);
         if let Some(source) =
-            rules.sources.iter().find(|one| is_template && one.matching.is_lookup())
+            rules.sources.iter().find(|one| is_template(spec) && one.matching.is_lookup())
         {
             let cause = "`template` cannot read a source that is matched by Lookup; match by All";
             return Err(Invalid::new(format!("{}.match.by", source.scope.path), cause));
@@ -123,6 +129,10 @@ impl Rules {
         let controller = ControllerRules::new(name, spec, Vec::new()).ok()?;
         Some(Self { controller: Some(controller), ..Self::conditions_only(spec.shared_fields())? })
     }
+}
+
+fn is_template(spec: &ControllerSpec) -> bool {
+    spec.plugin.builtin.as_deref() == Some(TEMPLATE)
 }
 
 /// Each kind of child is watched as a source that is matched by its owner.

@@ -122,6 +122,7 @@ fn a_condition_that_cannot_be_computed_is_unknown() {
         (json!(lacking), json!([unknown("Ready", "")])),
         (json!([lacking, ready]), json!([ready])),
         (json!(["${parent.spec.?x}"]), json!([])),
+        (json!([{"type": "Ready", "status": "${!has(parent.spec.x)}"}]), json!([ready])),
     ] {
         let mut config = only(json!({}));
         config["status"] = json!({"conditions": conditions});

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tributary_api::UpdatePolicy;
-use tributary_reconcile::APPLIED;
 
 use super::policy::{Policy, SOURCE};
 use super::writes::{INVALID, normalize};
@@ -152,11 +151,10 @@ pub(super) fn is_healthy(child: &Value) -> bool {
     child["status"]["isFailing"] != true
 }
 
-/// Whether a child has the operator's annotation, or a field that the operator has applied.
+/// Whether a child has a field that the operator has applied.
 fn is_written(child: &Object) -> bool {
-    let metadata = &child.json["metadata"];
-    let mut entries = metadata["managedFields"].as_array().into_iter().flatten();
-    metadata["annotations"][APPLIED].is_string() || entries.any(|one| one["operation"] == "Apply")
+    let entries = child.json["metadata"]["managedFields"].as_array();
+    entries.into_iter().flatten().any(|entry| entry["operation"] == "Apply")
 }
 
 fn is_outdated(child: &Object, wanted: &Value) -> bool {

@@ -49,7 +49,7 @@ fn a_released_project_stays_on_starlingmonkey_and_names_the_line_of_each_mistake
     build(&project, "transform, aggregate, reconcile and pieces");
 
     fs::remove_file(project.dir().join("tests/transform.yaml")).unwrap();
-    assert_passes(plugin(&project, &["test"]), 28);
+    assert_passes(plugin(&project, &["test"]), 33);
     assert_mistakes_are_explained(&project);
 
     fs::remove_dir_all(project.dir().join("tests")).unwrap();

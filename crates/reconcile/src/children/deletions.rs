@@ -34,9 +34,8 @@ impl ChildPlan {
                 None
             };
             if let Some(kept) = kept.filter(|_| kind.prune.is_none()) {
-                let message =
-                    format!("{kept}; delete it yourself, or set `prune: true` for its kind");
-                warnings.push(warning(Reason::ChildKept, message));
+                let advice = "if nothing needs it, delete it or set `prune: true` for its kind";
+                warnings.push(warning(Reason::ChildKept, format!("{kept}; {advice}")));
             }
             // A held child that does not exist yet may be meant to take the place of an old one.
             let is_awaited = |child: &&PlannedChild| {

@@ -333,24 +333,25 @@ impl Projection {
         Entry { metadata, body, input }
     }
 
-    /// Makes an entry if no plugin has to run, and otherwise gives the object back.
-    pub(crate) fn entry_without_plugin(
-        &self,
+    /// Makes an entry, and leaves the async threads only if a plugin has to run.
+    pub(crate) async fn entry_on(
+        self: &Arc<Self>,
+        pool: &dyn BlockingPool,
         object: ProjectedObject,
-        previous: Option<&Entry>,
-    ) -> Result<Entry, ProjectedObject> {
-        if !self.must_transform(&object, previous) {
-            return Ok(self.entry(object, previous));
+        previous: Option<Entry>,
+    ) -> Entry {
+        if !self.must_transform(&object, previous.as_ref()) {
+            return self.entry(object, previous.as_ref());
         }
-        let [only] = &self.transforms[..] else { return Err(object) };
-        let json = only.apply_without_plugin(object.shown.fill(object.key()));
-        match json.and_then(|json| require_object(json).ok()) {
-            Some(json) => {
-                Ok(self
-                    .entry_with(object, previous, |key, _| Output::Shown(Template::new(json, key))))
-            }
-            None => Err(object),
+        if let [only] = &self.transforms[..]
+            && let Some(json) = only.apply_without_plugin(object.shown.fill(object.key()))
+            && let Ok(json) = require_object(json)
+        {
+            let shown = Output::Shown(Template::new(json, object.key()));
+            return self.entry_with(object, previous.as_ref(), |_, _| shown);
         }
+        let projection = self.clone();
+        pool.run(move || projection.entry(object, previous.as_ref())).await
     }
 
     pub(crate) fn transform(&self, key: &Key, input: Template) -> Output {

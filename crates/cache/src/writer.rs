@@ -193,11 +193,7 @@ impl Writer {
                 Work::Event(ObjectEvent { object, is_delete }, watermark) => {
                     let (key, version) = (object.key().clone(), object.version.clone());
                     let needs_entry = !is_delete && !self.store.read().is_listed(&version);
-                    let entry = if needs_entry {
-                        Some(self.store.entry_on(&*self.pool, object).await)
-                    } else {
-                        None
-                    };
+                    let entry = if needs_entry { Some(self.entry(object).await) } else { None };
                     self.observe(list, (&key, version), entry, &watermark);
                 }
             }
@@ -268,6 +264,11 @@ impl Writer {
             self.signals.progress.notify_waiters();
         }
         Some((queue.list, work?))
+    }
+
+    async fn entry(&self, object: ProjectedObject) -> Entry {
+        let previous = self.store.read().get(object.key());
+        self.store.projection.entry_on(&*self.pool, object, previous).await
     }
 
     fn observe(

@@ -15,7 +15,7 @@ use crate::budget::{Account, Charge};
 use crate::entry::Entry;
 use crate::event::{Event, Listeners, Phase};
 use crate::pool::BlockingPool;
-use crate::projection::{ProjectedObject, Projection};
+use crate::projection::Projection;
 use crate::usage::Usage;
 
 /// The objects of one kind that fit one selector, in one namespace or all, through one projection.
@@ -70,24 +70,13 @@ impl Store {
         let object = self.projection.project(response)?.charged_to(&self.account);
         let (key, version) = (object.key().clone(), object.version.clone());
         let entry = if self.selector.matches(object.labels()) {
-            Some(self.entry_on(pool, object).await)
+            let previous = self.read().get(&key);
+            Some(self.projection.entry_on(pool, object, previous).await)
         } else {
             None
         };
         let is_cached = self.update(|state| state.offer(epoch, (&key, version), entry.clone()));
         Ok((entry, is_cached))
-    }
-
-    /// Makes an entry, and leaves the async threads only if a plugin has to run.
-    pub(crate) async fn entry_on(&self, pool: &dyn BlockingPool, object: ProjectedObject) -> Entry {
-        let previous = self.read().get(object.key());
-        match self.projection.entry_without_plugin(object, previous.as_ref()) {
-            Ok(entry) => entry,
-            Err(object) => {
-                let projection = self.projection.clone();
-                pool.run(move || projection.entry(object, previous.as_ref())).await
-            }
-        }
     }
 
     /// Takes the news that a delete has removed an object, for a request sent after `epoch` was read.

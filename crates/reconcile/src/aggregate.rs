@@ -104,9 +104,7 @@ impl Reconciler {
         for group in &mut dynamic {
             group.children.keep_unhealthy(parent, &group.cluster);
         }
-        let mut by_source = self.sources.gather(parent.entry())?;
-        by_source.iter_mut().take(self.rules().children().len()).for_each(Vec::clear);
-        Ok(Gathered { by_source, dynamic })
+        Ok(Gathered { by_source: self.sources.gather(parent.entry())?, dynamic })
     }
 
     pub(crate) fn input_from(

@@ -40,13 +40,13 @@ pub(crate) struct Search {
 }
 
 impl Sources {
-    /// Finds the children of one parent: for each source, in each of its clusters.
+    /// Finds the children of one parent: for each source, in each of its clusters. A Controller reads
+    /// its own children elsewhere, so those only lead to the sources that are matched `via` them.
     pub(crate) fn gather(&self, parent: &Entry) -> Result<Vec<Vec<Matches>>, Failure> {
         let (sources, key) = (&self.plan.rules.sources, parent.key());
         let mut by_source: Vec<Vec<Matches>> = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             let mut by_cluster = Vec::new();
-            // A Controller reads its own children elsewhere.
             if source.is_of_children() && sources.iter().all(|other| other.via != Some(index)) {
                 by_source.push(by_cluster);
                 continue;
@@ -68,6 +68,7 @@ impl Sources {
             }
             by_source.push(by_cluster);
         }
+        by_source.iter_mut().take(self.plan.rules.children().len()).for_each(Vec::clear);
         Ok(by_source)
     }
 
